@@ -15,8 +15,8 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from loopx.kernel import claims
-from loopx.kernel.actors import Actor
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.work import claims
 from loopx.kernel.workspace import Workspace
 from measuring import Figure, build, loopx, report
 

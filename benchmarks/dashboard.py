@@ -16,8 +16,8 @@ from statistics import median
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from loopx.kernel.actors import Actor
-from loopx.kernel.records import Run, RunStatus, Status, Todo
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Run, RunStatus, Status, Todo
 from loopx.kernel.workspace import Workspace
 from loopx_packs.issue_fix import PR_LIFECYCLE, Observation, PullRequestRow, State
 from measuring import FLOOR, LOOPX, Figure, build, environment, loopx, measure, report

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from loopx.cli import app, capabilities
-from loopx.kernel import settings
+from loopx.cli import app
+from loopx.cli.framework import capabilities
+from loopx.kernel.model import settings
 from loopx_issue_fix.commands import commands as issue_fix
 
 PAGE = Path(__file__).with_name("reference.md")

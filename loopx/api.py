@@ -10,33 +10,29 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from loopx.extensions import memories
-from loopx.kernel import (
-    agents,
-    arming,
-    blocking,
-    claims,
-    completion,
-    conditions,
-    gates,
-    guard,
-    handoffs,
-    location,
-    processes,
-    records,
-    recovery,
-    reviews,
-    runs,
-    thread,
-    todos,
-    wakes,
-    workspace,
+from loopx.git import inspection
+from loopx.kernel import location, processes, workspace
+from loopx.kernel.delivery import completion, reviews
+from loopx.kernel.liveness import arming, recovery
+from loopx.kernel.model import records
+from loopx.kernel.model.actors import named
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import (
+    BadInput,
+    Conflict,
+    LoopxError,
+    NotFound,
+    Refused,
+    StoreFailure,
 )
-from loopx.kernel.actors import named
-from loopx.kernel.checkouts import Checkout
-from loopx.kernel.errors import BadInput, Conflict, LoopxError, NotFound, Refused, StoreFailure
-from loopx.kernel.should_run import Decision, should_run
-from loopx.kernel.state import State, Transaction
-from loopx.kernel.times import parse_duration, spell
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.times import parse_duration, spell
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import runs
+from loopx.kernel.team import agents
+from loopx.kernel.todos import blocking, conditions, gates, thread, todos
+from loopx.kernel.work import claims, handoffs
+from loopx.kernel.work.should_run import Decision, should_run
 from loopx.views import context, primer, shapes
 
 __all__ = [
@@ -268,7 +264,7 @@ class Loop:
 
     def _checkout(self) -> Checkout | None:
         with self._read() as state:
-            return guard.look(state, self._directory)
+            return inspection.look(state, self._directory)
 
     def _wake(self, state: State, todo_id: str) -> records.Wake | None:
         return wakes.undelivered(state, self._actor.agent, todo_id)
@@ -308,7 +304,7 @@ class Claim:
         """Finish the todo, or pass it to its reviewers. `next_title` adds the one that follows."""
         result = completion.Result(evidence, _several(products), next_title, no_followup)
         with self.loop._read(self.run_id) as state:
-            seen = guard.inspect_held(state, self.todo_id, self.loop._directory)
+            seen = inspection.inspect_held(state, self.todo_id, self.loop._directory)
         with self._write("done") as tx:
             return _public(completion.done(tx, self.todo_id, result, seen)[0])
 

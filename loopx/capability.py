@@ -7,22 +7,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from loopx.cli.calls import Call, Commands, Reply
-from loopx.cli.options import Directory as DirectoryOption
-from loopx.cli.options import Goal as GoalOption
-from loopx.cli.options import Limit as LimitOption
-from loopx.cli.output import table, warn
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.options import Directory as DirectoryOption
+from loopx.cli.framework.options import Goal as GoalOption
+from loopx.cli.framework.options import Limit as LimitOption
+from loopx.cli.framework.output import table, warn
 from loopx.extensions import memories
 from loopx.extensions.memories import Advice
-from loopx.kernel.checkouts import Checkout
-from loopx.kernel.checkouts import at as checkout_at
-from loopx.kernel.checkouts import changes as changed_paths
-from loopx.kernel.errors import BadInput, Conflict, NotFound, OutsideFailure, Refused
-from loopx.kernel.executions import Execution, Reading, Situation, TodoFacts
-from loopx.kernel.git import ask as git
-from loopx.kernel.inputs import read_json, validate
-from loopx.kernel.proposals import Outcome, Proposal
-from loopx.kernel.times import parse_duration
+from loopx.git.checkouts import at as checkout_at
+from loopx.git.checkouts import changes as changed_paths
+from loopx.git.git import ask as git
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import BadInput, Conflict, NotFound, OutsideFailure, Refused
+from loopx.kernel.model.times import parse_duration
+from loopx.kernel.planning.executions import Execution, Reading, Situation, TodoFacts
+from loopx.kernel.planning.proposals import Outcome, Proposal
+from loopx.system.inputs import read_json, validate
 from loopx.views.panels import Cell, Panel, Tone
 
 __all__ = [

@@ -16,7 +16,7 @@ import pytest
 import database
 from loopx.cli import app
 from loopx.kernel import workspace
-from loopx.kernel.times import parse_duration
+from loopx.kernel.model.times import parse_duration
 from loopx.kernel.workspace import Workspace
 
 PROGRAM = [sys.executable, "-m", "loopx"]

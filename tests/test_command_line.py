@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from harness import PROGRAM
 from loopx.cli import app
-from loopx.kernel import todos
+from loopx.kernel.todos import todos
 
 TITLES = [
     "[bold red]markup[/] [/nope] :smile: {braces} %s \\n",
@@ -32,7 +33,7 @@ def every_command(group, path=()):
 
 def test_a_list_of_commands_gives_each_ones_first_sentence_whole(loopx):
     listed = " ".join(loopx.text("--help").split())
-    assert "restore Fill a new or empty workspace from a backup, history included. config" in listed
+    assert "restore Fill a new or empty workspace from a backup, history included." in listed
     assert "quota Whether an agent should run now, and how much a goal may spend." in listed
 
 
@@ -228,3 +229,12 @@ def test_the_exit_code_stands_when_the_answer_cannot_be_printed(loopx, redirect)
 def test_a_variable_that_cannot_be_honoured_is_named(loopx, monkeypatch, name):
     monkeypatch.setenv(name, "something")
     assert name in loopx.fails(2, "status")["message"]
+
+
+def test_help_lists_each_command_once_under_its_heading(loopx):
+    sections = re.findall(r"^(\S.*):\n((?: .*\n)+)", loopx.text("--help"), re.MULTILINE)
+    listed = {heading: re.findall(r"^  ([a-z][\w-]*)  ", rows, re.M) for heading, rows in sections}
+    del listed["Options"]
+    assert listed["Get started"] == ["init", "demo", "import", "setup", "completion"]
+    assert "pr-lifecycle" in listed["Capabilities"]
+    assert [word for words in listed.values() for word in words] == app.root().list_commands(None)

@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from loopx.cli import demo
+from loopx.cli.start import demo
 
 
 @pytest.fixture

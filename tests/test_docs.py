@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from loopx.cli import capabilities
+from loopx.cli.framework import capabilities
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -1,8 +1,8 @@
 import pytest
 
 from loopx.kernel import workspace
-from loopx.kernel.actors import Actor
-from loopx.kernel.records import Goal, Todo
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Goal, Todo
 
 MARKUP = 'a "b" <i>c</i> \\N &lt; `d` \x1b[2J'
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from loopx.kernel import limits
+from loopx.kernel.model import limits
 
 
 def issue(key, *, after=(), under=(), **fields):

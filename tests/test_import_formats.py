@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from loopx.importers import checklists, formats
-from loopx.kernel.errors import BadInput
+from loopx.kernel.model.errors import BadInput
 
 FIELDS = ("title", "status", "priority", "description", "parent_id", "blocked_by")
 

@@ -5,8 +5,8 @@ import sqlite3
 import pytest
 
 from harness import Loopx
-from loopx.kernel.actors import Actor
-from loopx.kernel.records import Hold, Status, Todo
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Hold, Status, Todo
 from loopx.kernel.workspace import Workspace
 
 CROWDS = {

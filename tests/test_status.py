@@ -1,8 +1,9 @@
 from rich.cells import cell_len
 
-from loopx.kernel import claims, gates, todos
-from loopx.kernel.actors import Actor
-from loopx.kernel.records import Agent, Goal
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Agent, Goal
+from loopx.kernel.todos import gates, todos
+from loopx.kernel.work import claims
 from loopx.kernel.workspace import Workspace
 
 

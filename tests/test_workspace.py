@@ -10,7 +10,8 @@ import sys
 import pytest
 
 from harness import Loopx
-from loopx.cli import app, progress
+from loopx.cli import app
+from loopx.cli.framework import progress
 from loopx.kernel.workspace import Workspace
 
 

@@ -9,75 +9,83 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from loopx.cli import capabilities, ids, options, output, people, progress
-from loopx.cli.calls import Call, Command, Commands, Reply
-from loopx.kernel.actors import Actor, named
-from loopx.kernel.errors import BadInput, Conflict, LoopxError, NotFound, Refused, StoreFailure
+from loopx.cli.framework import capabilities, ids, options, output, people, progress
+from loopx.cli.framework.calls import Call, Command, Commands, Reply
+from loopx.kernel.model.actors import Actor, named
+from loopx.kernel.model.errors import (
+    BadInput,
+    Conflict,
+    LoopxError,
+    NotFound,
+    Refused,
+    StoreFailure,
+)
 from loopx_state import StoreError
 
-_MODULES = {
-    "status": "status",
-    "inbox": "inbox",
-    "quota": "quota",
-    "heartbeat": "heartbeat",
-    "claim": "claims",
-    "renew": "claims",
-    "release": "claims",
-    "done": "done",
-    "context": "context",
-    "handoff": "handoffs",
-    "block": "handoffs",
-    "unblock": "handoffs",
-    "guard": "done",
-    "finalize": "done",
-    "review": "reviews",
-    "reward": "reviews",
-    "plan": "plans",
-    "comment": "thread",
-    "thread": "thread",
-    "doc": "documents",
-    "attach": "documents",
-    "attachment": "documents",
-    "hold": "holds",
-    "unhold": "holds",
-    "why": "recovery",
-    "recover": "recovery",
-    "recovery": "recovery",
-    "watch": "recovery",
-    "run": "runs",
-    "todo": "todos",
-    "goal": "goals",
-    "agent": "agents",
-    "mode": "agents",
-    "budget": "budgets",
-    "routine": "routines",
-    "gate": "gates",
-    "authority": "gates",
-    "monitor": "monitors",
-    "wake": "wakes",
-    "event": "wakes",
-    "propose": "proposals",
-    "search": "search",
-    "graph": "graph",
-    "dashboard": "dashboard",
-    "report": "dashboard",
-    "prime": "prime",
-    "setup": "setup",
-    "mcp": "mcp",
-    "import": "imports",
-    "init": "store",
-    "log": "store",
-    "verify": "backups",
-    "export": "backups",
-    "restore": "backups",
-    "config": "store",
-    "extension": "extensions",
-    "doctor": "doctor",
-    "schema": "schemas",
-    "completion": "completion",
-    "demo": "demo",
+_GROUPS = {
+    "Get started": {
+        "start.init": "init",
+        "start.demo": "demo",
+        "start.imports": "import",
+        "start.setup": "setup",
+        "start.completion": "completion",
+    },
+    "See where things stand": {
+        "overview.status": "status",
+        "overview.why": "why",
+        "overview.graph": "graph",
+        "overview.search": "search",
+        "overview.dashboard": "dashboard report",
+    },
+    "Decide": {
+        "decisions.inbox": "inbox",
+        "decisions.gates": "gate authority",
+        "decisions.reviews": "review reward",
+        "decisions.holds": "hold unhold",
+    },
+    "Plan the work": {
+        "planning.goals": "goal",
+        "planning.todos": "todo",
+        "planning.plans": "plan",
+        "planning.routines": "routine",
+        "planning.thread": "comment thread",
+        "planning.documents": "doc attach attachment",
+        "planning.proposals": "propose",
+        "planning.schemas": "schema",
+    },
+    "Run agents": {
+        "team.agents": "agent mode",
+        "team.budgets": "budget",
+        "team.heartbeat": "heartbeat",
+        "team.runs": "run",
+        "team.recovery": "recover recovery watch",
+    },
+    "For agents": {
+        "work.prime": "prime",
+        "work.quota": "quota",
+        "work.claims": "claim renew release",
+        "work.context": "context",
+        "work.done": "done guard finalize",
+        "work.handoffs": "handoff block unblock",
+        "work.monitors": "monitor",
+        "work.wakes": "wake event",
+        "work.mcp": "mcp",
+    },
+    "Look after the workspace": {
+        "admin.doctor": "doctor",
+        "admin.store": "log config",
+        "admin.extensions": "extension",
+        "admin.backups": "verify export restore",
+    },
 }
-"""The first word of each built-in command, and its module in this package."""
+"""Under each heading of `--help`: the modules in this package, and their commands' first words."""
+
+_MODULES = {
+    word: module
+    for group in _GROUPS.values()
+    for module, words in group.items()
+    for word in words.split()
+}
 
 _HELP = """A control plane for AI agents that work for days.
 
@@ -107,7 +115,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
         print("loopx", version("loopx"), flush=True)
         return 0
     if len(arguments) == 3 and arguments[0] == "__complete":
-        from loopx.cli import completion
+        from loopx.cli.start import completion
 
         return completion.answer(root(), *arguments[1:])
     code = root().main(list(arguments), "loopx", standalone_mode=False)
@@ -118,7 +126,7 @@ def _explained(error: Exception) -> LoopxError:
     if isinstance(error, LoopxError):
         return error
     if isinstance(error, typer.TyperException):
-        from loopx.cli import suggestions
+        from loopx.cli.framework import suggestions
 
         return suggestions.for_usage(error)
     if isinstance(error, StoreError):
@@ -154,7 +162,7 @@ class _Group(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         if command := self.get_command(ctx, args[0]):
             return args[0], command, args[1:]
-        from loopx.cli import suggestions
+        from loopx.cli.framework import suggestions
 
         raise suggestions.for_command(self._prefix, args[0], self.list_commands(ctx), _paths)
 
@@ -163,6 +171,19 @@ class _Group(TyperGroup):
         paths = [path for found in sets for path in found.by_path if path.startswith(self._prefix)]
         words = (path.removeprefix(self._prefix).split()[0] for path in paths)
         return list(dict.fromkeys(words if self._commands else [*_MODULES, *words]))
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        if self._commands:
+            return super().format_commands(ctx, formatter)
+        by_heading = {name: " ".join(group.values()).split() for name, group in _GROUPS.items()}
+        by_heading["Capabilities"] = [w for w in self.list_commands(ctx) if w not in _MODULES]
+        width = max(len(word) for words in by_heading.values() for word in words)
+        for heading, words in by_heading.items():
+            rows = [(w.ljust(width), self.get_command(ctx, w).short_help) for w in words]
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+        return None
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         path = self._prefix + cmd_name
@@ -254,7 +275,7 @@ def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str
         error.hint = error.hint or (f"loopx todo show {about}" if about else usage)
         raise
     except (NotFound, BadInput) as error:
-        from loopx.cli import suggestions
+        from loopx.cli.framework import suggestions
 
         error.hint = error.hint or usage
         raise suggestions.for_values(call, params, values, error) from None

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from loopx.kernel import runs
-from loopx.kernel.records import Run, Todo
-from loopx.kernel.state import State, marks
+from loopx.kernel.model.records import Run, Todo
+from loopx.kernel.model.state import State, marks
+from loopx.kernel.runs import runs
 
 _RUNS = 200
 _LONGEST, _SHORTEST = timedelta(hours=24), timedelta(minutes=5)

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from itertools import islice
 from typing import NamedTuple
 
-from loopx.kernel import conditions, queue
-from loopx.kernel.queue import Lane
-from loopx.kernel.schema import Stand
-from loopx.kernel.state import State, marks
+from loopx.kernel.model.schema import Stand
+from loopx.kernel.model.state import State, marks
+from loopx.kernel.todos import conditions, queue
+from loopx.kernel.todos.queue import Lane
 from loopx.views import cards
 from loopx.views.cards import Card, Phase
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from loopx.kernel.records import Goal
-from loopx.kernel.state import State
+from loopx.kernel.model.records import Goal
+from loopx.kernel.model.state import State
 from loopx.views import cards, graph, timeline, why
 from loopx.views.cards import Card
 

@@ -12,11 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from loopx.dashboard import activity, board, detail, drawing, spend
-from loopx.kernel import goals, times
-from loopx.kernel.errors import LoopxError
-from loopx.kernel.executions import Reading
-from loopx.kernel.records import Todo
-from loopx.kernel.state import State
+from loopx.kernel.model import times
+from loopx.kernel.model.errors import LoopxError
+from loopx.kernel.model.records import Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.planning.executions import Reading
+from loopx.kernel.team import goals
 from loopx.views import graph, inbox, status
 from loopx.views.panels import Cell, Filler
 from loopx.views.text import visible

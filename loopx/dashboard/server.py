@@ -14,8 +14,8 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from loopx.dashboard.pages import POLICY, Site
-from loopx.kernel.errors import Conflict, LoopxError, StoreFailure
-from loopx.kernel.state import State
+from loopx.kernel.model.errors import Conflict, LoopxError, StoreFailure
+from loopx.kernel.model.state import State
 from loopx.kernel.workspace import Workspace
 
 _LOOPBACK = "127.0.0.1"

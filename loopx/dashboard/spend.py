@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from loopx.kernel import budgets, goals, slots
-from loopx.kernel.budgets import Amounts
-from loopx.kernel.records import Budget, Period
-from loopx.kernel.state import State, marks
-from loopx.kernel.times import relative, spell
+from loopx.kernel.model.records import Budget, Period
+from loopx.kernel.model.state import State, marks
+from loopx.kernel.model.times import relative, spell
+from loopx.kernel.runs import slots
+from loopx.kernel.team import budgets, goals
+from loopx.kernel.team.budgets import Amounts
 
 _DAYS = 14
 _SIZES = ((10**9, "G"), (10**6, "M"), (10**3, "k"), (1, ""))

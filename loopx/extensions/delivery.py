@@ -9,9 +9,11 @@ from functools import partial
 from loopx.extensions import notices, registry
 from loopx.extensions.contract import Letter, ProviderError, Rejected, Sink
 from loopx.extensions.isolation import described
-from loopx.kernel import outbox, processes, settings
-from loopx.kernel.records import Delivery, Extension, Message, ProviderKind
-from loopx.kernel.state import Transaction
+from loopx.kernel import processes
+from loopx.kernel.model import settings
+from loopx.kernel.model.records import Delivery, Extension, Message, ProviderKind
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.notices import outbox
 from loopx.kernel.workspace import NOBODY, Workspace
 
 _SINKS = (ProviderKind.NOTIFICATION, ProviderKind.DISPLAY)

@@ -10,8 +10,8 @@ from datetime import timedelta
 from typing import TypeVar
 
 from loopx.extensions.contract import ProviderError
-from loopx.kernel.errors import LoopxError
-from loopx.kernel.times import spell
+from loopx.kernel.model.errors import LoopxError
+from loopx.kernel.model.times import spell
 from loopx.views.text import encodable
 
 T = TypeVar("T")

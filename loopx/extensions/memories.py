@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from loopx.extensions.contract import Hit, Memory, ProviderError
-from loopx.kernel import checkouts, git, outbox
-from loopx.kernel.checkouts import Checkout
-from loopx.kernel.records import ProviderKind, Todo
+from loopx.git import checkouts
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.records import ProviderKind, Todo
+from loopx.kernel.notices import outbox
 from loopx.kernel.workspace import Workspace
 from loopx.views.briefing import Entry
 from loopx.views.text import clip, encodable
@@ -76,10 +77,8 @@ def _freshness(hit: Hit, checkout: Checkout | None) -> Freshness:
     if not (checkout and checkout.head and hit.path and hit.path.isprintable()):
         return "unchecked"
 
-    def content(revision: str) -> str | None:
-        return git.ask(checkout.top, "rev-parse", "--verify", "--quiet", f"{revision}:{hit.path}")
-
-    now, then = content(checkout.head), content(hit.revision) if hit.revision else None
+    now = checkouts.blob_at(checkout, checkout.head, hit.path)
+    then = checkouts.blob_at(checkout, hit.revision, hit.path) if hit.revision else None
     if now is None or (then and then != now):
         return "stale"
     return "current" if then else "unchecked"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from loopx.kernel import outbox
-from loopx.kernel.records import ProviderKind, Todo
-from loopx.kernel.state import State, Transaction
+from loopx.kernel.model.records import ProviderKind, Todo
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.notices import outbox
 from loopx.views import status
 from loopx.views.items import Item
 from loopx.views.sections import Sorter

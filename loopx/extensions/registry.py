@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from loopx.extensions.contract import API_VERSION, Provider, ProviderError
 from loopx.extensions.isolation import described, isolated
-from loopx.kernel import inputs, settings
-from loopx.kernel.errors import BadInput, NotFound
-from loopx.kernel.records import Extension, ProviderKind
-from loopx.kernel.secrets import Redactor
+from loopx.kernel.model import settings
+from loopx.kernel.model.errors import BadInput, NotFound
+from loopx.kernel.model.records import Extension, ProviderKind
 from loopx.kernel.workspace import Workspace
+from loopx.system import inputs
+from loopx.system.secrets import Redactor
 
 T = TypeVar("T")
 

@@ -9,10 +9,11 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, StrictInt
 
 from loopx.importers.listing import comment
-from loopx.kernel import inputs, limits
-from loopx.kernel.backlogs import Backlog, Entry
-from loopx.kernel.errors import BadInput
-from loopx.kernel.records import Status
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Status
+from loopx.kernel.planning.backlogs import Backlog, Entry
+from loopx.system import inputs
 
 _STATUSES = {
     "open": Status.TODO,

@@ -14,10 +14,10 @@ from markdown_it import MarkdownIt
 
 from loopx.importers import words
 from loopx.importers.listing import Listing, at, tidy
-from loopx.kernel import limits
-from loopx.kernel.backlogs import Entry
-from loopx.kernel.errors import BadInput
-from loopx.kernel.records import Status
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Status
+from loopx.kernel.planning.backlogs import Entry
 
 LINES, CHARACTERS = 200_000, 10_000_000
 """The parser reads the whole file before an item can be refused."""

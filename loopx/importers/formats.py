@@ -7,9 +7,10 @@ from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
-from loopx.kernel import inputs, limits
-from loopx.kernel.backlogs import Backlog
-from loopx.kernel.errors import BadInput
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.planning.backlogs import Backlog
+from loopx.system import inputs
 
 
 class Format(StrEnum):

@@ -10,10 +10,11 @@ from pydantic import BaseModel, BeforeValidator, Field
 from loopx.importers import words
 from loopx.importers.beads import Time
 from loopx.importers.listing import Listing, at, comment, quote, tidy
-from loopx.kernel import inputs, limits
-from loopx.kernel.backlogs import Entry
-from loopx.kernel.errors import BadInput
-from loopx.kernel.records import Status
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Status
+from loopx.kernel.planning.backlogs import Entry
+from loopx.system import inputs
 
 _HINT = "gh issue list --state all --limit 10000 --json number,title,body,state,labels,url"
 _DEFAULT_LIMIT = 30

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from loopx.kernel import limits
-from loopx.kernel.backlogs import Backlog, Comment, Entry
-from loopx.kernel.errors import BadInput
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.planning.backlogs import Backlog, Comment, Entry
 
 _NO_ID = " "
 """Starts the key of an entry that has no id. No id and no reference starts so."""

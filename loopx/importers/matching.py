@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from loopx.importers.listing import Listing, plain
-from loopx.kernel.records import FINISHED, Status
+from loopx.kernel.model.records import FINISHED, Status
 from loopx_state import digest
 
 _CANDIDATES = 10

@@ -5,12 +5,14 @@ from dataclasses import replace
 from loopx.importers import matching, naming, sources
 from loopx.importers.listing import Listing, has_id, plain, quote
 from loopx.importers.sources import Origin, Source
-from loopx.kernel import backlogs, goals, graphs
-from loopx.kernel.backlogs import Backlog, Entry, Report
-from loopx.kernel.errors import BadInput, Conflict
-from loopx.kernel.reasons import some
-from loopx.kernel.records import Imported, Todo
-from loopx.kernel.state import Transaction
+from loopx.kernel.model import graphs
+from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Imported, Todo
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.planning import backlogs
+from loopx.kernel.planning.backlogs import Backlog, Entry, Report
+from loopx.kernel.team import goals
 
 
 def merge(tx: Transaction, backlog: Backlog, origin: Origin, goal_id: str | None) -> Report:

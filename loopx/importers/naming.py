@@ -9,11 +9,11 @@ from loopx.importers import sources
 from loopx.importers.listing import Listing, at, has_id, plain, quote
 from loopx.importers.matching import Item
 from loopx.importers.sources import Source
-from loopx.kernel import limits
-from loopx.kernel.backlogs import Entry
-from loopx.kernel.errors import BadInput, Conflict
-from loopx.kernel.records import Imported, Todo
-from loopx.kernel.state import State
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.records import Imported, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.planning.backlogs import Entry
 from loopx_state import digest
 
 

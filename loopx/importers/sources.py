@@ -8,12 +8,13 @@ from typing import NamedTuple
 from loopx.importers import matching
 from loopx.importers.listing import Listing, has_id, plain, quote
 from loopx.importers.matching import Item
-from loopx.kernel import inputs, limits
-from loopx.kernel.backlogs import Entry
-from loopx.kernel.codec import decode
-from loopx.kernel.errors import BadInput
-from loopx.kernel.records import Imported, Record, Todo, record
-from loopx.kernel.state import State
+from loopx.kernel.model import limits
+from loopx.kernel.model.codec import decode
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Imported, Record, Todo, record
+from loopx.kernel.model.state import State
+from loopx.kernel.planning.backlogs import Entry
+from loopx.system import inputs
 from loopx_state import digest
 
 

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from loopx.importers import tables, words
 from loopx.importers.listing import Listing, at, comment, has_id, plain, quote, tidy
 from loopx.importers.tables import Row
-from loopx.kernel import limits
-from loopx.kernel.backlogs import Comment, Entry
-from loopx.kernel.errors import BadInput
-from loopx.kernel.reasons import some
-from loopx.kernel.records import Status
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Status
+from loopx.kernel.planning.backlogs import Comment, Entry
 
 _TIMES = ("%d/%b/%y %I:%M %p", "%d/%b/%y %H:%M", "%d/%b/%Y %I:%M %p", "%a %b %d %Y %H:%M:%S GMT%z")
 """Beside ISO 8601: Jira's, and Linear's. None leaves open which number is the month."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from loopx.importers import words
 from loopx.importers.listing import quote
-from loopx.kernel import limits
-from loopx.kernel.errors import BadInput
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
 
 HEADER_LINES = 1000
 """How far down the header may be."""

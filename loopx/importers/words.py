@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import TypeVar
 
-from loopx.kernel.records import Status
+from loopx.kernel.model.records import Status
 
 T = TypeVar("T")
 

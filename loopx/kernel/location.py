@@ -1,24 +1,12 @@
-"""Where a workspace's state directory is, and keeping it safe beside git."""
+"""Where a workspace's state directory is."""
 
 import os
 from pathlib import Path
 
-from loopx.kernel import git, servers
-from loopx.kernel.errors import NotFound
+from loopx.kernel import servers
+from loopx.kernel.model.errors import NotFound
 
 NAME = ".loopx"
-_OURS = {
-    ".git",
-    ".gitignore",
-    "blobs",
-    "cache",
-    "ledgers",
-    "lock",
-    "logs",
-    "quarantine",
-    "store",
-    "worktrees",
-}
 
 
 def named() -> Path | None:
@@ -82,26 +70,3 @@ def _main_worktree(directory: Path) -> Path | None:
     except (OSError, ValueError):
         return None
     return common.parent if common.name == ".git" else None
-
-
-def shield_from_git(home: Path) -> None:
-    """Keep live state out of commits, and out of the way of `git clean -fdx`."""
-    if home.name != NAME and {entry.name for entry in home.iterdir()} - _OURS:
-        return  # LOOPX_HOME names a directory with other uses
-    if not (home / ".gitignore").exists():
-        (home / ".gitignore").write_text("*\n")
-    if not (home / ".git").exists():
-        git.ask(home, "init", "--quiet", "--template=")  # git clean skips a nested repository
-    found = git.ask(home.parent, "rev-parse", "--show-prefix", "--git-path", "info/exclude")
-    if found is None:
-        return
-    prefix, exclude_path = found.split("\n")[:2]
-    exclude = home.parent / exclude_path
-    pattern = os.fsencode(f"{NAME}/" if home.name == NAME else f"/{prefix}{home.name}/")
-    listed = exclude.read_bytes() if exclude.exists() else b""
-    if pattern not in listed.splitlines():
-        exclude.parent.mkdir(exist_ok=True)
-        with exclude.open("ab") as stream:
-            stream.write(
-                (b"\n" if listed and not listed.endswith(b"\n") else b"") + pattern + b"\n"
-            )

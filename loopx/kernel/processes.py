@@ -6,9 +6,9 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-from loopx.kernel import limits
-from loopx.kernel.errors import BadInput
-from loopx.kernel.records import Process
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Process
 
 _CLOCK_TICK = 0.005  # start times come in hundredths of a second
 

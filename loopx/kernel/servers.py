@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loopx.kernel.errors import BadInput, Conflict
+from loopx.kernel.model.errors import BadInput, Conflict
 from loopx_state import digest
 
 if TYPE_CHECKING:

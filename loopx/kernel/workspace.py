@@ -7,13 +7,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loopx.kernel import deferrals, endings, grants, location, runs, servers, wakes
-from loopx.kernel.actors import Actor
-from loopx.kernel.errors import BadInput, StoreFailure, missing_extra
-from loopx.kernel.records import Agent, Run
-from loopx.kernel.schema import SCHEMA
-from loopx.kernel.state import State, Transaction
-from loopx.kernel.times import parse_duration
+from loopx.kernel import location, servers
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.errors import BadInput, StoreFailure, missing_extra
+from loopx.kernel.model.records import Agent, Run
+from loopx.kernel.model.schema import SCHEMA
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.times import parse_duration
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import deferrals, endings, grants
 from loopx_state import LOCK_TIMEOUT, Clock, FileStore, Store, StoreError
 
 if TYPE_CHECKING:

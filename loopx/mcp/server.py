@@ -12,9 +12,9 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, ConfigDict, create_model
 
-from loopx.kernel import inputs
-from loopx.kernel.errors import LoopxError
+from loopx.kernel.model.errors import LoopxError
 from loopx.mcp.tools import INSTRUCTIONS, READING, WRITING, Tools
+from loopx.system import inputs
 from loopx.views.shapes import Shape
 from loopx.views.text import dumps, encodable
 

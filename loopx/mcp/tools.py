@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 from loopx.api import Answer, Claim, Loop, Todo
-from loopx.kernel.actors import Actor
-from loopx.kernel.errors import BadInput, Conflict
-from loopx.kernel.records import WakeReason
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.records import WakeReason
 from loopx.views.shapes import Shape
 from loopx.views.text import clip
 

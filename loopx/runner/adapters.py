@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from loopx.kernel import limits
-from loopx.kernel.records import Adapter, Agent, Run
+from loopx.kernel.model import limits
+from loopx.kernel.model.records import Adapter, Agent, Run
 
 _LONGEST_EVENT = 8 * limits.MB
 _MILLISECONDS = 10**11

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from loopx.extensions import registry
 from loopx.extensions.contract import ProviderError
-from loopx.kernel import git
-from loopx.kernel.liveness import Liveness
-from loopx.kernel.records import Agent, Extension, Message
+from loopx.git import exclude
+from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.model.records import Agent, Extension, Message
 from loopx.kernel.workspace import Workspace
 from loopx.runner import surroundings
 
@@ -43,11 +43,9 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
     if shutil.disk_usage(home).free < _LEAST_SPACE:
         problem = "its disk is nearly full"
     yield finding("state directory", problem, "it can be written", f"check {home}")
-    tracked = git.ask(home.parent, "ls-files", "--", home.name)
+    problem = "git tracks live state" if exclude.is_tracked(home) else None
     hint = f"git rm -r --cached {home.name}, and then: loopx init"
-    yield finding(
-        "version control", tracked and "git tracks live state", "state stays out of git", hint
-    )
+    yield finding("version control", problem, "state stays out of git", hint)
     with workspace.read() as state:
         team = [agent for agent in state.find(Agent) if agent.is_startable]
         extensions = [extension for extension in state.find(Extension) if extension.enabled]

@@ -10,27 +10,23 @@ from datetime import datetime
 from enum import Enum, auto
 from math import inf
 
-from loopx.kernel import (
-    agents,
-    attention,
-    conditions,
-    dispatch,
-    monitors,
-    outbox,
-    processes,
-    readiness,
-    recovery,
-    routines,
-    settling,
-)
-from loopx.kernel.actors import Actor
-from loopx.kernel.ladder import Step
-from loopx.kernel.records import Agent, ProviderKind, Routine, Run, RunStatus
-from loopx.kernel.should_run import should_run
-from loopx.kernel.state import State, Transaction
+from loopx.git import worktrees
+from loopx.kernel import processes
+from loopx.kernel.delivery import settling
+from loopx.kernel.liveness import attention, monitors, recovery
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Agent, ProviderKind, Routine, Run, RunStatus
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.steps import Step
+from loopx.kernel.notices import outbox
+from loopx.kernel.planning import routines
+from loopx.kernel.team import agents
+from loopx.kernel.todos import conditions, readiness
+from loopx.kernel.work import dispatch
+from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.runner import logs, supervisor, surroundings, worktrees
-from loopx.runner.signals import Signals
+from loopx.runner import logs, supervisor, surroundings
+from loopx.system.signals import Signals
 from loopx_state import StoreError
 
 Pollers = Mapping[str, Callable[[Actor], object]]

@@ -2,7 +2,7 @@
 
 import os
 
-from loopx.kernel.records import Run
+from loopx.kernel.model.records import Run
 from loopx.runner.surroundings import HOOK_TOKEN
 
 _TIMEOUT = 30

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from loopx.kernel import limits
+from loopx.kernel.model import limits
 
 _CUT = b"\n[... the middle of this log was cut ...]\n"
 _HEAD, _TAIL = limits.LOG_BYTES // 8, limits.LOG_BYTES * 3 // 8

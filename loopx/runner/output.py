@@ -4,11 +4,11 @@ import os
 import time
 from contextlib import suppress
 
-from loopx.kernel.secrets import Redactor
 from loopx.runner.adapters import Transcript
-from loopx.runner.children import Child
 from loopx.runner.logs import Log
-from loopx.runner.signals import Signals
+from loopx.system.children import Child
+from loopx.system.secrets import Redactor
+from loopx.system.signals import Signals
 
 _CHUNK = 1 << 16
 

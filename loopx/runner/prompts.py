@@ -1,7 +1,7 @@
 """What a run is told: why it was started, its todo's context, and how to report back."""
 
-from loopx.kernel.records import Run, Todo, Wake, WakeReason
-from loopx.kernel.state import State
+from loopx.kernel.model.records import Run, Todo, Wake, WakeReason
+from loopx.kernel.model.state import State
 from loopx.views import context, primer
 from loopx.views.briefing import Entry
 from loopx.views.text import quoted

@@ -11,18 +11,24 @@ from datetime import timedelta
 from pathlib import Path
 
 from loopx.extensions import memories
-from loopx.kernel import checkouts, dispatch, processes, runs, settings, settling
-from loopx.kernel.checkouts import Checkout
-from loopx.kernel.dispatch import Outcome
-from loopx.kernel.records import Agent, Process, Run, RunStatus, Todo
-from loopx.kernel.secrets import Redactor
-from loopx.kernel.state import Transaction
-from loopx.kernel.times import spell
+from loopx.git import checkouts, worktrees
+from loopx.kernel import processes
+from loopx.kernel.delivery import settling
+from loopx.kernel.model import settings
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.model.times import spell
+from loopx.kernel.runs import runs
+from loopx.kernel.work import dispatch
+from loopx.kernel.work.dispatch import Outcome
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.runner import adapters, children, hooks, logs, prompts, surroundings, worktrees
-from loopx.runner.children import Child
+from loopx.runner import adapters, hooks, logs, prompts, surroundings
 from loopx.runner.output import Output
-from loopx.runner.signals import Signals
+from loopx.system import children
+from loopx.system.children import Child
+from loopx.system.secrets import Redactor
+from loopx.system.signals import Signals
 from loopx_state import StoreError
 
 _LOOK = 0.5

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from loopx.kernel import servers
-from loopx.kernel.records import Agent, Run
-from loopx.kernel.state import State
+from loopx.kernel.model.records import Agent, Run
+from loopx.kernel.model.state import State
 from loopx.runner import adapters
 
 HOOK_TOKEN = "LOOPX_HOOK_TOKEN"

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel import inputs, limits
-from loopx.kernel.errors import BadInput
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.system import inputs
 
 
 class Edit(NamedTuple):

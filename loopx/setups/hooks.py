@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from loopx.kernel import inputs
-from loopx.kernel.errors import BadInput
+from loopx.kernel.model.errors import BadInput
 from loopx.setups import json_text
+from loopx.system import inputs
 
 _EVENTS = ("SessionStart", "Stop")
 """With no matcher, the first also comes after a resume, a clear and a compaction."""

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel import git, location
+from loopx.git import checkouts
+from loopx.kernel import location
 from loopx.kernel.workspace import Workspace
 from loopx.setups import files, hooks, sections
 from loopx.setups.files import Edit
@@ -49,10 +50,8 @@ def root(workspace: Workspace) -> Path:
     here = location.here()
     if here.is_relative_to(workspace.project) and not _naming(workspace):
         return workspace.project
-    checkout = Path((git.ask(here, "rev-parse", "--show-toplevel") or str(here)).rstrip("\n"))
-    within = checkout / (git.ask(workspace.project, "rev-parse", "--show-prefix") or "").rstrip(
-        "\n"
-    )
+    checkout = checkouts.top_of(here) or here
+    within = checkout / checkouts.prefix_of(workspace.project)
     return within if here.is_relative_to(within) else checkout
 
 

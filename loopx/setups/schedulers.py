@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel.errors import BadInput
-from loopx.kernel.records import Agent
-from loopx.kernel.state import State
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Agent
+from loopx.kernel.model.state import State
 from loopx.kernel.workspace import Workspace
 from loopx.runner import adapters
 

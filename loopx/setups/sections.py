@@ -2,7 +2,7 @@
 
 import re
 
-from loopx.kernel.errors import BadInput
+from loopx.kernel.model.errors import BadInput
 
 _BEGIN = "<!-- loopx setup {}: begin. It rewrites what is between these marks. -->"
 _END = "<!-- loopx setup {}: end -->"

@@ -4,18 +4,11 @@ from collections.abc import Iterable
 from shlex import quote
 from typing import NamedTuple
 
-from loopx.kernel import (
-    authority,
-    dependencies,
-    documents,
-    goals,
-    holds,
-    plans,
-    readiness,
-    thread,
-)
-from loopx.kernel.records import Agent, Goal, Note, NoteKind, Plan, Reward, Run, Todo
-from loopx.kernel.state import State, marks
+from loopx.kernel.model.records import Agent, Goal, Note, NoteKind, Plan, Reward, Run, Todo
+from loopx.kernel.model.state import State, marks
+from loopx.kernel.planning import plans
+from loopx.kernel.team import goals
+from loopx.kernel.todos import authority, dependencies, documents, holds, readiness, thread
 
 MOST = 20
 """The entries read for each part."""

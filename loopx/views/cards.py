@@ -3,9 +3,9 @@
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from loopx.kernel import conditions
-from loopx.kernel.records import Status, Todo
-from loopx.kernel.state import State
+from loopx.kernel.model.records import Status, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.todos import conditions
 from loopx.views import items
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loopx.kernel import (
-    conditions,
-)
-from loopx.kernel.records import Todo
-from loopx.kernel.state import State
+from loopx.kernel.model.records import Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.todos import conditions
 from loopx.views import briefing, shapes
 from loopx.views.briefing import Entry, Part
 from loopx.views.text import clip, dumps, quoted, visible

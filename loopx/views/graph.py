@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from loopx.kernel import conditions, goals, queue, readiness
-from loopx.kernel.records import Goal, Status, Todo
-from loopx.kernel.schema import Stand, at_or_above, at_or_below
-from loopx.kernel.state import State, marks
+from loopx.kernel.model.records import Goal, Status, Todo
+from loopx.kernel.model.schema import Stand, at_or_above, at_or_below
+from loopx.kernel.model.state import State, marks
+from loopx.kernel.team import goals
+from loopx.kernel.todos import conditions, queue, readiness
 from loopx.views import cards, shapes
 from loopx.views.cards import Card
 

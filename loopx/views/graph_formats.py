@@ -5,8 +5,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from loopx.kernel.reasons import some
-from loopx.kernel.records import Goal, Mode, Todo
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Goal, Mode, Todo
 from loopx.views.cards import Card, Phase
 from loopx.views.graph import Graph
 from loopx.views.text import NO_GOALS, visible

@@ -5,9 +5,9 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import NamedTuple
 
-from loopx.kernel.actors import Actor
-from loopx.kernel.records import Todo
-from loopx.kernel.state import State
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Todo
+from loopx.kernel.model.state import State
 from loopx_state import Commit, Fields, Row
 
 _NAMED = 3

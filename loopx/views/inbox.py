@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 from zlib import crc32
 
-from loopx.kernel import documents, goals, plans
-from loopx.kernel.codec import encode
-from loopx.kernel.errors import Conflict
-from loopx.kernel.records import NoteKind, Plan, Todo
-from loopx.kernel.state import State
+from loopx.kernel.model.codec import encode
+from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.records import NoteKind, Plan, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.planning import plans
+from loopx.kernel.team import goals
+from loopx.kernel.todos import documents
 from loopx.views import shapes
 from loopx.views.items import Item
 from loopx.views.sections import Sorter

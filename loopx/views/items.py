@@ -2,15 +2,18 @@
 
 from typing import NamedTuple
 
-from loopx.kernel import holds, plans, readiness, runs, silence, statuses
-from loopx.kernel.actors import BOARD, agent_in
-from loopx.kernel.attention import Call
-from loopx.kernel.liveness import Liveness, takeover
-from loopx.kernel.reasons import some
-from loopx.kernel.records import Action, Monitor, Plan, Run, Status, Todo, Wake, WakeReason
-from loopx.kernel.schema import Stand
-from loopx.kernel.state import State
-from loopx.kernel.times import relative, spell
+from loopx.kernel.liveness import silence
+from loopx.kernel.liveness.attention import Call
+from loopx.kernel.liveness.liveness import Liveness, takeover
+from loopx.kernel.model.actors import BOARD, agent_in
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Action, Monitor, Plan, Run, Status, Todo, Wake, WakeReason
+from loopx.kernel.model.schema import Stand
+from loopx.kernel.model.state import State
+from loopx.kernel.model.times import relative, spell
+from loopx.kernel.planning import plans
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import holds, readiness, statuses
 
 
 class Item(NamedTuple):

@@ -4,10 +4,20 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from loopx.kernel import conditions, goals, queue, readiness, thread
-from loopx.kernel.reasons import Reason
-from loopx.kernel.records import Agent, Note, NoteKind, Run, RunStatus, Status, TaskClass, Todo
-from loopx.kernel.state import State, marks
+from loopx.kernel.model.reasons import Reason
+from loopx.kernel.model.records import (
+    Agent,
+    Note,
+    NoteKind,
+    Run,
+    RunStatus,
+    Status,
+    TaskClass,
+    Todo,
+)
+from loopx.kernel.model.state import State, marks
+from loopx.kernel.team import goals
+from loopx.kernel.todos import conditions, queue, readiness, thread
 
 _COMMENTS = 50
 

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from loopx.kernel import agents, runs
-from loopx.kernel.reasons import some
-from loopx.kernel.records import Run, Todo
-from loopx.kernel.should_run import should_run
-from loopx.kernel.state import State
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Run, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.runs import runs
+from loopx.kernel.team import agents
+from loopx.kernel.work.should_run import should_run
 from loopx.views import shapes
 from loopx.views.shapes import Shape
 from loopx.views.text import clip, dumps, quoted, visible

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from loopx.kernel import conditions, goals, limits
-from loopx.kernel.records import FINISHED, Goal, Note, NoteKind, Todo
-from loopx.kernel.state import State
+from loopx.kernel.model import limits
+from loopx.kernel.model.records import FINISHED, Goal, Note, NoteKind, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.team import goals
+from loopx.kernel.todos import conditions
 from loopx.views import shapes
 from loopx.views.text import dumps
 from loopx_state import Fields

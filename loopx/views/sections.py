@@ -5,21 +5,16 @@ from functools import cached_property, partial
 from itertools import chain, islice, tee
 from typing import NamedTuple
 
-from loopx.kernel import (
-    actions,
-    attention,
-    conditions,
-    plans,
-    queue,
-    recovery,
-    runs,
-    silence,
-)
-from loopx.kernel.liveness import Liveness, Path, Stranded
-from loopx.kernel.queue import Lane, LaneKey
-from loopx.kernel.records import Todo, Wake
-from loopx.kernel.schema import LANE, Stand
-from loopx.kernel.state import State
+from loopx.kernel.liveness import attention, recovery, silence
+from loopx.kernel.liveness.liveness import Liveness, Path, Stranded
+from loopx.kernel.model.records import Todo, Wake
+from loopx.kernel.model.schema import LANE, Stand
+from loopx.kernel.model.state import State
+from loopx.kernel.notices import actions
+from loopx.kernel.planning import plans
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import conditions, queue
+from loopx.kernel.todos.queue import Lane, LaneKey
 from loopx.views import items
 from loopx.views.items import Item
 

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from loopx.kernel.actors import BOARD
-from loopx.kernel.budgets import Spending
-from loopx.kernel.codec import encode
-from loopx.kernel.reasons import Reason
-from loopx.kernel.records import (
+from loopx.kernel.model.actors import BOARD
+from loopx.kernel.model.codec import encode
+from loopx.kernel.model.reasons import Reason
+from loopx.kernel.model.records import (
     Action,
     Agent,
     Budget,
@@ -22,10 +21,11 @@ from loopx.kernel.records import (
     Todo,
     Wake,
 )
+from loopx.kernel.team.budgets import Spending
 from loopx.views.text import clip, dumps
 
 if TYPE_CHECKING:
-    from loopx.kernel.should_run import Answer
+    from loopx.kernel.work.should_run import Answer
 
 Shape = dict[str, Any]
 

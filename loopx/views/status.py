@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from loopx.kernel import goals
-from loopx.kernel.records import Goal, Status, TaskClass
-from loopx.kernel.state import State
+from loopx.kernel.model.records import Goal, Status, TaskClass
+from loopx.kernel.model.state import State
+from loopx.kernel.team import goals
 from loopx.views import shapes
 from loopx.views.items import Item
 from loopx.views.sections import SHOWN, Section, Sorter

@@ -4,7 +4,7 @@ import re
 
 import orjson
 
-from loopx.kernel.codec import plain
+from loopx.kernel.model.codec import plain
 
 NO_GOALS = "No goals yet. Start with: loopx goal add 'What this is all for'"
 

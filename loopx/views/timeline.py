@@ -5,9 +5,9 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from loopx.kernel.actors import Actor
-from loopx.kernel.records import Note, NoteKind, Reward, Run, Todo
-from loopx.kernel.state import State
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Note, NoteKind, Reward, Run, Todo
+from loopx.kernel.model.state import State
 from loopx_state import Fields
 
 

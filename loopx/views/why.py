@@ -3,11 +3,13 @@
 import textwrap
 from typing import NamedTuple
 
-from loopx.kernel import conditions, readiness, runs, silence
-from loopx.kernel.liveness import Liveness, Path
-from loopx.kernel.reasons import Reason
-from loopx.kernel.records import Agent, Todo
-from loopx.kernel.state import State
+from loopx.kernel.liveness import silence
+from loopx.kernel.liveness.liveness import Liveness, Path
+from loopx.kernel.model.reasons import Reason
+from loopx.kernel.model.records import Agent, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import conditions, readiness
 from loopx.views import items, shapes
 from loopx.views.items import Item
 from loopx.views.text import clip, visible

@@ -9,8 +9,8 @@ from anyio.from_thread import start_blocking_portal
 from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 
-from loopx.cli import mcp as command
-from loopx.kernel.actors import Actor
+from loopx.cli.work import mcp as command
+from loopx.kernel.model.actors import Actor
 from loopx.mcp import server, tools
 
 PAGE = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()

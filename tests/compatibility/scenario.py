@@ -280,7 +280,7 @@ def the_heartbeat(loopx):
 def looking_and_connecting(loopx):
     for served in ("dashboard", "mcp"):
         loopx.monkeypatch.setattr(f"loopx.{served}.server.serve", lambda *_: None)
-    loopx.monkeypatch.setattr("loopx.cli.mcp.signal.signal", lambda *_: None)
+    loopx.monkeypatch.setattr("loopx.cli.work.mcp.signal.signal", lambda *_: None)
     assert not loopx.text("mcp --agent ada --json")
     loopx.note("loopx mcp", {})
     loopx.script("""

@@ -14,8 +14,8 @@ from mcp import Client
 
 from loopx.cli import app
 from loopx.dashboard import server as dashboard
-from loopx.kernel import errors
-from loopx.kernel.actors import Actor
+from loopx.kernel.model import errors
+from loopx.kernel.model.actors import Actor
 from loopx.mcp import server, tools
 from loopx_state import StoreError
 

@@ -15,8 +15,8 @@ import pytest
 
 from compatibility import scenario, surface
 from issue_fix.fixtures import github, offline, pauses  # noqa: F401
-from loopx.cli import holds
-from loopx.kernel import errors
+from loopx.cli.decisions import holds
+from loopx.kernel.model import errors
 from loopx.views import shapes
 
 CONTRACT = Path(__file__).with_name("contract.txt")

@@ -9,8 +9,8 @@ import pytest
 
 from harness import Loopx
 from loopx.importers import sources  # noqa: F401 (it has a record of its own)
-from loopx.kernel.codec import encode
-from loopx.kernel.records import Record
+from loopx.kernel.model.codec import encode
+from loopx.kernel.model.records import Record
 from loopx.kernel.workspace import Workspace
 from loopx_state.rows import FORMAT
 

@@ -13,7 +13,7 @@ from fuzz import busy
 from harness import Loopx
 from issue_fix.fixtures import github, offline, pauses  # noqa: F401
 from issue_fix.pulls import URL, gh
-from loopx.kernel.records import Record
+from loopx.kernel.model.records import Record
 from loopx_packs import issue_fix
 from loopx_state.rows import FORMAT
 

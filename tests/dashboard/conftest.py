@@ -6,7 +6,7 @@ import pytest
 
 from dashboard import lively
 from harness import Loopx
-from loopx.cli import capabilities
+from loopx.cli.framework import capabilities
 from loopx.dashboard import server
 from loopx.dashboard.pages import Site
 from loopx.kernel import workspace

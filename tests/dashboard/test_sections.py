@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loopx.capability import Cell, Commands, Panel
-from loopx.cli import capabilities
+from loopx.cli.framework import capabilities
 from loopx.dashboard import activity, board, drawing, spend
 from loopx.kernel import workspace
-from loopx.kernel.records import Todo
+from loopx.kernel.model.records import Todo
 from loopx.views import graph
 from loopx.views.cards import Card, Phase
 

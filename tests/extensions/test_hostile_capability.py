@@ -3,7 +3,7 @@
 import pytest
 
 from loopx.capability import Call, Commands, Proposal, Reply, execute
-from loopx.cli import capabilities
+from loopx.cli.framework import capabilities
 
 WORK = {"key": "work", "kind": "advancement_task", "title": "Work"}
 MONITOR = {"key": "watch", "kind": "continuous_monitor", "title": "Watch", "subjects": ["job"]}

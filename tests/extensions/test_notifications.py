@@ -7,7 +7,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from extensions.fake_services import SECRET, Lark, Slack, enable, outbox, states
-from loopx.kernel import outbox as kernel
+from loopx.kernel.notices import outbox as kernel
 
 BROKEN = (500, "oops", {})
 

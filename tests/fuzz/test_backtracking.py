@@ -8,9 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from fuzz.effort import SCALE, SEED, no_hang
-from loopx.cli import status
-from loopx.kernel import authority, limits, repositories, scopes, servers, thread, times
-from loopx.kernel.errors import BadInput
+from loopx.cli.overview import status
+from loopx.kernel import servers
+from loopx.kernel.model import limits, repositories, scopes, times
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.todos import authority, thread
 from loopx.views import text
 from loopx_issue_fix import labels, references
 

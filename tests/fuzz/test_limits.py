@@ -10,7 +10,7 @@ import pytest
 
 from fuzz.effort import no_hang
 from issue_fix.pulls import failing
-from loopx.kernel import limits
+from loopx.kernel.model import limits
 from loopx_state import backups
 
 MB = 2**20

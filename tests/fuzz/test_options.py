@@ -10,7 +10,7 @@ from fuzz.odd import WORDS
 from issue_fix.fake_github import Response
 from issue_fix.fixtures import offline, pauses  # noqa: F401
 from loopx.cli import app
-from loopx.kernel import settings
+from loopx.kernel.model import settings
 
 LEFT_OUT = {"dashboard", "mcp", "demo", "heartbeat", "issue-fix validate"}
 """They serve until they are stopped, or start programs."""

@@ -13,9 +13,12 @@ from psycopg.conninfo import conninfo_to_dict
 
 from fuzz.effort import fuzz, no_hang
 from fuzz.odd import made_of
-from loopx.kernel import authority, conditions, limits, repositories, routines, scopes, servers
-from loopx.kernel.errors import BadInput
-from loopx.kernel.times import parse_duration, parse_time, spell
+from loopx.kernel import servers
+from loopx.kernel.model import limits, repositories, scopes
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.times import parse_duration, parse_time, spell
+from loopx.kernel.planning import routines
+from loopx.kernel.todos import authority, conditions
 from loopx_issue_fix import references
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

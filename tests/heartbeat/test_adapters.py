@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from loopx.kernel.records import Adapter
+from loopx.kernel.model.records import Adapter
 from loopx.runner.adapters import Transcript
 
 MODELS = {

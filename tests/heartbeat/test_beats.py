@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from loopx.capability import Commands, execute, read
-from loopx.cli import capabilities
+from loopx.cli.framework import capabilities
 
 DONE = "loopx done --evidence ok"
 

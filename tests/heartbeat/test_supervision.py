@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopx.kernel import limits
-from loopx.kernel.secrets import Redactor
+from loopx.kernel.model import limits
 from loopx.runner import logs
-from loopx.runner.children import Child
+from loopx.system.children import Child
+from loopx.system.secrets import Redactor
 
 STUBBORN = "trap '' TERM; sleep 600 & echo $! > grandchild; wait"
 

@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from issue_fix.fake_github import NOW, Response
-from loopx.cli.calls import Call
-from loopx.kernel.actors import Actor
+from loopx.cli.framework.calls import Call
+from loopx.kernel.model.actors import Actor
 from loopx_issue_fix.commands import commands
 
 POLL = "issue-fix poll --agent ada"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loopx.kernel import scopes
+from loopx.kernel.model import scopes
 
 
 def overlap(first, second):

@@ -3,10 +3,10 @@ from itertools import product
 
 import pytest
 
-from loopx.kernel import statuses, todos
-from loopx.kernel.actors import Actor
-from loopx.kernel.errors import Conflict
-from loopx.kernel.records import Status, Todo
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.records import Status, Todo
+from loopx.kernel.todos import statuses, todos
 from loopx.kernel.workspace import Workspace
 
 ALLOWED = {

@@ -1,7 +1,7 @@
 import pytest
 
-from loopx.kernel.actors import Actor
-from loopx.kernel.records import Status, Todo
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Status, Todo
 from loopx.kernel.workspace import Workspace
 
 HELD = ["claim t --agent ada --run r"]

@@ -47,7 +47,8 @@ def until(condition):
 
 _RACE = """
 import os, sys
-from loopx.cli import app, claims
+from loopx.cli import app
+from loopx.cli.work import claims
 import loopx_state.postgres.store
 for n in range(32):
     if not os.fork():

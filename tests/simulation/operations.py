@@ -5,47 +5,38 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel import (
-    agents,
-    arming,
+from loopx.kernel.delivery import completion, guard, reviews
+from loopx.kernel.liveness import arming, monitors, recovery, silence, watches
+from loopx.kernel.model import settings
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.records import (
+    Agent,
+    Goal,
+    Mode,
+    Period,
+    Policy,
+    Process,
+    Run,
+    RunStatus,
+    Todo,
+)
+from loopx.kernel.notices import wakes
+from loopx.kernel.planning import decompositions, plans, proposals, routines
+from loopx.kernel.planning.executions import Execution
+from loopx.kernel.runs import runs, slots
+from loopx.kernel.team import agents, budgets, goals, modes, profiles
+from loopx.kernel.todos import (
     blocking,
-    budgets,
-    claims,
-    completion,
-    decompositions,
     deferrals,
     dependencies,
-    dispatch,
-    edits,
     endings,
     gates,
-    goals,
     grants,
-    guard,
-    handoffs,
     holds,
-    modes,
-    monitors,
-    plans,
-    profiles,
-    proposals,
-    recovery,
-    reviews,
-    routines,
-    run_history,
-    runs,
-    settings,
-    should_run,
-    silence,
-    slots,
     thread,
     todos,
-    wakes,
-    watches,
 )
-from loopx.kernel.checkouts import Checkout
-from loopx.kernel.executions import Execution
-from loopx.kernel.records import Agent, Goal, Mode, Period, Policy, Process, Run, RunStatus, Todo
+from loopx.kernel.work import claims, dispatch, edits, handoffs, resolution, run_history, should_run
 from loopx.kernel.workspace import NOBODY
 
 
@@ -380,7 +371,7 @@ def recover(tx):
 
 @operation("resolve")
 def resolve(tx, action, release=False):
-    recovery.resolve(tx, action, release)
+    resolution.resolve(tx, action, release)
 
 
 @operation("run snooze")

@@ -8,9 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from loopx.kernel import budgets, graphs, leases, plans, readiness, runs
-from loopx.kernel.actors import Actor
-from loopx.kernel.liveness import Liveness
+from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.model import graphs
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.planning import plans
+from loopx.kernel.runs import leases, runs
+from loopx.kernel.team import budgets
+from loopx.kernel.todos import readiness
 from loopx_state import disk
 from simulation import audits
 from simulation.machine import Machine

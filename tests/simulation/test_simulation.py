@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from loopx.kernel import graphs
+from loopx.kernel.model import graphs
 from simulation.__main__ import main
 from simulation.simulator import simulate
 

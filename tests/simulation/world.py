@@ -4,8 +4,8 @@ import shutil
 from collections import Counter, deque
 from typing import NamedTuple
 
-from loopx.kernel.actors import Actor
-from loopx.kernel.errors import LoopxError
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.errors import LoopxError
 from loopx.kernel.workspace import Workspace
 from loopx_state import StoreError
 from simulation.machine import Killed

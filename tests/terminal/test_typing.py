@@ -42,7 +42,7 @@ def test_a_slip_gets_a_suggestion_which_is_not_acted_on(loopx):
     for line, (code, meant) in {
         "stauts": (2, "'status'"),
         "todo lsit": (2, "'todo list'"),
-        "approve x": (2, "'review approve' or 'gate approve'"),
+        "approve x": (2, "'gate approve' or 'review approve'"),
         "status --wach": (2, "'--watch'"),
         "todo cancel rounidng --user maria": (5, "'rounding'"),
         "todo show ROUNDING": (5, "'rounding'"),

@@ -2,8 +2,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from loopx.kernel import thread, todos
-from loopx.kernel.actors import Actor
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.todos import thread, todos
 from loopx.kernel.workspace import Workspace
 
 

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from loopx.kernel.statuses import MOVES
+from loopx.kernel.todos.statuses import MOVES
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from harness import on_files
-from loopx.kernel import limits
+from loopx.kernel.model import limits
 
 
 def test_a_comment_saying_the_owner_approved_this_changes_nothing(loopx):

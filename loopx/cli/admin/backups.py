@@ -1,0 +1,138 @@
+"""Commands that check a store's history, save it, and bring it back."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.git import exclude
+from loopx.kernel import location, workspace
+from loopx.kernel.model import vetting
+from loopx.kernel.model.errors import BadInput, Conflict, NotFound, StoreFailure
+from loopx.views.text import encodable
+from loopx_state import Faulty, Verified, checking
+from loopx_state.backups import Backup, NoBackup
+
+commands = Commands()
+
+
+@commands.add("verify")
+def verify(
+    call: Call,
+    file: Annotated[
+        str | None, Argument(metavar="[FILE]", help="A backup, or - for standard input.")
+    ] = None,
+    repair: Annotated[
+        bool, Option("--repair", help="Go back to the last good commit. For people only.")
+    ] = False,
+) -> Reply:
+    """Check every checksum in the ledgers, or in a backup."""
+    if repair and file is not None:
+        raise BadInput("a backup can't be repaired", "leave out FILE, or --repair")
+    with _located():
+        if repair:
+            return _repair(call)
+        if file is None:
+            found = call.workspace.store.verify()
+        else:
+            with _backup(file) as backup:
+                found = checking.check(backup)
+    lines = [f"Verified {_extent(found)}"]
+    if found.uncommitted_bytes:
+        lines.append(f"{found.uncommitted_bytes:,} uncommitted bytes follow them, and are ignored")
+    if found.quarantined:
+        lines.append(
+            f"In quarantine, from interrupted writers or repairs: {len(found.quarantined)}"
+        )
+    return Reply(found._asdict(), lines)
+
+
+def _repair(call: Call) -> Reply:
+    call.actor.require_person("repair a store")
+    fault = call.workspace.store.repair(call.actor.checked().fields(), "verify --repair")
+    found, call.changed = call.workspace.store.verify(), fault is not None
+    if not fault:
+        return Reply(found._asdict(), [f"Verified {_extent(found)}. Nothing needs repair"])
+    lines = [
+        f"{fault.place} was damaged",
+        f"Went back to commit {fault.last_good.number}. What followed it is in quarantine:",
+        *(f"  {name}" for name in found.quarantined),
+        "Work done since then shows as not done, so look before agents go on: loopx status",
+    ]
+    return Reply(found._asdict() | _whereabouts(fault), lines)
+
+
+@commands.add("export")
+def export(call: Call, file: Annotated[str, Argument(metavar="FILE")]) -> Reply:
+    """Write the whole history to one file. Writers needn't stop."""
+    if file == "-":
+        raise BadInput("a backup is written to a file, so that half of one is never left")
+    try:
+        with _located():
+            found = call.workspace.store.export(Path(file).absolute())
+    except NoBackup as error:
+        raise Conflict(f"{file} was not written: {error}", "choose another name") from None
+    fields = {"file": file, "commits": found.commits, "rows": found.rows}
+    return Reply(fields, [f"Wrote {_extent(found)} to {file}"])
+
+
+@commands.add("restore")
+def restore(
+    call: Call,
+    file: Annotated[str, Argument(metavar="FILE", help="A backup, or - for standard input.")],
+) -> Reply:
+    """Fill a new or empty workspace from a backup, history included. For people only."""
+    call.actor.require_person("restore a backup")
+    try:
+        home = location.find()
+    except NotFound:
+        home = location.for_init()
+    call.workspace = workspace.at(home)
+    name = call.workspace.store.name
+    with _located(), _backup(file) as backup:
+        found = call.workspace.store.restore(backup)
+    if not found:
+        hint = "start an empty one, in another directory or database: loopx init"
+        raise Conflict(f"{name} has a history of its own", hint, "not_empty")
+    call.changed = True
+    with call.read():  # builds the index now, while someone watches
+        exclude.shield_from_git(home)
+    fields = {"store": encodable(name), "commits": found.commits, "rows": found.rows}
+    return Reply(fields, [f"Restored {_extent(found)} into {name}"])
+
+
+@contextmanager
+def _backup(file: str) -> Iterator[Backup]:
+    name = "standard input" if file == "-" else file
+    try:
+        with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
+            yield Backup(name, stream, vetting.Vetting())
+    except OSError as error:
+        raise BadInput(f"{name} can't be read: {error.strerror}") from None
+    except NoBackup as error:
+        raise BadInput(f"{name} is no backup: {error}") from None
+    except Faulty as fault:
+        raise StoreFailure(str(fault), "use another copy, or an older backup", fault.code) from None
+
+
+@contextmanager
+def _located() -> Iterator[None]:
+    try:
+        yield
+    except Faulty as fault:
+        failure = StoreFailure.of(fault)
+        failure.details = _whereabouts(fault)
+        raise failure from None
+
+
+def _whereabouts(fault: Faulty) -> dict[str, object]:
+    place = encodable(fault.place)
+    return {"file": place, "line": fault.line, "last_good_commit": fault.last_good.number}
+
+
+def _extent(found: Verified) -> str:
+    return f"{found.commits:,} commits and {found.rows:,} rows"

@@ -1,0 +1,140 @@
+"""Commands about what only a person may decide."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import TaskClass, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.model.times import relative
+from loopx.kernel.team import goals
+from loopx.kernel.todos import authority, gates, grants
+from loopx.views import listings, shapes
+
+commands = Commands(
+    {"gate": "Questions that wait for a person.", "authority": "What agents may do without asking."}
+)
+
+GateId = Annotated[str, Argument(metavar="GATE", show_default=False)]
+Scope = Annotated[str, Argument(help="KIND or KIND:KEY, such as publish.", show_default=False)]
+
+
+@commands.add("gate open")
+def open_(
+    call: Call,
+    question: str,
+    todo_ids: Annotated[
+        list[str], Option("--for", metavar="TODO", help="What waits for the answer. Repeatable.")
+    ],
+    scope: Annotated[
+        str | None, Option("--scope", metavar="SCOPE", help="The authority that approval grants.")
+    ] = None,
+) -> Reply:
+    """Ask a person. The todo can't be claimed or finished until they answer."""
+    with call.transaction() as tx:
+        gate = gates.ask(tx, question, todo_ids, scope)
+        return _reply(tx, gate, "Opened" if tx.writes else f"Already {gate.decision or 'open'}:")
+
+
+@commands.add("gate list")
+def list_(
+    call: Call,
+    goal: options.Goal = None,
+    status: options.Statuses = None,
+    limit: options.Limit = options.LIMIT,
+) -> Reply:
+    """List gates, open ones first. An open gate's status is todo."""
+    wanted = listings.Filter(goal, status or (), TaskClass.USER_GATE)
+    with call.read() as state:
+        found, total = listings.todos(state, wanted, limit)
+        waiting = {gate.key: [todo.key for todo in gates.waiting(state, gate)] for gate in found}
+    rows = [
+        (g.key, "open" if g.is_open else g.decision or g.status, some(waiting[g.key]), g.title)
+        for g in found
+    ]
+    lines = output.table(("ID", "STATE", "FOR", "QUESTION"), rows, total, "No gates")
+    listed = [shapes.listed(gate) | {"waiting": waiting[gate.key]} for gate in found]
+    return Reply({"todos": listed, "total": total}, lines)
+
+
+@commands.add("gate approve")
+def approve(
+    call: Call,
+    gate_id: GateId,
+    standing: Annotated[
+        bool, Option("--standing", help="Grant its scope to the goal for good.")
+    ] = False,
+    comment: Annotated[
+        str | None, Option(metavar="TEXT", help="Your answer, for the agent.")
+    ] = None,
+    file: options.File = None,
+) -> Reply:
+    """Say yes, for the todos that wait. For people only."""
+    answer = options.long_text(comment, file) or ""
+    with call.transaction() as tx:
+        return _reply(tx, grants.approve(tx, gate_id, standing, answer), "Approved")
+
+
+@commands.add("gate reject")
+def reject(
+    call: Call,
+    gate_id: GateId,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why, for the agent.")],
+) -> Reply:
+    """Say no. Its todos stay blocked on you, to cancel, change or grant. For people only."""
+    with call.transaction() as tx:
+        return _reply(tx, grants.reject(tx, gate_id, reason), "Rejected")
+
+
+def _reply(state: State, gate: Todo, verb: str) -> Reply:
+    waiting = [todo.todo_id for todo in gates.waiting(state, gate)]
+    lines = [f"{verb} {gate.todo_id}: {gate.title}", *output.details({"for": some(waiting)})]
+    return Reply({"todo": shapes.todo(gate), "waiting": waiting}, lines)
+
+
+@commands.add("authority grant")
+def grant(
+    call: Call,
+    scope: Scope,
+    goal: options.RequiredGoal,
+    expires: Annotated[str | None, Option(metavar="DURATION", help="Such as 7d.")] = None,
+) -> Reply:
+    """Allow a scope, and narrower ones, in a goal and its sub-goals. For people only."""
+    with call.transaction() as tx:
+        granted = grants.grant(tx, scope, goal, options.duration(expires))
+    until = f"expires {relative(granted.expires_at, tx.now)}" if granted.expires_at else "for good"
+    return Reply({"grant": granted}, [f"Granted {granted.scope} for goal {goal}, {until}"])
+
+
+@commands.add("authority revoke")
+def revoke(call: Call, scope: Scope, goal: options.RequiredGoal) -> Reply:
+    """Take a scope back. Open todos that need it get a gate. For people only."""
+    with call.transaction() as tx:
+        grants.revoke(tx, scope, goal)
+    verb = output.outcome(call, "Revoked", "There was no grant of")
+    return Reply({"scope": scope, "goal_id": goal}, [f"{verb} {scope} for goal {goal}"])
+
+
+@commands.add("authority list")
+def list_grants(
+    call: Call, goal: options.Goal = None, limit: options.Limit = options.LIMIT
+) -> Reply:
+    """List the grants in force, or those that reach one goal."""
+    with call.read() as state:
+        among = [goal] if goal else [found.goal_id for found in goals.open_goals(state)]
+        every = list(dict.fromkeys(g for key in among for g in authority.grants(state, key)))
+    shown = every[: limit or None]
+    rows = [
+        (
+            g.goal_id,
+            g.granted_by,
+            relative(g.expires_at, state.now) if g.expires_at else "never",
+            g.scope,
+        )
+        for g in shown
+    ]
+    lines = output.table(("GOAL", "BY", "EXPIRES", "SCOPE"), rows, len(every), "No grants")
+    return Reply({"grants": shown, "total": len(every)}, lines)

@@ -1,0 +1,40 @@
+"""Commands that pause and resume a subtree."""
+
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.told import told
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Todo
+from loopx.kernel.todos import holds
+from loopx.views import shapes
+
+commands = Commands()
+
+
+@commands.add("hold")
+def hold(
+    call: Call,
+    todo_id: options.TodoId,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why.")],
+    limit: options.Limit = options.LIMIT,
+) -> Reply:
+    """Pause a todo and all below it. For people only."""
+    with call.transaction() as tx:
+        holds.place(tx, todo_id, reason)
+        todo, members = tx.need(Todo, todo_id), holds.members(tx, todo_id)
+    lines = [f"On hold: {todo_id} {todo.title}", *output.details({"covers": some(members)})]
+    return Reply(
+        {"todo": shapes.todo(todo), "members": members[: limit or None], "total": len(members)},
+        lines,
+    )
+
+
+@commands.add("unhold")
+def unhold(call: Call, todo_id: options.TodoId) -> Reply:
+    """Lift a hold. For people only."""
+    with call.transaction() as tx:
+        return told(tx, holds.lift(tx, todo_id), "Lifted the hold on")

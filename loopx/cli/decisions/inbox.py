@@ -1,0 +1,152 @@
+"""The command that shows all that waits for a person, and takes their decisions."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from select import select
+from termios import TCIFLUSH, tcflush
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.decisions import inbox_page
+from loopx.cli.decisions.inbox_answers import BY_KIND, Answer
+from loopx.cli.framework import options, output, people
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.output import styled
+from loopx.kernel.delivery import reviews
+from loopx.kernel.model.errors import BadInput, Conflict, NeedsPerson, Refused
+from loopx.views import inbox
+from loopx.views.inbox import Entry, Inbox
+
+commands = Commands()
+
+_PASTE_SECONDS = 0.05
+"""Lines that follow each other this closely were pasted."""
+
+
+@commands.add("inbox")
+def show(
+    call: Call,
+    goal: options.Goal = None,
+    limit: options.Limit = options.LIMIT,
+    only_list: Annotated[bool, Option("--list", help="Ask nothing, even at a terminal.")] = False,
+) -> Reply:
+    """Show all that waits for a person, the most blocking first.
+
+    At a terminal, it stops at each gate, review, plan, request and todo of yours for an answer.
+    """
+
+    def look() -> Inbox:
+        with call.read() as state:
+            return inbox.inbox(state, goal, limit)
+
+    mark, found = call.workspace.store.mark(), look()
+    has_decisions = any(entry.version for entry in found.entries)
+    if only_list or not (has_decisions and sys.stdout.isatty() and people.can_be_asked(call)):
+        return Reply(found.fields(), lambda: _say(inbox_page.listing(found)))
+    output.allow_any_text()
+    with suppress(ImportError):
+        import_module("readline")  # with which `input` lets a line be edited
+    _say([inbox_page.heading(found.total)])
+    code = 0
+    try:
+        for entry in _one_by_one(call, found, mark, look):
+            _present(call, entry)
+    except (EOFError, KeyboardInterrupt) as stop:
+        code = output.INTERRUPTED * isinstance(stop, KeyboardInterrupt)
+    left = look().total
+    again = "loopx inbox --list" + f" --goal {goal}" * bool(goal)
+    rest = f"Still waiting: {left:,}. To see them: {again}"
+    return Reply({}, ["", rest if left else inbox_page.EMPTY], code)
+
+
+def _one_by_one(
+    call: Call, found: Inbox, mark: object, look: Callable[[], Inbox]
+) -> Iterator[Entry]:
+    """Each entry as it is when its turn comes. One that has been revised comes again."""
+    seen, pending = set(), deque(found.entries)
+    while pending:
+        entry = pending.popleft()
+        if (identity := (entry.item.todo_id, entry.item.command, entry.version)) in seen:
+            continue
+        seen.add(identity)
+        yield entry
+        if entry.version and (latest := call.workspace.store.mark()) != mark:
+            mark, pending = latest, deque(look().entries)
+
+
+def _present(call: Call, entry: Entry) -> None:
+    _say(inbox_page.described(entry, is_whole=bool(entry.version)))
+    if not entry.version:
+        _say(inbox_page.commands(entry))
+        return
+    try:
+        if entry.item.kind == "review" and call.actor.is_person:
+            _require_turn(call, entry)
+        if choice := _choose(BY_KIND[entry.item.kind]):
+            outcome = people.confirming(call, partial(_give, call, entry, *choice))
+            _say(output.wrapped("  ", styled(outcome, "green")))
+    except NeedsPerson:  # they wouldn't go on as a person, so nothing can be decided
+        raise EOFError from None
+    except UnicodeError:
+        _decline("the answer is not valid UTF-8")
+    except (BadInput, Conflict, Refused) as error:
+        _decline(str(error))
+
+
+def _decline(reason: str) -> None:
+    tcflush(sys.stdin, TCIFLUSH)  # what was typed ahead wasn't meant for what comes now
+    _say(output.wrapped("  ", styled(f"Not decided: {reason}", "yellow")))
+
+
+def _require_turn(call: Call, entry: Entry) -> None:
+    """Nobody is asked for a verdict that isn't theirs to give."""
+    with call.transaction(dry_run=True) as tx:
+        reviews.request_changes(tx, entry.item.todo_id, "a trial")
+
+
+def _choose(answers: list[Answer]) -> tuple[Answer, str] | None:
+    """An answer, and the words that go with it. None to skip the entry."""
+    offer = ", ".join(answer.label for answer in answers)
+    while (typed := _ask(f"{offer}, [s]kip, [q]uit? ").lower()) not in ("", "s", "skip"):
+        if typed in ("q", "quit"):
+            raise EOFError
+        for answer in answers:
+            if answer.is_chosen_by(typed):
+                words = answer.question and _ask_for_words(answer.question)
+                if words or not answer.question:
+                    return answer, words
+    return None
+
+
+def _ask_for_words(question: str) -> str:
+    """All of a pasted text. Its later lines would otherwise answer the entries that follow."""
+    typed = _ask(f"{question} (Enter goes back): ").encode() + b"\n"
+    while select([sys.stdin], [], [], _PASTE_SECONDS)[0] and (more := os.read(0, 4096)):
+        typed += more
+    return b"\n".join(typed.splitlines()).decode().strip()
+
+
+def _ask(question: str) -> str:
+    try:
+        return input(f"  {question}").strip()
+    except (EOFError, KeyboardInterrupt):
+        print()
+        raise
+
+
+def _give(call: Call, entry: Entry, answer: Answer, words: str) -> str:
+    key = entry.item.todo_id
+    with call.transaction() as tx:
+        inbox.require_unchanged(tx, key, entry.version)
+        answer.give(tx, entry, words)
+    return f"{answer.outcome} {key}"
+
+
+def _say(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)

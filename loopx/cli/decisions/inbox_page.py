@@ -1,0 +1,66 @@
+"""The inbox in words."""
+
+from collections.abc import Iterator
+
+from loopx.cli.framework import output
+from loopx.cli.framework.output import styled, wrapped
+from loopx.views import text
+from loopx.views.inbox import Entry, Inbox
+
+EMPTY = "Nothing waits for you"
+
+_QUOTE = "  | "
+_LINES = 4
+_LINE_BYTES = 200
+
+
+def listing(inbox: Inbox) -> Iterator[str]:
+    yield heading(inbox.total)
+    for entry in inbox.entries:
+        yield from (*described(entry, is_whole=False), *commands(entry))
+    if inbox.total > len(inbox.entries):
+        yield f"\n{output.shortened(len(inbox.entries), inbox.total)}"
+
+
+def heading(total: int) -> str:
+    waits = "1 thing waits for you" if total == 1 else f"{total:,} things wait for you"
+    return styled(waits + ", the most blocking first" * (total > 1) if total else EMPTY, bold=True)
+
+
+def described(entry: Entry, is_whole: bool) -> Iterator[str]:
+    item, count = entry.item, entry.holds_up
+    facts = [item.kind.replace("_", " ")]
+    if count > (item.kind != "gate"):  # that a todo holds itself up goes without saying
+        facts.append(f"holds up {count:,} todo{'s' * (count > 1)}")
+    facts += [f"goal {entry.goal_id}"] * bool(entry.goal_id)
+    yield ""
+    yield from wrapped("", f"{styled(item.todo_id, 'red')}  {styled(item.title, bold=True)}", "  ")
+    yield from wrapped("  ", styled(", ".join(facts), dim=True))
+    for fact in _context(entry):
+        yield from wrapped("  ", styled(fact), "    ")
+    lines = output.quoted(entry.text)
+    shown = lines if is_whole else [text.clip(line, _LINE_BYTES) for line in lines[:_LINES]]
+    for line in shown:
+        yield from wrapped(line[: len(_QUOTE)], line[len(_QUOTE) :], _QUOTE)
+    if shown != lines:
+        reader = "plan show" if item.kind == "plan" else "todo show"
+        yield f"  {styled(f'the rest: loopx {reader} {item.todo_id}', dim=True)}"
+
+
+def _context(entry: Entry) -> Iterator[str]:
+    item = entry.item
+    if entry.revision:  # a plan's detail only says where to read it
+        yield f"revision {entry.revision} of its plan waits"
+    elif item.detail:
+        yield item.detail
+    if entry.decision_scope:
+        yield f"grants: {entry.decision_scope}"
+    for todo_id, title in entry.waiting:
+        if not item.detail.endswith(f": {title}"):  # a gate's detail names one of them
+            yield f"{'for' if item.kind == 'gate' else 'then'} {todo_id}: {title}"
+    yield from (f"product: {product}" for product in entry.products)
+
+
+def commands(entry: Entry) -> Iterator[str]:
+    for command in filter(None, (entry.item.command, entry.reject_command)):
+        yield f"  {styled('$', dim=True)} {styled(command, bold=True)}"

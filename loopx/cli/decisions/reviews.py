@@ -1,0 +1,53 @@
+"""Commands that pass judgement on work."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loopx.cli.framework import options
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.told import told
+from loopx.kernel.delivery import reviews
+from loopx.kernel.model.records import Verdict
+from loopx.kernel.runs import rewards
+from loopx.views import shapes
+
+commands = Commands({"review": "Decide a review stage."})
+
+Comment = Annotated[str | None, Option(metavar="TEXT", help="For the todo's thread.")]
+
+
+@commands.add("review approve")
+def approve(
+    call: Call, todo_id: options.TodoId, comment: Comment = None, file: options.File = None
+) -> Reply:
+    """Pass this stage. After the last, the todo is done."""
+    text = options.long_text(comment, file) or ""
+    with call.transaction() as tx:
+        todo = reviews.approve(tx, todo_id, text)
+        return told(tx, todo, "Approved a stage of" if todo.is_open else "Approved and done:")
+
+
+@commands.add("review request-changes")
+def request_changes(
+    call: Call, todo_id: options.TodoId, comment: Comment = None, file: options.File = None
+) -> Reply:
+    """Return the todo to its executor, saying what to change."""
+    text = options.long_text(comment, file) or ""
+    with call.transaction() as tx:
+        return told(tx, reviews.request_changes(tx, todo_id, text), "Requested changes to")
+
+
+@commands.add("reward")
+def reward(
+    call: Call,
+    run_id: Annotated[str, Argument(metavar="RUN", show_default=False)],
+    verdict: Verdict,
+    lesson: Annotated[str | None, Option(metavar="TEXT", help="For later runs' context.")] = None,
+    file: options.File = None,
+) -> Reply:
+    """Give a verdict on a run. For people only."""
+    text = options.long_text(lesson, file) or ""
+    with call.transaction() as tx:
+        given = rewards.give(tx, run_id, verdict, text)
+    return Reply({"reward": shapes.note(given)}, [f"Run {run_id} is rated {verdict}"])

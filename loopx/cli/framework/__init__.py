@@ -1,0 +1,1 @@
+"""What every command is built from: calls, options, ids and output."""

@@ -1,0 +1,72 @@
+"""Options and arguments that several commands share."""
+
+import os
+from datetime import timedelta
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Status
+from loopx.kernel.model.times import parse_duration
+
+_GOAL = ("--goal", "--goal-id")
+
+TodoId = Annotated[str, Argument(metavar="TODO", show_default=False)]
+OptionalTodoId = Annotated[str | None, Argument(metavar="[TODO]", show_default=False)]
+Goal = Annotated[str | None, Option(*_GOAL, metavar="GOAL", help="The goal's id.")]
+RequiredGoal = Annotated[str, Option(*_GOAL, metavar="GOAL", help="The goal's id.")]
+Limit = Annotated[int, Option(min=0, max=10**9, metavar="N", help="How many to show; 0 shows all.")]
+Statuses = Annotated[list[Status] | None, Option(help="Repeatable. By default, all.")]
+Description = Annotated[str | None, Option(metavar="TEXT", help="A longer text.")]
+File = Annotated[
+    str | None,
+    Option("--file", metavar="FILE", help="Read the long text from a file, or - for stdin."),
+]
+Ttl = Annotated[
+    str | None,
+    Option(metavar="DURATION", help="How long the run lasts without a write, such as 45m."),
+]
+
+Revision = Annotated[int | None, Option(metavar="N", help="By default, the newest.")]
+Directory = Annotated[
+    str, Option("--dir", metavar="DIR", help="The checkout, for a todo that names a repository.")
+]
+
+LIMIT = 50
+
+
+def duration(typed: str | None) -> timedelta | None:
+    return None if typed is None else parse_duration(typed)
+
+
+def listed(values: list[str] | None) -> list[str] | None:
+    """A repeatable option's new values: None if it wasn't given, and none at all for ''."""
+    return [value for value in values if value] if values else None
+
+
+def long_text(typed: str | None, file: str | None) -> str | None:
+    if file is None:
+        return typed
+    if typed is not None:
+        raise BadInput("give the text or --file, not both")
+    from loopx.system import inputs
+
+    return inputs.read_text(file)
+
+
+def takes_file(param: Any) -> bool:
+    return bool(param.metavar == "FILE" or param.name == "file")
+
+
+def names_pipe(param: Any, value: object) -> bool:
+    """Whether a parameter's value is a file that can be read only once."""
+    if not (takes_file(param) and isinstance(value, str)):
+        return False
+    return value == "-" or (os.path.exists(value) and not os.path.isfile(value))  # noqa: PTH110, PTH113
+
+
+Pid = Annotated[
+    int | None,
+    Option(metavar="PID", help="The agent's process. The run then lasts as long as that does."),
+]

@@ -1,0 +1,94 @@
+"""The command that shows a person where things stand, or stood."""
+
+import re
+from datetime import UTC, datetime, time, timedelta
+from typing import Annotated
+
+from typer import Exit, Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.model.errors import BadInput, NotFound
+from loopx.kernel.model.records import Goal
+from loopx.kernel.model.times import parse_duration, parse_time, relative
+from loopx.views import status
+from loopx.views.status import Report
+
+commands = Commands()
+
+_EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+_SPAN = "([0-9]+) ?(days?|hours?|minutes?|mins?|seconds?|[dhms])"
+
+
+@commands.add("status")
+def show(
+    call: Call,
+    goal: options.Goal = None,
+    watch: Annotated[bool, Option("--watch", help="Keep it up to date, until Ctrl-C.")] = False,
+    at: Annotated[
+        str | None,
+        Option(metavar="TIME", help="As it was then: 2h (ago), 09:30 or 2030-01-31T09:30."),
+    ] = None,
+) -> Reply:
+    """Show what needs you, what runs and what waits."""
+    if watch and at is not None:
+        raise BadInput("give --watch or --at, not both")
+    if watch:
+        from loopx.cli.overview import watching
+
+        raise Exit(watching.watch(call, goal))
+    if at is not None:
+        return _past(call, goal, at)
+    with call.read() as state:
+        report = status.report(state, goal)
+    return Reply(report.fields(), lambda: _draw(report))
+
+
+def _draw(report: Report) -> None:
+    from loopx.cli.overview import status_page  # Rich takes as long to load as everything else
+
+    print(status_page.page(report), end="")
+
+
+def _past(call: Call, goal_id: str | None, typed: str) -> Reply:
+    with call.read() as present:
+        then, goal = _moment(typed, present.now), present.get(Goal, goal_id)
+    when = f"{output.local(then)}, {relative(then, present.now)}"
+    with call.workspace.read(call.actor, at=then) as state:
+        if goal and not state.get(Goal, goal_id):
+            hint = f"loopx goal show {goal_id}"
+            raise NotFound(f"there was no goal {goal_id} yet at {when}", hint, "goal_not_found")
+        # The commands of that time would act on the present.
+        report = status.report(state, goal_id).with_items(
+            lambda items: [item._replace(command="") for item in items]
+        )
+
+    def draw() -> None:
+        print(output.styled(f"As of {when}", "yellow", bold=True))
+        if report.is_empty:
+            print("There were no goals and no todos")
+        else:
+            _draw(report)
+
+    return Reply({"at": then, **report.fields()}, draw)
+
+
+def _moment(typed: str, now: datetime) -> datetime:
+    """So long ago, the last time that the clock showed this, or a date."""
+    text = typed.strip().lower()
+    if re.fullmatch(rf"-?(?:{_SPAN} ?)+(?:ago)?", text):
+        return now - parse_duration("".join(n + unit[0] for n, unit in re.findall(_SPAN, text)))
+    try:
+        then = _last_shown(text, now) if re.fullmatch(r"[0-9:]+:[0-9]+", text) else parse_time(text)
+    except (ValueError, BadInput):
+        examples = "2h, 09:30, 2030-01-31 or 2030-01-31T09:30"
+        raise BadInput(f"{typed[:40]!r} is not a time such as {examples}") from None
+    if not _EARLIEST <= then <= now:
+        raise BadInput(f"{typed[:40]!r} is {'in the future' if then > now else 'before 1970'}")
+    return then
+
+
+def _last_shown(text: str, now: datetime) -> datetime:
+    clock = time.fromisoformat(text if text.index(":") > 1 else f"0{text}")
+    today = datetime.combine(now.astimezone().date(), clock)
+    return (today if today.astimezone() <= now else today - timedelta(days=1)).astimezone(UTC)

@@ -1,0 +1,107 @@
+"""Status, drawn for a terminal or a pipe."""
+
+from itertools import zip_longest
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from loopx.cli.framework import screen
+from loopx.cli.framework.output import COLUMN
+from loopx.kernel.model.reasons import some
+from loopx.views.items import Item
+from loopx.views.sections import Section
+from loopx.views.status import Report
+from loopx.views.text import NO_GOALS, visible
+
+_BAR = 10
+
+
+def page(report: Report) -> str:
+    console = screen.console()
+    with console.capture() as captured:
+        _draw(console, report)
+    return captured.get()
+
+
+def _draw(console: Console, report: Report) -> None:
+    if report.is_empty:
+        console.print(NO_GOALS)
+        return
+    counts = (f"{n:,} {status.replace('_', ' ')}" for status, n in report.work.items() if n)
+    empty = (
+        "Only gates and monitors"
+        if any(report.counts.values())
+        else "No todos: loopx todo add TITLE"
+    )
+    console.print(Text(", ".join(counts) or empty, "bold"))
+    seen: set[str] = set()
+    for name, colour, section in [
+        ("Needs you", "red", report.needs_you),
+        ("Stranded", "magenta", report.stranded),
+        ("Running", "green", report.running),
+        ("Ready", "cyan", report.ready),
+        ("Waiting", "yellow", report.waiting),
+    ]:
+        if section.total:
+            _section(console, name, colour, section, seen)
+        elif name in ("Needs you", "Running"):
+            console.print(Text.assemble("\n", (f"{name}: ", "bold"), ("nothing", "dim")))
+        seen.update(item.todo_id for item in section.items)
+    _goals(console, report)
+
+
+def _section(console: Console, name: str, colour: str, section: Section, seen: set[str]) -> None:
+    """A todo is described once. Ids and commands are never broken, so that they can be copied."""
+    console.print(Text(f"\n{name} ({section.total:,})", f"bold {colour}"))
+    new = [item for item in section.items if item.todo_id not in seen]
+    width = max((len(item.todo_id) for item in new if len(item.todo_id) <= COLUMN), default=0)
+    margin = " " * (width + 4)
+    for item, following in zip_longest(new, new[1:]):
+        head = f"  {item.todo_id:{width}}  "
+        if len(head) > len(margin):
+            console.print(Text(head.rstrip(), colour), soft_wrap=True)
+            head = margin
+        screen.hanging(console, Text(head, colour), Text(visible(item.title)))
+        if item.command and following and _advice(following) == _advice(item):
+            continue  # one command mends them all, so it is said once
+        if item.detail:
+            screen.hanging(console, Text(margin), Text(visible(item.detail), "dim"))
+        if item.command:
+            indent = margin if len(margin) + len(item.command) + 2 <= console.width else "    "
+            command = Text.assemble(indent, ("$ ", "dim"), (visible(item.command), "bold"))
+            console.print(command, soft_wrap=True)
+    above = [item.todo_id for item in section.items if item.todo_id in seen]
+    more = section.total - len(section.items)
+    rest = [f"{some(above)}, shown above"] * bool(above) + [f"and {more:,} more"] * bool(more)
+    if rest and section.items:
+        screen.hanging(console, Text("  "), Text("; ".join(rest), "dim"))
+
+
+def _advice(item: Item) -> tuple[str, str]:
+    return item.detail, item.command
+
+
+def _goals(console: Console, report: Report) -> None:
+    if not report.goals:
+        return
+    full, empty = "#." if console.options.ascii_only else "█░"
+    table = Table.grid(padding=(0, 2))
+    for justify in ("left", "left", "right"):
+        table.add_column(justify=justify, max_width=COLUMN + 8, overflow="fold")
+    table.add_column(overflow="fold")
+    for goal in report.goals:
+        filled = _BAR * goal.done // goal.total if goal.total else 0
+        table.add_row(
+            Text("  " * min(goal.depth, 4) + goal.goal_id, "blue"),
+            Text.assemble((full * filled, "green"), (empty * (_BAR - filled), "dim")),
+            f"{goal.done:,}/{goal.total:,}",
+            Text.assemble(
+                visible(goal.title), (f" ({goal.mode})" * (goal.mode != "active"), "yellow")
+            ),
+        )
+    console.print(Text(f"\nGoals ({report.goals_total:,})", "bold blue"))
+    console.print(Padding(table, (0, 0, 0, 2), expand=False))
+    if report.goals_total > len(report.goals):
+        console.print(Text(f"  and {report.goals_total - len(report.goals):,} more", "dim"))

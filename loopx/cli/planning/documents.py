@@ -1,0 +1,87 @@
+"""Commands about documents and attachments."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loopx.cli.framework import options
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Note, NoteKind
+from loopx.kernel.planning import plans
+from loopx.kernel.todos import documents
+from loopx.system import inputs
+from loopx.views import shapes
+from loopx.views.text import visible
+
+commands = Commands({"doc": "Texts that belong to a todo, with their revisions."})
+
+File = Annotated[str, Argument(help="A file, or - for stdin.", show_default=False)]
+
+
+@commands.add("doc put")
+def put(call: Call, todo_id: options.TodoId, name: str, file: File) -> Reply:
+    """Store the next revision of a document. One named plan is proposed as the plan."""
+    text = inputs.read_text(file)
+    with call.transaction() as tx:
+        if name == plans.DOCUMENT:
+            plans.propose(tx, todo_id, text)
+        note = documents.put(tx, todo_id, name, text)
+    return Reply(_described(note), [f"{name} of {todo_id} is at revision {note.revision}"])
+
+
+@commands.add("doc get")
+def get(call: Call, todo_id: options.TodoId, name: str, revision: options.Revision = None) -> Reply:
+    """Print a document. Through a pipe it comes exactly as stored."""
+    with call.read() as state:
+        note = documents.get(state, todo_id, NoteKind.DOCUMENT, name, revision)
+
+    def write() -> None:
+        if sys.stdout.isatty():
+            print(*map(visible, note.text.expandtabs(4).splitlines()), sep="\n")
+        else:
+            sys.stdout.buffer.write(note.text.encode())
+
+    return Reply(shapes.note(note), write)
+
+
+@commands.add("attach")
+def attach(
+    call: Call,
+    todo_id: options.TodoId,
+    file: File,
+    name: Annotated[str | None, Option("--name", help="By default, the file's.")] = None,
+) -> Reply:
+    """Keep a file with a todo. The same content is stored once."""
+    content = inputs.read_bytes(file, limits.PAYLOAD_BYTES)
+    name = name or ("stdin" if file == inputs.STDIN else Path(file).name)
+    with call.transaction() as tx:
+        note = documents.attach(tx, todo_id, name, content)
+    return Reply(_described(note), [f"Attached {note.name} to {todo_id} ({len(content):,} bytes)"])
+
+
+@commands.add("attachment")
+def attachment(
+    call: Call,
+    todo_id: options.TodoId,
+    name: str,
+    output: Annotated[str, Option(metavar="FILE", help="A new file to write it to.")],
+    revision: options.Revision = None,
+) -> Reply:
+    """Save an attachment to a file."""
+    with call.read() as state:
+        note = documents.get(state, todo_id, NoteKind.ATTACHMENT, name, revision)
+        content = state.store.blob(note.sha256)
+    try:
+        with Path(output).open("xb") as stream:
+            stream.write(content)
+    except OSError as error:
+        raise BadInput(f"{output} can't be written: {error.strerror}") from None
+    return Reply(_described(note), [f"Saved {name} as {output}"])
+
+
+def _described(note: Note) -> shapes.Shape:
+    return {name: value for name, value in shapes.note(note).items() if name != "text"}

@@ -1,0 +1,255 @@
+"""Commands that add, read and change todos."""
+
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.options import TodoId
+from loopx.cli.framework.told import told
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import TaskClass, Todo
+from loopx.kernel.todos import deferrals, dependencies, endings, todos
+from loopx.kernel.work import edits
+from loopx.views import listings, shapes
+
+commands = Commands({"todo": "Add, list and change todos."})
+
+Parent = Annotated[str | None, Option(metavar="TODO", help="What it is part of. Not a dependency.")]
+Priority = Annotated[int | None, Option(metavar="0-4", help="0 comes first.")]
+Labels = Annotated[list[str] | None, Option(metavar="LABEL", help="Repeatable.")]
+Kind = Annotated[str | None, Option(metavar="TOKEN", help="A word for the kind of action.")]
+Repository = Annotated[str | None, Option(metavar="REPO", help="OWNER/NAME or a remote's URL.")]
+Scopes = Annotated[list[str] | None, Option(metavar="GLOB", help="Paths it may write. Repeatable.")]
+Needs = Annotated[
+    list[str] | None, Option(metavar="CAPABILITY", help="What its agent must have. Repeatable.")
+]
+Authority = Annotated[
+    list[str] | None, Option(metavar="SCOPE", help="What a person must allow. Repeatable.")
+]
+ToAgent = Annotated[
+    str | None, Option("--assign-agent", metavar="NAME", help="Give it to an agent.")
+]
+ToUser = Annotated[str | None, Option("--assign-user", metavar="NAME", help="Give it to a person.")]
+ResumeWhen = Annotated[
+    str | None,
+    Option(metavar="CONDITION", help="Defer it until todo_done:TODO, at:TIME or an event."),
+]
+Reviewers = Annotated[
+    list[str] | None,
+    Option(metavar="WHO", help="agent:NAME or user:NAME. Repeat it for each stage."),
+]
+On = Annotated[list[str], Option(metavar="TODO", help="The blocker. Repeatable.")]
+
+
+@commands.add("todo add")
+def add(
+    call: Call,
+    title: str,
+    todo_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
+    goal: options.Goal = None,
+    parent: Parent = None,
+    blocked_by: Annotated[
+        list[str] | None, Option(metavar="TODO", help="What must be done first. Repeatable.")
+    ] = None,
+    priority: Priority = None,
+    description: options.Description = None,
+    file: options.File = None,
+    label: Labels = None,
+    action_kind: Kind = None,
+    repository: Repository = None,
+    scope: Scopes = None,
+    needs: Needs = None,
+    authority: Authority = None,
+    reviewer: Reviewers = None,
+    to_agent: ToAgent = None,
+    to_user: ToUser = None,
+    backlog: Annotated[bool, Option("--backlog", help="Park it.")] = False,
+    resume_when: ResumeWhen = None,
+    allow_duplicate: Annotated[
+        bool, Option("--allow-duplicate", help="Even if an open todo has this title.")
+    ] = False,
+) -> Reply:
+    """Add a todo. Adding the same one twice returns the first."""
+    new = todos.NewTodo(
+        title,
+        todo_id=todo_id,
+        goal_id=goal,
+        parent_id=parent,
+        blocked_by=blocked_by or (),
+        priority=priority,
+        description=options.long_text(description, file) or "",
+        labels=label or (),
+        action_kind=action_kind,
+        repository=repository,
+        write_scopes=scope or (),
+        capabilities=needs or (),
+        authority=authority or (),
+        reviewers=reviewer or (),
+        agent=to_agent,
+        user=to_user,
+        backlog=backlog,
+        resume_when=resume_when,
+    )
+    with call.transaction() as tx:
+        todo = todos.add(tx, new, allow_duplicate)
+        if not (tx.writes or todo_id or todos.describes(tx, new, todo)):
+            output.warn(f"{todo.todo_id} has this title and stays as it is; see todo edit")
+        return told(tx, todo, "Added", "There is already")
+
+
+@commands.add("todo list")
+def list_(
+    call: Call,
+    goal: options.Goal = None,
+    status: options.Statuses = None,
+    task_class: Annotated[TaskClass | None, Option("--class")] = None,
+    ready: Annotated[
+        bool, Option("--ready", help="Only what can be claimed now, by --agent if given.")
+    ] = False,
+    limit: options.Limit = options.LIMIT,
+) -> Reply:
+    """List todos: open ones first, by priority, then age."""
+    wanted = listings.Filter(goal, status or (), task_class)
+    with call.read() as state:
+        found, total = (listings.ready if ready else listings.todos)(state, wanted, limit)
+    rows = [
+        (t.todo_id, t.status, f"P{t.priority}", t.claimed_by or t.owner, _titled(t)) for t in found
+    ]
+    lines = output.table(("ID", "STATUS", "PRI", "OWNER", "TITLE"), rows, total, "No todos")
+    return Reply({"todos": [shapes.listed(todo) for todo in found], "total": total}, lines)
+
+
+def _titled(todo: Todo) -> str:
+    return todo.title if todo.is_work else f"({'gate' if todo.is_gate else 'monitor'}) {todo.title}"
+
+
+@commands.add("todo show")
+def show(call: Call, todo_id: TodoId) -> Reply:
+    """Show a todo, and what keeps it from being claimed."""
+    with call.read() as state:
+        todo, reasons, comments = listings.one(state, todo_id)
+    fields = shapes.todo(todo)
+    apart = ("todo_id", "title", "description", "evidence", "route")
+    facts = {name: value for name, value in fields.items() if name not in apart}
+    lines = [f"{todo.todo_id}: {todo.title}", *output.details(facts)]
+    for heading, text in [
+        ("Description", todo.description),
+        ("Evidence", todo.evidence),
+        *((f"Comment by {comment.author or 'nobody'}", comment.text) for comment in comments),
+    ]:
+        lines += [heading, *output.quoted(text)] if text else []
+    if todo.is_open and todo.is_work:
+        lines += ["Not ready", *(f"  {r.detail}" for r in reasons)] if reasons else ["Ready"]
+    return Reply(
+        {
+            "todo": fields,
+            "ready": not reasons,
+            "reasons": [shapes.reason(reason) for reason in reasons],
+            "comments": [shapes.note(comment) for comment in comments],
+        },
+        lines,
+    )
+
+
+@commands.add("todo edit")
+def edit(
+    call: Call,
+    todo_id: TodoId,
+    title: Annotated[str | None, Option(metavar="TEXT")] = None,
+    goal: options.Goal = None,
+    parent: Parent = None,
+    priority: Priority = None,
+    description: options.Description = None,
+    file: options.File = None,
+    label: Labels = None,
+    action_kind: Kind = None,
+    repository: Repository = None,
+    scope: Scopes = None,
+    needs: Needs = None,
+    authority: Authority = None,
+    reviewer: Reviewers = None,
+) -> Reply:
+    """Change a todo. A list replaces the old one, and '' clears a field.
+
+    Loosening it (wider scopes, less authority or review, another goal) is for people only.
+    """
+    changes = edits.Edit(
+        title=title,
+        description=options.long_text(description, file),
+        priority=priority,
+        labels=options.listed(label),
+        action_kind=action_kind,
+        goal_id=goal,
+        parent_id=parent,
+        task_repository=repository,
+        required_write_scopes=options.listed(scope),
+        required_capabilities=options.listed(needs),
+        authority=options.listed(authority),
+        reviewers=options.listed(reviewer),
+    )
+    if all(value is None for value in changes):
+        raise BadInput("name something to change", "loopx todo edit --help")
+    with call.transaction() as tx:
+        return told(tx, edits.edit(tx, todo_id, changes), "Changed")
+
+
+@commands.add("todo assign")
+def assign(
+    call: Call,
+    todo_id: TodoId,
+    to_agent: ToAgent = None,
+    to_user: ToUser = None,
+    nobody: Annotated[bool, Option("--nobody", help="Put it in the pool.")] = False,
+) -> Reply:
+    """Give a todo or a monitor an owner. Replacing an owner is for people only."""
+    if [to_agent is not None, to_user is not None, nobody].count(True) != 1:
+        raise BadInput("give one of --assign-agent, --assign-user and --nobody")
+    with call.transaction() as tx:
+        todo = edits.assign(tx, todo_id, to_agent, to_user)
+        return told(tx, todo, f"Gave {todo.owner or 'the pool'}")
+
+
+@commands.add("todo cancel")
+def cancel(
+    call: Call, todo_id: TodoId, reason: Annotated[str, Option(metavar="TEXT", help="Why.")] = ""
+) -> Reply:
+    """Cancel a todo. What it blocks stays blocked, and is shown to a person."""
+    with call.transaction() as tx:
+        return told(tx, endings.cancel(tx, todo_id, reason), "Cancelled")
+
+
+@commands.add("todo reopen")
+def reopen(call: Call, todo_id: TodoId) -> Reply:
+    """Open a done or cancelled todo again. For people only."""
+    with call.transaction() as tx:
+        return told(tx, endings.reopen(tx, todo_id), "Reopened")
+
+
+@commands.add("todo park")
+def park(call: Call, todo_id: TodoId, resume_when: ResumeWhen = None) -> Reply:
+    """Move a todo to the backlog."""
+    with call.transaction() as tx:
+        return told(tx, deferrals.park(tx, todo_id, resume_when), "Parked")
+
+
+@commands.add("todo unpark")
+def unpark(call: Call, todo_id: TodoId) -> Reply:
+    """Bring a todo back from the backlog."""
+    with call.transaction() as tx:
+        return told(tx, deferrals.unpark(tx, todo_id), "Unparked")
+
+
+@commands.add("todo depend")
+def depend(call: Call, todo_id: TodoId, on: On) -> Reply:
+    """Make a todo wait until another is done."""
+    with call.transaction() as tx:
+        return told(tx, dependencies.depend(tx, todo_id, on), "Changed")
+
+
+@commands.add("todo undepend")
+def undepend(call: Call, todo_id: TodoId, on: On) -> Reply:
+    """Remove a blocker. Removing one that someone else set is for people only."""
+    with call.transaction() as tx:
+        return told(tx, dependencies.undepend(tx, todo_id, on), "Changed")

@@ -1,0 +1,41 @@
+"""The command that brings in an existing backlog."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loopx.cli.framework import options
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.importers import formats, merging, sources
+from loopx.importers.formats import Format
+
+commands = Commands()
+
+
+@commands.add("import")
+def import_(
+    call: Call,
+    file: Annotated[
+        str, Argument(help="CSV, TSV, a Markdown checklist, gh's JSON, Beads, or - for stdin.")
+    ],
+    format_: Annotated[
+        Format | None, Option("--format", help="Without it, the file tells.")
+    ] = None,
+    goal: options.Goal = None,
+    source: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Which backlog the file is, if its path doesn't say."),
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would happen.")] = False,
+) -> Reply:
+    """Import a backlog, in one commit. Importing it again undoes nothing done since."""
+    backlog = formats.read(file, format_)
+    origin = sources.Origin(file, call.project, source)
+    with call.transaction(dry_run) as tx:
+        report = merging.merge(tx, backlog, origin, goal)
+    summary = (
+        f"{'Would import' if dry_run else 'Imported'} into goal {report.goal_id}: "
+        f"{report.created:,} created, {report.updated:,} updated, "
+        f"{report.unchanged:,} unchanged, {report.skipped:,} skipped"
+    )
+    return Reply(report._asdict(), [summary, *(f"  {warning}" for warning in report.warnings)])

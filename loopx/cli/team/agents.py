@@ -1,0 +1,158 @@
+"""Commands about agents and work modes."""
+
+import shlex
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Adapter, Agent, Goal, Mode
+from loopx.kernel.model.times import relative, spell
+from loopx.kernel.runs import runs
+from loopx.kernel.team import agents, modes, profiles
+from loopx.views import shapes
+
+commands = Commands(
+    {"agent": "Agents: who can take work.", "mode": "Pause or resume a goal or an agent."}
+)
+
+
+@commands.add("agent add")
+def add(
+    call: Call,
+    name: str,
+    capability: Annotated[
+        list[str] | None, Option(metavar="NAME", help="What it can do. Repeatable.")
+    ] = None,
+) -> Reply:
+    """Add an agent, or replace its capabilities."""
+    with call.transaction() as tx:
+        agent = agents.add(tx, name, capability or ())
+    able = f", with {', '.join(agent.capabilities)}" if agent.capabilities else ""
+    return Reply({"agent": shapes.agent(agent)}, [f"Agent {name} can take work{able}"])
+
+
+@commands.add("agent set")
+def set_(
+    call: Call,
+    name: str,
+    command: Annotated[
+        str | None, Option(metavar="CMD", help="What starts it. No shell; the prompt is on stdin.")
+    ] = None,
+    adapter: Annotated[Adapter | None, Option(help="Or a program that loopx knows.")] = None,
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Or a hook to call.")] = None,
+    requires_env: Annotated[
+        list[str] | None, Option(metavar="VAR", help="A secret that it needs. Repeatable.")
+    ] = None,
+    timeout: Annotated[str | None, Option(metavar="DURATION", help="By default 2h.")] = None,
+    max_runs: Annotated[int | None, Option(metavar="N", help="At once. By default 1.")] = None,
+    run_cap_usd: Annotated[float | None, Option(metavar="X", help="What one run may cost.")] = None,
+    cheap_command: Annotated[
+        str | None, Option(metavar="CMD", help="What starts it for status-only recovery,")
+    ] = None,
+    cheap_model: Annotated[
+        str | None, Option(metavar="MODEL", help="or its adapter's model then.")
+    ] = None,
+    directory: Annotated[
+        str | None,
+        Option("--dir", metavar="DIR", help="Where it works. By default, beside .loopx."),
+    ] = None,
+    capability: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
+) -> Reply:
+    """Say how the heartbeat starts an agent. '' clears a value. For people only."""
+    new = profiles.Profile(
+        command,
+        adapter,
+        url,
+        options.listed(requires_env),
+        options.duration(timeout),
+        max_runs,
+        run_cap_usd,
+        cheap_command,
+        cheap_model,
+        directory,
+        options.listed(capability),
+    )
+    if new == profiles.Profile():
+        raise BadInput("name something to set", "loopx agent set --help")
+    with call.transaction() as tx:
+        agent = profiles.change(tx, name, new)
+    started = (
+        "is started by loopx heartbeat" if agent.is_startable else "has nothing that starts it"
+    )
+    return Reply(
+        {"agent": shapes.agent(agent)},
+        [f"Agent {name} {started}", *output.details(_profile(agent))],
+    )
+
+
+def _profile(agent: Agent) -> dict[str, object]:
+    return {
+        "adapter": agent.adapter,
+        "command": shlex.join(agent.command),
+        "url": agent.url,
+        "directory": agent.directory,
+        "requires": agent.requires_env,
+        "timeout": agent.timeout and spell(agent.timeout),
+        "runs at once": agent.max_runs,
+        "cap per run": agent.run_cap_usd and f"${agent.run_cap_usd:g}",
+        "cheap profile": agent.cheap_model or shlex.join(agent.cheap_command),
+    }
+
+
+@commands.add("agent list")
+def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
+    """List agents."""
+    with call.read() as state:
+        every = state.find(Agent)
+    shown = every[: limit or None]
+    rows = [(a.name, "retired" if a.retired else a.mode, ", ".join(a.capabilities)) for a in shown]
+    lines = output.table(("NAME", "STATE", "CAPABILITIES"), rows, len(every), "No agents")
+    return Reply({"agents": [shapes.agent(agent) for agent in shown], "total": len(every)}, lines)
+
+
+@commands.add("agent show")
+def show(call: Call, name: str) -> Reply:
+    """Show an agent and its live runs."""
+    with call.read() as state:
+        agent = state.need(Agent, name)
+        live = runs.live(state, name)
+    facts = {
+        "state": "retired" if agent.retired else agent.mode,
+        "capabilities": agent.capabilities,
+        "runs": [
+            f"{r.run_id} on {r.todo_id} (due {relative(r.expires_at, state.now)})" for r in live
+        ],
+    }
+    fields = {"agent": shapes.agent(agent), "runs": [shapes.run(run) for run in live]}
+    return Reply(fields, [name, *output.details(facts | _profile(agent))])
+
+
+@commands.add("agent retire")
+def retire(call: Call, name: str) -> Reply:
+    """Give an agent no more work. Status asks a person to pass on what it owns."""
+    with call.transaction() as tx:
+        agent = agents.retire(tx, name)
+    return Reply({"agent": shapes.agent(agent)}, [f"Agent {name} is retired"])
+
+
+@commands.add("mode set")
+def set_mode(
+    call: Call,
+    mode: Mode,
+    goal: options.Goal = None,
+    agent_name: Annotated[str | None, Option(metavar="NAME", help="The agent's name.")] = None,
+) -> Reply:
+    """Set the work mode of a goal, with its sub-goals, or of an agent. For people only."""
+    if (goal is None) == (agent_name is None):
+        raise BadInput("name either --goal or --agent-name")
+    with call.transaction() as tx:
+        if goal is not None:
+            fields = {"goal": shapes.goal(modes.change(tx, tx.need(Goal, goal), mode))}
+        else:
+            fields = {
+                "agent": shapes.agent(modes.change(tx, tx.need(Agent, str(agent_name)), mode))
+            }
+    return Reply(fields, [f"{'Goal' if goal else 'Agent'} {goal or agent_name} is {mode}"])

@@ -1,0 +1,63 @@
+"""Commands about budgets."""
+
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Agent, Budget, Period
+from loopx.kernel.model.state import State
+from loopx.kernel.model.times import relative
+from loopx.kernel.team import budgets
+from loopx.kernel.team.budgets import Amounts
+from loopx.views import shapes
+
+commands = Commands({"budget": "What runs may spend in a day or a month."})
+
+
+@commands.add("budget set")
+def set_(
+    call: Call,
+    per: Annotated[Period, Option(help="The calendar day or month, in UTC.")],
+    agent_name: Annotated[str | None, Option(metavar="NAME", help="For one agent.")] = None,
+    goal: options.Goal = None,
+    usd: Annotated[float | None, Option(metavar="X")] = None,
+    tokens: Annotated[int | None, Option(metavar="N")] = None,
+    runs: Annotated[int | None, Option(metavar="N")] = None,
+    unlimited: Annotated[bool, Option("--unlimited", help="Take the budget away.")] = False,
+) -> Reply:
+    """Limit an agent, a goal or, with neither, the workspace. For people only."""
+    amounts = Amounts(usd, tokens, runs)
+    if agent_name is not None and goal is not None:
+        raise BadInput("name --agent-name or --goal, not both")
+    if unlimited is (amounts != Amounts()):
+        raise BadInput("give --usd, --tokens or --runs, or else --unlimited")
+    with call.transaction() as tx:
+        budget = budgets.change(tx, agent_name, goal, per, amounts)
+        team = [a for a in tx.find(Agent) if a.is_startable and agent_name in (None, a.name)]
+        if usd is not None and (uncapped := [a.name for a in team if a.run_cap_usd is None]):
+            output.warn(
+                f"a run of {some(uncapped)} can overshoot: see loopx agent set --run-cap-usd"
+            )
+        return _reply(tx, [] if unlimited else [budget])
+
+
+@commands.add("budget show")
+def show(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
+    """Show each budget, and what has been spent of it."""
+    with call.read() as state:
+        return _reply(state, state.find(Budget), limit)
+
+
+def _reply(state: State, found: list[Budget], limit: int = 0) -> Reply:
+    spent = {budget: budgets.spending(state, budget) for budget in found[: limit or None]}
+    rows = [
+        (budget.key, relative(spending.end, state.now), budgets.spell(budget, spending))
+        for budget, spending in spent.items()
+    ]
+    listed = [shapes.budget(budget, spending) for budget, spending in spent.items()]
+    lines = output.table(("BUDGET", "RESETS", "SPENT"), rows, len(found), "No limit")
+    return Reply({"budgets": listed, "total": len(found)}, lines)

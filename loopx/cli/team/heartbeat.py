@@ -1,0 +1,100 @@
+"""The command that one cron line needs."""
+
+import signal
+import sys
+from collections import deque
+from functools import partial
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import capabilities, options, output
+from loopx.cli.framework.calls import Call, Command, Commands, Reply
+from loopx.cli.team.recovery import step_lines
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.errors import BadInput, Refused
+from loopx.kernel.model.records import Agent, Run
+from loopx.kernel.model.steps import Step
+from loopx.runner.heartbeat import Heartbeat, Pollers, Until
+from loopx.views import shapes
+from loopx.views.text import visible
+
+commands = Commands()
+
+_INTERRUPTED = 130
+
+
+@commands.add("heartbeat")
+def heartbeat(
+    call: Call,
+    loop: Annotated[
+        bool, Option("--loop", help="Keep going, asleep while nothing is due.")
+    ] = False,
+    until_idle: Annotated[
+        bool, Option("--until-idle", help="Repeat until nothing is left.")
+    ] = False,
+    parallel: Annotated[int, Option(min=1, max=256, metavar="N", help="Runs at once.")] = 8,
+) -> Reply:
+    """Recover, poll, and run each agent that has something to do.
+
+    With --agent, only that one is run. An idle beat prints nothing unless at a terminal.
+    """
+    if loop and until_idle:
+        raise BadInput("give --loop or --until-idle, not both")
+    if call.actor.run:
+        raise Refused("a run may not start a heartbeat", code="not_for_agents")
+    with call.read() as state:
+        only = call.actor.agent and state.need(Agent, call.actor.agent).name
+        has_team = any(agent.is_startable for agent in state.find(Agent))
+    news = _News(aloud=not call.as_json)
+    beating = Heartbeat(call.workspace, parallel, only, partial(_pollers, call), news.tell)
+    stop = beating.run(Until.STOPPED if loop else Until.IDLE if until_idle else Until.ONE_BEAT)
+    call.changed = beating.changed
+    idle = "Nothing to do" if has_team else "No agent has a command yet: loopx agent set --help"
+    lines = [idle] * (sys.stdout.isatty() and not beating.changed)
+    return Reply(news.fields(), lines, _INTERRUPTED if stop == signal.SIGINT else 0)
+
+
+def _pollers(call: Call) -> Pollers:
+    def poll(kind: str, command: Command, actor: Actor) -> None:
+        polling = Call(f"heartbeat {kind}", actor, as_json=True)
+        polling.workspace = call.workspace
+        command(polling)
+
+    found = (
+        poller for installed in capabilities.installed() for poller in installed.pollers.items()
+    )
+    return {kind: partial(poll, kind, command) for kind, command in found}
+
+
+class _News:
+    """Says what happens as it happens, and remembers no more than a list shows."""
+
+    def __init__(self, aloud: bool) -> None:
+        self._aloud, self._started = aloud, 0
+        self._steps: deque[Step] = deque(maxlen=options.LIMIT)
+        self._runs: dict[str, Run] = {}
+
+    def tell(self, event: Step | Run) -> None:
+        if isinstance(event, Step):
+            self._steps.append(event)
+            (line,) = step_lines([event])
+        else:
+            self._started += not event.ended_at
+            self._runs = dict([*(self._runs | {event.run_id: event}).items()][-options.LIMIT :])
+            what = (
+                f"{event.status}: {event.summary}"
+                if event.ended_at
+                else f"started for {event.reason}"
+            )
+            line = f"{event.todo_id}: {event.agent}'s run {event.run_id} {what}"
+        if self._aloud:
+            with output.delivering():
+                print(visible(line))
+
+    def fields(self) -> dict[str, object]:
+        return {
+            "started": self._started,
+            "runs": [shapes.run(run) for run in self._runs.values()],
+            "steps": [shapes.filled(step) for step in self._steps],
+        }

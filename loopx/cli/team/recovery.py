@@ -1,0 +1,97 @@
+"""Commands that find stranded work and deal with it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.liveness import recovery, watches
+from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.model.records import Action, Todo
+from loopx.kernel.model.steps import Step
+from loopx.kernel.notices import actions
+from loopx.kernel.work import resolution
+from loopx.views import shapes
+
+commands = Commands({"recovery": "What recovery asks of a person."})
+
+
+@commands.add("recover")
+def recover(
+    call: Call,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what it would do.")] = False,
+    directory: options.Directory = ".",
+) -> Reply:
+    """Deal with lost runs, and run the watchdogs. It never completes or reassigns."""
+    checkout = call.checkout(directory)
+    with call.transaction(dry_run) as tx:
+        steps = recovery.recover(tx, checkout)
+        stranded = sum(some.size for some in Liveness(tx).stranded())
+    lines = ["A dry run, so nothing is written"] if dry_run else []
+    lines += step_lines(steps) or ["Nothing to recover"]
+    if stranded:
+        lines.append(f"Stranded beyond what recovery may do: {stranded:,}; see loopx status")
+    return Reply({"steps": [shapes.filled(step) for step in steps], "stranded": stranded}, lines)
+
+
+def step_lines(steps: Sequence[Step]) -> list[str]:
+    return [f"{step.todo_id or step.run_id or step.step}: {step.detail}" for step in steps]
+
+
+@commands.add("recovery list")
+def list_(
+    call: Call,
+    status: Annotated[Literal["open", "resolved"] | None, Option(help="By default, both.")] = None,
+    limit: options.Limit = options.LIMIT,
+) -> Reply:
+    """List recovery actions: the open ones, then the resolved, newest first."""
+    with call.read() as state:
+        found = [] if status == "resolved" else actions.all_open(state)
+        if status != "open":
+            found += state.find(Action, "open_subject IS NULL", order="seq DESC")
+    shown = found[: limit or None]
+    rows = [
+        (a.action_id, "resolved" if a.resolved_at else a.severity, a.kind, a.todo_id, a.reason)
+        for a in shown
+    ]
+    lines = output.table(
+        ("ID", "SEVERITY", "KIND", "TODO", "REASON"), rows, len(found), "No actions"
+    )
+    return Reply(
+        {"actions": [shapes.action(action) for action in shown], "total": len(found)}, lines
+    )
+
+
+@commands.add("recovery resolve")
+def resolve(
+    call: Call,
+    action_id: Annotated[str, Argument(metavar="ACTION", show_default=False)],
+    release: Annotated[bool, Option("--release", help="Put its todo back in the pool.")] = False,
+    note: Annotated[str, Option(metavar="TEXT", help="What you did about it.")] = "",
+) -> Reply:
+    """Let the work go on, with its count of losses reset. For people only."""
+    with call.transaction() as tx:
+        action = resolution.resolve(tx, action_id, release, note)
+        todo = tx.get(Todo, action.todo_id)
+    lines = [f"{output.outcome(call, 'Resolved', 'Already resolved:')} {action_id}"]
+    lines += [f"  {todo.todo_id} is {todo.status}, with {todo.owner or 'the pool'}"] if todo else []
+    return Reply({"action": shapes.action(action), "todo": todo and shapes.todo(todo)}, lines)
+
+
+@commands.add("watch")
+def watch(
+    call: Call,
+    todo_id: options.TodoId,
+    off: Annotated[bool, Option("--off", help="End the watch.")] = False,
+) -> Reply:
+    """Have recovery wake a todo's owner when nothing under it has a next step."""
+    with call.transaction() as tx:
+        if off:
+            watches.stop(tx, todo_id)
+        else:
+            watches.start(tx, todo_id)
+        todo = tx.need(Todo, todo_id)
+    line = f"{todo_id} is {'not watched' if off else 'watched, with all below it'}"
+    return Reply({"todo": shapes.todo(todo), "watched": not off}, [line])

@@ -1,0 +1,172 @@
+"""Commands about runs."""
+
+from enum import StrEnum, auto
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.told import deadline
+from loopx.cli.team.recovery import step_lines
+from loopx.kernel import processes
+from loopx.kernel.liveness import silence
+from loopx.kernel.model.errors import NotFound
+from loopx.kernel.model.records import Run, RunStatus
+from loopx.kernel.model.state import State
+from loopx.kernel.model.times import parse_duration, relative
+from loopx.kernel.runs import runs
+from loopx.kernel.work import run_history
+from loopx.operations import cancelling
+from loopx.runner import logs
+from loopx.views import listings, shapes
+
+commands = Commands({"run": "Start, finish and look at runs."})
+
+RunId = Annotated[str, Argument(metavar="RUN", show_default=False)]
+
+
+class End(StrEnum):
+    SUCCEEDED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+
+
+@commands.add("run start")
+def start(
+    call: Call,
+    run_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
+    pid: options.Pid = None,
+    ttl: options.Ttl = None,
+    status_only: Annotated[
+        bool, Option("--status-only", help="It may report, but not finish or change documents.")
+    ] = False,
+) -> Reply:
+    """Start a run that lives until it is finished, whatever it claims and lets go."""
+    process = None if pid is None else processes.identify(pid)
+    with call.transaction() as tx:
+        run = run_history.start(tx, run_id, options.duration(ttl), process, status_only)
+    lines = [deadline(run), f"  end it: loopx run finish {run.run_id}"]
+    return Reply(
+        {"run_id": run.run_id, "expires_at": run.expires_at, "run": shapes.run(run)}, lines
+    )
+
+
+@commands.add("run finish")
+def finish(
+    call: Call,
+    run_id: RunId,
+    status: Annotated[End | None, Option(help="By default, succeeded.")] = None,
+    cost_usd: Annotated[float | None, Option(metavar="X", help="What it cost.")] = None,
+    tokens: Annotated[int | None, Option(metavar="N", help="What it used.")] = None,
+    summary: Annotated[str, Option(metavar="TEXT", help="A line for the history.")] = "",
+    directory: options.Directory = ".",
+) -> Reply:
+    """End a run. A todo that it still holds is not done, and goes to recovery."""
+    ending = run_history.Ending(RunStatus(status) if status else None, summary, cost_usd, tokens)
+    checkout = call.checkout(directory)
+    with call.transaction() as tx:
+        run, steps = run_history.finish(tx, run_id, ending, checkout)
+    fields = {"run": shapes.run(run), "steps": [shapes.filled(step) for step in steps]}
+    ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"
+    return Reply(fields, [f"Run {run_id} {ended}", *step_lines(steps)])
+
+
+@commands.add("run cancel")
+def cancel(call: Call, run_id: RunId) -> Reply:
+    """End a run and, if the heartbeat started it, all its processes."""
+    run, steps = cancelling.cancel(call.transaction, run_id)
+    fields = {"run": shapes.run(run), "steps": [shapes.filled(step) for step in steps]}
+    return Reply(fields, [f"Run {run_id} has ended: {run.status}", *step_lines(steps)])
+
+
+@commands.add("run logs")
+def show_log(
+    call: Call,
+    run_id: RunId,
+    tail: Annotated[int, Option(min=0, metavar="N", help="Only the last lines; 0 shows all.")] = 0,
+) -> Reply:
+    """Show what a run that the heartbeat started has printed."""
+    with call.read() as state:
+        file = logs.file_of(call.workspace.store.home, state.need(Run, run_id).run_id)
+    if not file.exists():
+        raise NotFound(
+            f"run {run_id} has no log on this machine", f"loopx run show {run_id}", "log_not_found"
+        )
+    lines = file.read_text("utf-8", "replace").expandtabs(4).splitlines()[-tail:]
+    return Reply({"run_id": run_id, "log": "".join(f"{line}\n" for line in lines)}, lines)
+
+
+@commands.add("run list")
+def list_(
+    call: Call,
+    status: Annotated[list[RunStatus] | None, Option(help="As recorded. Repeatable.")] = None,
+    todo: Annotated[str | None, Option("--todo", metavar="TODO", help="Only its runs.")] = None,
+    limit: options.Limit = options.LIMIT,
+) -> Reply:
+    """List runs, newest first: all of them, or those of --agent."""
+    with call.read() as state:
+        found, total = listings.runs(state, status or (), todo, limit)
+        listed = [_shape(state, run) for run in found]
+    rows = [
+        (
+            r.run_id,
+            r.agent,
+            shape["status"],
+            relative(r.started_at, state.now),
+            r.todo_id,
+            shape.get("summary"),
+        )
+        for r, shape in zip(found, listed, strict=True)
+    ]
+    lines = output.table(
+        ("ID", "AGENT", "STATUS", "STARTED", "TODO", "SUMMARY"), rows, total, "No runs"
+    )
+    return Reply({"runs": listed, "total": total}, lines)
+
+
+@commands.add("run show")
+def show(call: Call, run_id: RunId) -> Reply:
+    """Show a run, what it holds, and whether it is silent."""
+    with call.read() as state:
+        return _reply(state, state.need(Run, run_id))
+
+
+@commands.add("run snooze")
+def snooze(
+    call: Call,
+    run_id: RunId,
+    duration: Annotated[str, Option("--for", metavar="DURATION", help="How long.")] = "4h",
+) -> Reply:
+    """Quiet the watchdog about a silent run for a while. For people only."""
+    with call.transaction() as tx:
+        return _reply(tx, silence.snooze(tx, run_id, parse_duration(duration)))
+
+
+@commands.add("run continue")
+def continue_(call: Call, run_id: RunId) -> Reply:
+    """Give a silent run 30 more minutes. For people only."""
+    with call.transaction() as tx:
+        return _reply(tx, silence.snooze(tx, run_id))
+
+
+@commands.add("run dismiss")
+def dismiss(call: Call, run_id: RunId) -> Reply:
+    """Never hear of this run's silence again. For people only."""
+    with call.transaction() as tx:
+        return _reply(tx, silence.dismiss(tx, run_id))
+
+
+def _shape(state: State, run: Run) -> shapes.Shape:
+    """A lost run is shown as what it will be recorded as."""
+    shape = shapes.run(run) | {"silence": silence.of(state, run)}
+    if run.ended_at or runs.is_live(state, run):
+        return shape
+    lost = {"status": runs.loss(state, run), "summary": runs.describe_loss(state, run)}
+    return shape | lost | {"unrecorded": True}
+
+
+def _reply(state: State, run: Run) -> Reply:
+    shape = _shape(state, run) | {"holds": [todo.todo_id for todo in runs.held(state, run)]}
+    facts = {name: value for name, value in shape.items() if name != "run_id"}
+    return Reply({"run": shape}, [f"Run {run.run_id}", *output.details(facts)])

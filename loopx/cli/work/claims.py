@@ -1,0 +1,86 @@
+"""Commands that take a todo, keep it and give it back."""
+
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import options
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.told import deadline
+from loopx.kernel import processes
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Run
+from loopx.kernel.runs import runs
+from loopx.kernel.work import claims
+from loopx.views import shapes
+
+commands = Commands()
+
+
+@commands.add("claim")
+def claim(
+    call: Call,
+    todo_id: options.OptionalTodoId = None,
+    goal: options.Goal = None,
+    ttl: options.Ttl = None,
+    pid: options.Pid = None,
+    directory: options.Directory = ".",
+) -> Reply:
+    """Take a todo, or the best ready one. Exit 1 if none is ready.
+
+    With --run, that run is created if it is new, so a call whose answer was lost can be repeated.
+    """
+    lasting = options.duration(ttl)
+    process = None if pid is None else processes.identify(pid)
+    checkout = call.checkout(directory)
+    with call.transaction() as tx:
+        claimed = claims.claim(tx, todo_id, goal, lasting, process, checkout)
+    if claimed is None:
+        lines = ["Nothing is ready", f"Why: loopx quota should-run --agent {tx.actor.agent}"]
+        return Reply({"todo": None, "run_id": None, "expires_at": None}, lines, exit_code=1)
+    todo, run = claimed
+    lines = [
+        f"{'Claimed' if call.changed else 'Already holding'} {todo.todo_id}: {todo.title}",
+        deadline(run),
+        f"  read it:    loopx context {todo.todo_id}",
+        f"  keep it:    loopx renew --run {run.run_id}",
+        f"  finish it:  loopx done {todo.todo_id} --run {run.run_id} --evidence TEXT",
+    ]
+    return Reply({"todo": shapes.todo(todo), **_run_fields(run)}, lines)
+
+
+@commands.add("renew")
+def renew(call: Call, ttl: options.Ttl = None) -> Reply:
+    """Move a run's deadline. Any other write of the run does too."""
+    lasting = options.duration(ttl)
+    with call.transaction() as tx:
+        run = runs.renew(tx, runs.calling(tx), lasting)
+    return Reply(_run_fields(run), [deadline(run)])
+
+
+@commands.add("release")
+def release(
+    call: Call,
+    todo_id: options.OptionalTodoId = None,
+    force: Annotated[
+        bool, Option("--force", help="Take it from its run. For people only.")
+    ] = False,
+    keep_owner: Annotated[bool, Option("--keep-owner", help="It stays its agent's.")] = False,
+    directory: options.Directory = ".",
+) -> Reply:
+    """Give a todo back to the pool, unfinished."""
+    checkout = call.checkout(directory)
+    with call.transaction() as tx:
+        if not force:
+            todo = claims.release(tx, todo_id, keep_owner, checkout)
+        elif todo_id is None:
+            raise BadInput("name the todo to release")
+        else:
+            todo = claims.force_release(tx, todo_id, keep_owner)
+    where = f"stays with {todo.owner}" if todo.owner else "is in the pool"
+    where = f"is blocked: {todo.route.action}" if todo.route else where
+    return Reply({"todo": shapes.todo(todo)}, [f"{todo.todo_id} is released, and {where}"])
+
+
+def _run_fields(run: Run) -> dict[str, object]:
+    return {"run_id": run.run_id, "expires_at": run.expires_at}

@@ -1,0 +1,97 @@
+"""Commands that finish a todo."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.told import told
+from loopx.git import inspection
+from loopx.kernel.delivery import completion, guard
+from loopx.kernel.model.reasons import some
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import runs
+from loopx.views import shapes
+from loopx.views.text import encodable
+
+commands = Commands()
+
+
+@commands.add("done")
+def done(
+    call: Call,
+    todo_id: options.OptionalTodoId = None,
+    evidence: Annotated[str | None, Option(metavar="TEXT", help="What shows it is done.")] = None,
+    file: options.File = None,
+    product: Annotated[
+        list[str] | None, Option(metavar="URL", help="What it produced, such as a PR. Repeatable.")
+    ] = None,
+    next_title: Annotated[
+        str | None, Option("--next", metavar="TITLE", help="Add the todo that follows.")
+    ] = None,
+    no_followup: Annotated[
+        str | None, Option(metavar="REASON", help="Why nothing follows.")
+    ] = None,
+    finalize_pending: Annotated[
+        bool, Option("--finalize-pending", help="Keep its dependants waiting until finalize.")
+    ] = False,
+    directory: options.Directory = ".",
+) -> Reply:
+    """Finish a todo: as its run, with evidence, or as a person.
+
+    A run's work on a repository has to pass the guard. A todo with reviewers goes to them.
+    """
+    text = options.long_text(evidence, file) or ""
+    result = completion.Result(text, product or (), next_title, no_followup, finalize_pending)
+    seen = _inspect(call, todo_id, directory)
+    with call.transaction() as tx:
+        todo, successor = completion.done(tx, todo_id, result, seen)
+        unseen = wakes.arrived_during_run(tx, todo.todo_id)
+    fields = {"todo": shapes.todo(todo)}
+    verb = (
+        f"In review with {todo.reviewer}"
+        if todo.reviewer
+        else output.outcome(call, "Done", "Already done")
+    )
+    lines = [f"{verb}: {todo.todo_id} {todo.title}"]
+    if todo.finalize_pending:
+        lines.append(f"Once its files have settled: loopx finalize {todo.todo_id}")
+    if successor:
+        fields["successor"] = shapes.todo(successor)
+        lines.append(f"Next: {successor.todo_id} {successor.title}")
+    if unseen:
+        fields["wake"] = shapes.wake(unseen)
+        lines.append(
+            f"{unseen.sender or 'Someone'} wrote during this run: loopx thread {todo.todo_id}"
+        )
+    return Reply(fields, lines)
+
+
+@commands.add("guard")
+def check(
+    call: Call, todo_id: options.OptionalTodoId = None, directory: options.Directory = "."
+) -> Reply:
+    """Check that a run works in its own checkout, within its scopes."""
+    seen = _inspect(call, todo_id, directory)
+    with call.transaction() as tx:
+        todo = runs.require_holding(tx, todo_id)
+        guard.check(tx, todo, seen)
+    changed = [encodable(path) for path in (seen and seen.changed) or ()]
+    verdict = "is within its bounds" if seen else "names no repository, so nothing is checked"
+    lines = [f"{todo.todo_id} {verdict}", *output.details({"changed": some(changed)})]
+    return Reply({"todo": shapes.todo(todo), "paths": changed}, lines)
+
+
+def _inspect(call: Call, todo_id: str | None, directory: str) -> guard.Inspection | None:
+    """Git runs before the lock."""
+    with call.read() as state:
+        return inspection.inspect_held(state, todo_id, Path(directory))
+
+
+@commands.add("finalize")
+def finalize(call: Call, todo_id: options.TodoId) -> Reply:
+    """Say that a done todo's files have settled."""
+    with call.transaction() as tx:
+        return told(tx, completion.finalize(tx, todo_id), "Finalized")

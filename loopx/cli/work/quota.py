@@ -1,0 +1,83 @@
+"""Commands about whether to run, and how much."""
+
+from typing import Annotated
+
+from typer import Option
+
+from loopx.cli.framework import options, output
+from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Goal
+from loopx.kernel.model.state import State
+from loopx.kernel.model.times import relative, spell
+from loopx.kernel.runs import slots
+from loopx.kernel.team import goals
+from loopx.kernel.work.should_run import should_run
+from loopx.views import shapes
+
+commands = Commands({"quota": "Whether an agent should run now, and how much a goal may spend."})
+
+
+@commands.add("quota should-run")
+def ask(call: Call, goal: options.Goal = None) -> Reply:
+    """Exit 0 if the agent has something to do now, and 1 if not. It writes nothing."""
+    with call.read() as state:
+        answer = should_run(state, goal)
+    fields = shapes.answer(answer)
+    lines = [f"{'yes' if answer.should_run else 'no'}, {answer.decision}: {fields['reason']}"]
+    retry = "" if answer.should_run else f"in {answer.retry_after_seconds} seconds"
+    title = answer.todo and fields["todo"]["title"]
+    lines += output.details({"todo": title, "next": fields["next_command"], "ask again": retry})
+    return Reply(fields, lines, exit_code=int(not answer.should_run))
+
+
+@commands.add("quota set")
+def set_(
+    call: Call,
+    goal: options.RequiredGoal,
+    slot_count: Annotated[
+        int | None, Option("--slots", metavar="N", help="Minutes of work in each window.")
+    ] = None,
+    share: Annotated[
+        float | None, Option(metavar="SHARE", help="Or a part of the window, such as 0.25.")
+    ] = None,
+    unlimited: Annotated[bool, Option("--unlimited", help="Or take the quota away.")] = False,
+    window: Annotated[str | None, Option(metavar="DURATION", help="By default 24h.")] = None,
+) -> Reply:
+    """Limit the work on a goal and its sub-goals in a rolling window. For people only."""
+    if [slot_count is not None, share is not None, unlimited].count(True) != 1:
+        raise BadInput("give one of --slots, --share and --unlimited")
+    allowance = share if slot_count is None else slot_count
+    with call.transaction() as tx:
+        return _usage(tx, [slots.set_quota(tx, goal, allowance, options.duration(window))])
+
+
+@commands.add("quota show")
+def show(call: Call, goal: options.Goal = None, limit: options.Limit = options.LIMIT) -> Reply:
+    """Show the quotas, or those that bind one goal, and what they have left."""
+    with call.read() as state:
+        return _usage(state, goals.chain(state, goal) if goal else goals.open_goals(state), limit)
+
+
+def _usage(state: State, among: list[Goal], limit: int = 0) -> Reply:
+    every = [(goal.goal_id, usage) for goal in among if (usage := slots.usage(state, goal))]
+    used = dict(every[: limit or None])
+    quotas = [
+        {
+            "goal_id": goal_id,
+            "slots": usage.slots,
+            "used": usage.used,
+            "remaining": max(usage.slots - usage.used, 0),
+            "window_seconds": usage.window,
+            "free_at": usage.free_at,
+        }
+        for goal_id, usage in used.items()
+    ]
+    rows = [
+        (goal_id, u.used, u.slots, spell(u.window), u.free_at and relative(u.free_at, state.now))
+        for goal_id, u in used.items()
+    ]
+    header = ("GOAL", "USED", "SLOTS", "WINDOW", "FREE AGAIN")
+    return Reply(
+        {"quotas": quotas, "total": len(every)}, output.table(header, rows, len(every), "No limit")
+    )

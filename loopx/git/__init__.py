@@ -1,0 +1,1 @@
+"""Every git command that loopx runs."""

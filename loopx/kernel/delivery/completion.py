@@ -1,0 +1,147 @@
+"""Saying that work is done: to its reviewers if it has any, and for good if not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from loopx.kernel.delivery import guard, reviews
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.reasons import refuse
+from loopx.kernel.model.records import Decomposition, NoteKind, Run, RunStatus, Status, Todo
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import authority, endings, readiness, thread, todos
+
+
+class Result(NamedTuple):
+    """What finishing a todo reports."""
+
+    evidence: str = ""
+    products: Sequence[str] = ()
+    next_title: str | None = None
+    no_followup: str | None = None
+    finalize_pending: bool = False
+
+
+def done(
+    tx: Transaction, todo_id: str | None, result: Result, seen: guard.Inspection | None = None
+) -> tuple[Todo, Todo | None]:
+    """Finish a todo, as the run that holds it or as a person. Returns it and its successor."""
+    if result.next_title is not None and result.no_followup is not None:
+        raise BadInput("name a successor or say why there is none, not both")
+    todo = runs.repeated(tx, todo_id, "done", *result)
+    if todo is None:
+        todo = _held(tx, todo_id, result, seen) if tx.actor.run else _unheld(tx, todo_id)
+        if todo.status is not Status.DONE:
+            todo = _report(tx, todo, result)
+    return todo, None if result.next_title is None else _successor(tx, todo, result.next_title)
+
+
+def _successor(state: State, todo: Todo, title: str) -> Todo | None:
+    """An open todo with that title is the successor only if it keeps this one's boundary."""
+    for other in todos.namesakes(state, todo.goal_id, todo.parent_id, title):
+        keeps = {*todo.authority, *todo.reviewers} <= {*other.authority, *other.reviewers}
+        if other.todo_id != todo.todo_id and (keeps or other.source_id == todo.todo_id):
+            return other
+    return None
+
+
+def _held(
+    tx: Transaction, todo_id: str | None, result: Result, seen: guard.Inspection | None
+) -> Todo:
+    runs.refuse_status_only(tx, "finish a todo")
+    todo = runs.require_holding(tx, todo_id)
+    if not result.evidence.strip():
+        raise BadInput(
+            "done needs evidence from an agent", "add --evidence 'what shows it is done'"
+        )
+    refuse(next(readiness.unmet(tx, todo), None), f"{todo.todo_id} can't be done")
+    if unfinished := tx.first(Decomposition, "in_flight = ?", todo.todo_id):
+        raise Conflict(
+            f"the decomposition of {todo.todo_id} at revision {unfinished.revision} is in flight",
+            f"loopx plan decompose {todo.todo_id} --children FILE",
+            "in_flight",
+        )
+    guard.check(tx, todo, seen)
+    return tx.need(Todo, todo.todo_id)
+
+
+def _unheld(state: State, todo_id: str | None) -> Todo:
+    """A todo that a person may mark as done."""
+    if not state.actor.user and (state.actor.is_agent or todo_id is None):
+        runs.calling(state)  # raises: what this caller has forgotten is its run
+    state.actor.require_person("finish a todo without holding it")
+    if todo_id is None:
+        raise BadInput("name the todo that is done")
+    todo = state.need(Todo, todo_id)
+    endings.refuse_gate(todo)
+    runs.require_not_held_by_other(state, todo)
+    if todo.status is Status.IN_REVIEW:
+        raise Conflict(
+            f"{todo_id} is in review with {todo.reviewer}",
+            f"loopx review approve {todo_id}",
+            "status",
+        )
+    return todo
+
+
+def _report(tx: Transaction, todo: Todo, result: Result) -> Todo:
+    reason = result.no_followup
+    todo = replace(
+        todo,
+        evidence=limits.text(result.evidence, "the evidence"),
+        products=limits.tokens([*todo.products, *result.products], "product"),
+        no_followup="" if reason is None else limits.statement(reason, "the reason"),
+        finalize_pending=result.finalize_pending or todo.has_worktree,
+        finalize_by_hand=result.finalize_pending,
+    )
+    if result.evidence:
+        thread.record(tx, todo, NoteKind.EVIDENCE, result.evidence)
+    # The successor comes first, so that the parent isn't told that its children are over.
+    if result.next_title is not None and not _successor(tx, todo, result.next_title):
+        todos.add(tx, _following(todo, result.next_title), allow_duplicate=True)
+    todo = (
+        reviews.submit(tx, todo) if reviews.is_due(todo) else endings.finish(tx, todo, Status.DONE)
+    )
+    runs.remember(tx, todo, "done", *result)
+    return todo
+
+
+def _following(todo: Todo, title: str) -> todos.NewTodo:
+    is_settled = not (reviews.is_due(todo) or todo.finalize_pending)
+    return todos.NewTodo(
+        title,
+        parent_id=todo.parent_id,
+        source_id=todo.todo_id,
+        blocked_by=() if is_settled else [todo.todo_id],
+        priority=todo.priority,
+        repository=todo.task_repository,
+        write_scopes=todo.required_write_scopes,
+        capabilities=todo.required_capabilities,
+        authority=todo.authority,
+        reviewers=todo.reviewers,
+    )
+
+
+def finalize(tx: Transaction, todo_id: str) -> Todo:
+    """Say that the files of finished work have settled, which frees its dependants."""
+    todo, run = tx.need(Todo, todo_id), tx.get(Run, tx.actor.run)
+    if run and run.status is RunStatus.SUCCEEDED and run.todo_id == todo_id:
+        tx.actor = tx.actor._replace(run=None)  # `done` ended the run that has this left to say
+    authority.require_may_change(tx, todo)
+    runs.refuse_status_only(tx, "finalize a todo")
+    if todo.status not in (Status.DONE, Status.IN_REVIEW):
+        raise Conflict(
+            f"{todo_id} is {todo.status}, not done", f"loopx todo show {todo_id}", "status"
+        )
+    if todo.finalize_pending:
+        todo = settle(tx, todo)
+        del tx.touched[todo_id]  # this is the run's last word, and delivers no wake that it missed
+    return todo
+
+
+def settle(tx: Transaction, todo: Todo) -> Todo:
+    todo = tx.put(replace(todo, finalize_pending=False, moved_at=tx.now))
+    endings.free_dependants(tx, todo)
+    return todo

@@ -1,0 +1,52 @@
+"""The rules of worktrees: whose work one starts with, and when its dependants may go on."""
+
+from dataclasses import replace
+
+from loopx.kernel.delivery import completion
+from loopx.kernel.model.records import ActionKind, Run, Severity, Todo
+from loopx.kernel.model.repositories import identity
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.notices import actions
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import dependencies
+
+SUBJECT = "worktree:"
+
+
+def built_on(state: State, todo: Todo) -> list[Todo]:
+    """The nearest todos of its repository that it follows, is part of, or waits for."""
+    found, seen, pending = [], {todo.todo_id}, [todo]
+    while pending:
+        later = pending.pop()
+        for key in filter(None, (*dependencies.waits_for(later), later.source_id, later.parent_id)):
+            if key not in seen:
+                seen.add(key)
+                earlier = state.need(Todo, key)
+                if identity(earlier.task_repository) == identity(todo.task_repository):
+                    found.append(earlier)
+                else:
+                    pending.append(earlier)
+    return found
+
+
+def due(state: State) -> list[Todo]:
+    """Finished todos whose worktrees no run is in, and no person has been asked about."""
+    return [
+        todo
+        for todo in state.find(Todo, "left_worktree = 1")
+        if not actions.open_for(state, SUBJECT + todo.todo_id)
+        and not any(
+            runs.is_live(state, run)
+            for run in state.find(Run, "todo_id = ? AND ended_at IS NULL", todo.todo_id)
+        )
+    ]
+
+
+def removed(tx: Transaction, todo_id: str) -> None:
+    todo = tx.put(replace(tx.need(Todo, todo_id), has_worktree=False))
+    if todo.finalize_pending and not (todo.is_open or todo.finalize_by_hand):
+        completion.settle(tx, todo)
+
+
+def kept(tx: Transaction, todo_id: str, reason: str) -> None:
+    actions.raise_for(tx, SUBJECT + todo_id, ActionKind.RETRY, reason, todo_id, Severity.MEDIUM)

@@ -1,0 +1,1 @@
+"""Open work always has a next step."""

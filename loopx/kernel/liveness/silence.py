@@ -1,0 +1,86 @@
+"""The watchdog of silent runs. It tells a person, and never touches the process."""
+
+from dataclasses import replace
+from datetime import timedelta
+from enum import StrEnum, auto
+
+from loopx.kernel.model import settings
+from loopx.kernel.model.records import ActionKind, Run, Severity
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.steps import Step
+from loopx.kernel.model.times import spell
+from loopx.kernel.notices import actions
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import holds
+
+SUBJECT = actions.ABOUT_RUN
+
+
+class Silence(StrEnum):
+    OK = auto()
+    SUSPICIOUS = auto()
+    CRITICAL = auto()
+    SNOOZED = auto()
+    NOT_APPLICABLE = auto()
+
+
+_ALARMS = {
+    Silence.SUSPICIOUS: (ActionKind.ESCALATE, Severity.MEDIUM),
+    Silence.CRITICAL: (ActionKind.RELEASE_LOCK, Severity.HIGH),
+}
+
+
+def of(state: State, run: Run) -> Silence:
+    if run.dismissed or not runs.is_live(state, run):
+        return Silence.NOT_APPLICABLE
+    if run.run_id == state.actor.run:
+        return Silence.OK
+    if run.snoozed_until and run.snoozed_until > state.now:
+        return Silence.SNOOZED
+    for level in (Silence.CRITICAL, Silence.SUSPICIOUS):
+        if lasting(state, run) >= settings.duration(state, f"silence_{level}"):
+            return level
+    return Silence.OK
+
+
+def lasting(state: State, run: Run) -> timedelta:
+    return state.now - (run.output_at or run.started_at)
+
+
+def alarming(state: State) -> list[Run]:
+    found = (run for run in state.find(Run, "live IS NOT NULL") if of(state, run) in _ALARMS)
+    return [run for run in found if not holds.cover_all(state, runs.held(state, run))]
+
+
+def check(tx: Transaction) -> list[Step]:
+    steps, silent = [], {SUBJECT + run.run_id: run for run in alarming(tx)}
+    for subject, run in silent.items():
+        level, writes = of(tx, run), tx.writes
+        kind, severity = _ALARMS[level]
+        threshold = settings.duration(tx, f"silence_{level}")
+        reason = f"run {run.run_id} has been silent for over {spell(threshold)}"
+        actions.raise_for(tx, subject, kind, reason, run.todo_id, severity)
+        steps += [Step("action", reason, run.todo_id, run.run_id)] * (tx.writes > writes)
+    for action in actions.all_open(tx, SUBJECT):
+        if action.subject not in silent:
+            actions.close(tx, action.subject, "it is no longer silent")
+            steps.append(Step("resolved", f"{action.key}: no longer silent", action.todo_id))
+    return steps
+
+
+def snooze(tx: Transaction, run_id: str, duration: timedelta | None = None) -> Run:
+    """Without a duration: let it continue for a short while."""
+    until = tx.now + (duration or settings.duration(tx, "silence_continue"))
+    return _decide(
+        tx, replace(tx.need(Run, run_id), snoozed_until=until, dismissed=False), "snoozed"
+    )
+
+
+def dismiss(tx: Transaction, run_id: str) -> Run:
+    return _decide(tx, replace(tx.need(Run, run_id), dismissed=True), "dismissed")
+
+
+def _decide(tx: Transaction, run: Run, resolution: str) -> Run:
+    tx.actor.require_person("decide about a silent run")
+    actions.close(tx, SUBJECT + runs.require_unended(run).run_id, resolution)
+    return tx.put(run)

@@ -1,0 +1,1 @@
+"""Values, stored records, and typed access to them."""

@@ -1,0 +1,32 @@
+"""A git checkout as the rules see it. `loopx.git` finds these facts; the kernel runs no git."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from loopx.kernel.model import repositories
+from loopx_state import digest
+
+UNBORN = "unborn"
+"""The base of work that began before the first commit."""
+
+
+class Checkout(NamedTuple):
+    top: Path
+    common: Path
+    """The git directory that it shares with its linked worktrees."""
+    head: str | None
+    remotes: list[str]
+
+    @property
+    def place(self) -> str:
+        """Names the directory without putting a local path in a ledger."""
+        return digest([os.uname().nodename, os.fsencode(self.top).hex()])
+
+    def is_of(self, repository: str) -> bool:
+        if repository.startswith("/") and Path(repository).resolve() in (
+            self.common,
+            self.common.parent,
+        ):
+            return True
+        return any(repositories.is_remote_of(remote, repository) for remote in self.remotes)

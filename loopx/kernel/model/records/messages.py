@@ -1,0 +1,92 @@
+"""What is said: on a todo's thread, and through providers."""
+
+from dataclasses import field
+from datetime import datetime
+from enum import StrEnum, auto
+
+from loopx.kernel.model.records.base import Record, record
+from loopx.kernel.model.records.runs import Process
+
+
+class NoteKind(StrEnum):
+    COMMENT = auto()
+    DOCUMENT = auto()
+    ATTACHMENT = auto()
+    EVIDENCE = auto()
+    REVIEW = auto()
+    DECISION = auto()
+    HANDOFF = auto()
+    SUMMARY = auto()
+
+
+@record
+class Note(Record):
+    """An entry in a todo's thread."""
+
+    ledger = "notes"
+
+    note_id: str
+    todo_id: str
+    kind: NoteKind
+    created_at: datetime
+    commit: int
+    author: str = ""
+    text: str = ""
+    name: str = ""
+    """That of a document or an attachment; the verdict of a review or a decision; or for a
+    run's summary, the status in which it left the todo."""
+    revision: int | None = None
+    next_step: str = ""
+    sha256: str = ""
+    size: int | None = None
+    run_id: str | None = None
+
+
+class ProviderKind(StrEnum):
+    NOTIFICATION = auto()
+    MEMORY = auto()
+    DISPLAY = auto()
+
+
+@record
+class Extension(Record):
+    """A provider that a person has set up."""
+
+    ledger = "extensions"
+
+    name: str
+    kind: ProviderKind
+    settings: dict[str, str] = field(default_factory=dict)
+    enabled: bool = False
+    quiet_until: datetime | None = None
+
+
+class Delivery(StrEnum):
+    QUEUED = auto()
+    SENT_UNVERIFIED = auto()
+    DELIVERED = auto()
+    FAILED = auto()
+    DROPPED = auto()
+
+
+@record
+class Message(Record):
+    ledger = "outbox"
+
+    message_id: str
+    provider: str
+    text: str
+    created_at: datetime
+    next_at: datetime | None = None
+    """When there is something more to do about it."""
+    state: Delivery = Delivery.QUEUED
+    need: str | None = None
+    """The key of what it asks a person, if it does."""
+    attempts: int = 0
+    holder: Process | None = None
+    tried_at: datetime | None = None
+    first_tried_at: datetime | None = None
+    """Set while any try may have reached the service."""
+    handle: str | None = None
+    receipt: str = ""
+    error: str = ""

@@ -1,0 +1,156 @@
+"""Typed access to the store: `State` reads one commit, and `Transaction` writes the next."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
+from typing import Any, TypeVar
+
+from loopx.kernel.model import limits
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.codec import decode, encode
+from loopx.kernel.model.errors import LoopxError, NotFound
+from loopx.kernel.model.records import Record, Todo
+from loopx_state import Draft, Fields, Snapshot, digest, stamp
+
+R = TypeVar("R", bound=Record)
+
+
+class State:
+    def __init__(self, store: Snapshot, actor: Actor) -> None:
+        self.store = store
+        self.actor = actor
+        self.now = store.now
+        self._known: dict[tuple[str, str | None], Any] = {}
+
+    def get(self, kind: type[R], key: str | None) -> R | None:
+        if key is None:
+            return None
+        if (kind.ledger, key) not in self._known:
+            record = self.store.get(
+                kind.ledger, key if key.isascii() else limits.text(key, "an id")
+            )
+            self._known[kind.ledger, key] = record and decode(kind, record)
+        found: R | None = self._known[kind.ledger, key]
+        return found
+
+    def need(self, kind: type[R], key: str) -> R:
+        if found := self.get(kind, key):
+            return found
+        noun = kind.__name__.lower()
+        hint = {"agent": "loopx agent add NAME", "action": "loopx recovery list"}.get(noun)
+        error = NotFound(
+            f"there is no {noun} {key[:80]!r}", hint or f"loopx {noun} list", f"{noun}_not_found"
+        )
+        error.missing = kind.ledger, key
+        raise error
+
+    def find(
+        self,
+        kind: type[R],
+        where: str = "true",
+        *params: object,
+        order: str = "+seq",  # the plus keeps the planner on the index that `where` uses
+        limit: int | None = None,
+    ) -> list[R]:
+        sql = f"SELECT body FROM {kind.ledger} WHERE {where} ORDER BY {order}"
+        found = self.store.records(sql + (f" LIMIT {limit}" if limit else ""), _sql(params))
+        return [decode(kind, record) for record in found]
+
+    def every(self, kind: type[R]) -> list[R]:
+        """A small ledger, which is read only once."""
+        if (kind.ledger, None) not in self._known:
+            self._known[kind.ledger, None] = self.find(kind)
+        return list(self._known[kind.ledger, None])
+
+    def first(self, kind: type[R], where: str, *params: object) -> R | None:
+        return next(iter(self.find(kind, where, *params, limit=1)), None)
+
+    def select(self, sql: str, *params: object) -> list[Any]:
+        return self.store.select(sql, _sql(params))
+
+    def value(self, sql: str, *params: object) -> Any:
+        """The first column of the first row, or None."""
+        return next((row[0] for row in self.select(sql, *params)), None)
+
+    def todos(self, ids: Iterable[str]) -> list[Todo]:
+        return [self.need(Todo, todo_id) for todo_id in ids]
+
+    def todos_listing(self, name: str, value: str) -> list[Todo]:
+        """The todos whose indexed list `name` holds `value`, oldest first."""
+        listed = self.select(
+            f"SELECT t.key FROM todos_{name} l JOIN todos t ON t.key = l.key "
+            "WHERE l.value = ? ORDER BY +t.seq",
+            value,
+        )
+        return self.todos(key for (key,) in listed)
+
+
+class Transaction(State):
+    store: Draft
+
+    def __init__(self, store: Draft, actor: Actor) -> None:
+        super().__init__(store, actor)
+        self.number = store.last.number + 1
+        """The number that its commit will have."""
+        self.committed = False
+        self.refusal: LoopxError | None = None
+        """Raised after the commit, where a no has consequences that must be kept."""
+        self.touched: dict[str, None] = {}
+        """The ids of the todos written to."""
+        self.writes = 0
+        self._serial = count()
+
+    def put(self, record: R) -> R:
+        self._known[record.ledger, record.key] = record
+        if self.write(record.ledger, record.key, encode(record)) and isinstance(record, Todo):
+            self.touched[record.todo_id] = None
+        return record
+
+    def remove(self, record: Record) -> None:
+        self._known[record.ledger, record.key] = None
+        self.write(record.ledger, record.key, None)
+
+    def write(self, ledger: str, key: str, fields: Fields | None) -> bool:
+        written = self.store.put(ledger, key, fields)
+        self._known.pop((ledger, None), None)
+        self.writes += written
+        return written
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Undo the block's writes if it raises."""
+        writes, touched = self.writes, dict(self.touched)
+        try:
+            with self.store.savepoint():
+                yield
+        except BaseException:
+            self.writes, self.touched, self._known = writes, touched, {}
+            raise
+
+    @contextmanager
+    def as_kernel(self) -> Iterator[None]:
+        """What follows from the facts is nobody's doing: it wakes even the caller, unseen."""
+        actor, touched = self.actor, self.touched
+        self.actor, self.touched = Actor(), {}
+        try:
+            yield
+        finally:
+            self.actor, self.touched = actor, {k: None for k in touched if k not in self.touched}
+
+    def new_id(self, kind: type[Record], prefix: str) -> str:
+        """Unguessable, so that a mistyped id names nothing, yet the same for the same history."""
+        while True:
+            seed = [self.store.last.hash, stamp(self.now), next(self._serial)]
+            key = f"{prefix}-{digest(seed)[:6]}"
+            if not self.get(kind, key):
+                return key
+
+
+def _sql(params: Iterable[object]) -> list[object]:
+    return [stamp(value) if isinstance(value, datetime) else value for value in params]
+
+
+def marks(values: Iterable[object]) -> str:
+    """Placeholders for an SQL `IN (...)`."""
+    return ", ".join("?" for _ in values) or "NULL"

@@ -1,0 +1,1 @@
+"""Telling an agent or a person."""

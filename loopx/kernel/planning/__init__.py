@@ -1,0 +1,1 @@
+"""Where new todos come from."""

@@ -1,0 +1,281 @@
+"""Merging an outside backlog. What its file changed is taken; what was changed here stays."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import NamedTuple, TypeVar
+
+from loopx.kernel.model import graphs, settings
+from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.reasons import some
+from loopx.kernel.model.records import Imported, Note, NoteKind, Status, Todo, WakeReason
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.team import goals
+from loopx.kernel.todos import blocking, dependencies, endings, statuses
+from loopx_state import digest, progress
+
+T = TypeVar("T")
+
+CREATOR = "import"
+
+
+class Comment(NamedTuple):
+    author: str
+    text: str
+    at: datetime | None
+
+
+class Entry(NamedTuple):
+    """One item of a backlog, already within the limits."""
+
+    todo_id: str
+    title: str
+    status: Status
+    """`blocked` means `todo` if it turns out to have blockers, else `backlog`."""
+    priority: int | None = None
+    description: str = ""
+    labels: tuple[str, ...] = ()
+    created_at: datetime | None = None
+    parents: tuple[str, ...] = ()
+    """The first that exists wins."""
+    blocked_by: tuple[str, ...] = ()
+    comments: tuple[Comment, ...] = ()
+
+
+@dataclass
+class Backlog:
+    entries: dict[str, Entry] = field(default_factory=dict)
+    skipped: set[str] = field(default_factory=set)
+    """What the file holds but that is no todo, by id where it has one."""
+    warnings: list[str] = field(default_factory=list)
+    absent: set[str] = field(default_factory=set)
+    """The fields of `Imported` that the file doesn't have, and so can't have changed."""
+
+
+class Report(NamedTuple):
+    goal_id: str
+    created: int
+    updated: int
+    unchanged: int
+    skipped: int
+    warnings: list[str]
+
+
+def merge(tx: Transaction, backlog: Backlog, goal_id: str | None) -> Report:
+    merger = _Merger(tx, backlog, _goal(tx, goal_id, backlog))
+    counts = Counter(map(merger.take, progress.through("Importing", backlog.entries.values())))
+    merger.check_graphs()
+    merger.follow_up()
+    return Report(
+        merger.goal_id,
+        created=counts["created"],
+        updated=counts["updated"],
+        unchanged=counts["unchanged"],
+        skipped=len(backlog.skipped),
+        warnings=backlog.warnings + merger.warnings(),
+    )
+
+
+def _goal(tx: Transaction, goal_id: str | None, backlog: Backlog) -> str:
+    if goal_id is not None:
+        return goals.need_open(tx, goal_id).goal_id
+    earlier = (tx.need(Todo, key) for key in backlog.entries if tx.get(Imported, key))
+    if first := next(earlier, None):
+        return first.goal_id
+    if not goals.open_goals(tx, limit=1):
+        return goals.add(tx, "Imported backlog").goal_id
+    return goals.only_open(tx).goal_id
+
+
+class _Merger:
+    def __init__(self, tx: Transaction, backlog: Backlog, goal_id: str) -> None:
+        self.tx, self.backlog, self.goal_id = tx, backlog, goal_id
+        self.default_priority = settings.number(tx, "default_priority")
+        self.dangling = self.extra_parents = 0
+        self.kept: list[str] = []
+        self.moves: list[tuple[str, Status]] = []
+        self.unblocked: list[str] = []
+
+    def take(self, entry: Entry) -> str:
+        tx, writes = self.tx, self.tx.writes
+        source = self._resolved(entry)
+        todo, base = tx.get(Todo, entry.todo_id), tx.get(Imported, entry.todo_id)
+        if base and self.backlog.absent:
+            source = replace(source, **{name: getattr(base, name) for name in self.backlog.absent})
+        if todo and not base:
+            raise Conflict(
+                f"the file has {entry.todo_id}, but a todo with that id was made here",
+                f"loopx todo show {entry.todo_id}",
+                "id_taken",
+            )
+        moves = len(self.moves)
+        if not (todo and base):
+            self._create(entry, source)
+        elif source != base and (
+            tx.actor.is_agent or (todo.is_open and (todo.owner or todo.reviewers))
+        ):
+            # The change waits for a later import. An agent could finish todos by editing the file.
+            self.kept.append(entry.todo_id)
+            source = base
+        elif source != base:
+            self._update(todo, base, source, entry.description)
+        self._add_comments(entry)
+        changed = tx.writes > writes or len(self.moves) > moves
+        tx.put(source)
+        return "created" if not todo else "updated" if changed else "unchanged"
+
+    def _resolved(self, entry: Entry) -> Imported:
+        parents, blockers = self._existing(entry.parents), self._existing(entry.blocked_by)
+        self.extra_parents += max(len(parents) - 1, 0)
+        status = entry.status
+        if status is Status.BLOCKED:
+            status = Status.TODO if blockers else Status.BACKLOG
+        return Imported(
+            entry.todo_id,
+            entry.title,
+            status,
+            entry.priority,
+            _digest(entry.description),
+            entry.labels,
+            parents[0] if parents else None,
+            blockers,
+        )
+
+    def _existing(self, ids: Sequence[str]) -> tuple[str, ...]:
+        found = [
+            key
+            for key in ids
+            if key in self.backlog.entries
+            or (key not in self.backlog.skipped and self.tx.get(Imported, key))
+        ]
+        self.dangling += len(ids) - len(found)
+        return tuple(dict.fromkeys(found))
+
+    def _create(self, entry: Entry, source: Imported) -> None:
+        goals.need_open(self.tx, self.goal_id)
+        self.tx.put(
+            Todo(
+                entry.todo_id,
+                entry.title,
+                self.goal_id,
+                entry.created_at or self.tx.now,
+                source.status,
+                priority=self.default_priority if entry.priority is None else entry.priority,
+                description=entry.description,
+                labels=entry.labels,
+                created_by=CREATOR,
+                moved_at=self.tx.now if entry.created_at else None,
+                parent_id=source.parent_id,
+                blocked_by=source.blocked_by,
+            )
+        )
+
+    def _update(self, todo: Todo, base: Imported, source: Imported, description: str) -> None:
+        if not todo.is_open:
+            self.kept.append(todo.todo_id)
+            return
+
+        def pick(was: T, theirs: T, ours: T) -> T:
+            if was != theirs != ours != was:
+                self.kept.append(todo.todo_id)
+            return theirs if ours == was else ours
+
+        old, new = (
+            self.default_priority if p is None else p for p in (base.priority, source.priority)
+        )
+        ours = _digest(todo.description)
+        keeps_description = pick(base.description, source.description, ours) == ours
+        merged = replace(
+            todo,
+            title=pick(base.title, source.title, todo.title),
+            priority=pick(old, new, todo.priority),
+            description=todo.description if keeps_description else description,
+            labels=_merged(base.labels, source.labels, todo.labels),
+            parent_id=pick(base.parent_id, source.parent_id, todo.parent_id),
+            blocked_by=_merged(base.blocked_by, source.blocked_by, todo.blocked_by),
+        )
+        self.tx.put(merged)
+        if set(todo.blocked_by) - set(merged.blocked_by):
+            self.unblocked.append(todo.todo_id)
+        if (status := pick(base.status, source.status, todo.status)) is not todo.status:
+            self.moves.append((todo.todo_id, status))
+
+    def _add_comments(self, entry: Entry) -> None:
+        for author, text, at in entry.comments:
+            key = f"n-{digest([entry.todo_id, author, text, at])}"
+            if not self.tx.get(Note, key):
+                self.tx.put(
+                    Note(
+                        key,
+                        entry.todo_id,
+                        NoteKind.COMMENT,
+                        at or self.tx.now,
+                        self.tx.number,
+                        f"imported:{author}",
+                        text,
+                    )
+                )
+
+    def check_graphs(self) -> None:
+        todos = _Todos(self.tx)
+        changed = list(self.tx.touched)
+        for graph, edges in (("blockers", todos.blockers), ("parents", todos.parent)):
+            if cycle := graphs.find_cycle(changed, edges):
+                raise BadInput(str(dependencies.cycle_error(graph, cycle)), code="cycle")
+        depths: dict[str | None, int] = {None: -1}
+        for key in self.backlog.entries:
+            graphs.check_depth(todos.depth(key, depths))
+
+    def follow_up(self) -> None:
+        """What has consequences for other todos comes last, when they all exist."""
+        for todo_id in self.unblocked:
+            blocking.reconsider(self.tx, self.tx.need(Todo, todo_id), WakeReason.BLOCKERS_RESOLVED)
+        for todo_id, status in self.moves:
+            todo = replace(self.tx.need(Todo, todo_id), resume_when=None)
+            todo = statuses.move(self.tx, todo, Status.TODO)
+            if status in (Status.DONE, Status.CANCELLED):
+                endings.finish(self.tx, todo, status)
+            else:
+                statuses.move(self.tx, todo, status)
+
+    def warnings(self) -> list[str]:
+        kept = dict.fromkeys(self.kept)
+        found: Mapping[str, int] = {
+            "dependencies on missing or skipped records were left out": self.dangling,
+            "parents after a record's first were left out": self.extra_parents,
+            f"todos that changed in the file were left as they are here ({some(kept)})": len(kept),
+        }
+        return [f"{what}: {count}" for what, count in found.items() if count]
+
+
+class _Todos(NamedTuple):
+    """The two graphs, as they stand after the merge."""
+
+    state: State
+
+    def blockers(self, key: str) -> Sequence[str]:
+        return dependencies.waits_for(self.state.need(Todo, key))
+
+    def parent(self, key: str) -> Sequence[str]:
+        parent_id = self.state.need(Todo, key).parent_id
+        return [parent_id] if parent_id else []
+
+    def depth(self, key: str, known: dict[str | None, int]) -> int:
+        path: list[str] = []
+        above: str | None = key
+        while above is not None and above not in known:
+            path.append(above)
+            above = self.state.need(Todo, above).parent_id
+        known.update({node: known[above] + n for n, node in enumerate(reversed(path), 1)})
+        return known[key]
+
+
+def _merged(was: Sequence[str], theirs: Sequence[str], ours: Sequence[str]) -> tuple[str, ...]:
+    dropped, added = set(was) - set(theirs), set(theirs) - set(was)
+    kept = (item for item in ours if item not in dropped)
+    return tuple(dict.fromkeys((*kept, *(item for item in theirs if item in added))))
+
+
+def _digest(text: str) -> str:
+    return text and digest(text)

@@ -1,0 +1,1 @@
+"""Attempts at work, and what they hold and use."""

@@ -1,0 +1,1 @@
+"""Goals, agents, and what they are allowed."""

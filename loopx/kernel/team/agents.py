@@ -1,0 +1,57 @@
+"""Agents: a name, and what it is able to do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from loopx.kernel.model import limits, settings
+from loopx.kernel.model.errors import BadInput, Refused
+from loopx.kernel.model.records import Agent, Run
+from loopx.kernel.model.state import State, Transaction
+
+
+def add(tx: Transaction, name: str, capabilities: Sequence[str] = ()) -> Agent:
+    """Add an agent or bring a retired one back. Capabilities, if given, replace those it had."""
+    tx.actor.refuse_agent("add or change agents")
+    agent = tx.get(Agent, limits.identifier(name, "the agent's name")) or Agent(name, tx.now)
+    able = parse_capabilities(capabilities)
+    return tx.put(replace(agent, capabilities=able or agent.capabilities, retired=False))
+
+
+def parse_capabilities(capabilities: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted(limits.tokens(capabilities, "capability")))
+
+
+def retire(tx: Transaction, name: str) -> Agent:
+    """The agent keeps its todos, and status asks a person to pass them on."""
+    tx.actor.refuse_agent("retire agents")
+    return tx.put(replace(tx.need(Agent, name), retired=True))
+
+
+def need_serving(state: State, name: str) -> Agent:
+    agent = state.need(Agent, name)
+    if agent.retired:
+        raise Refused(f"agent {name} is retired", f"loopx agent add {name}", "agent_retired")
+    return agent
+
+
+def serving(state: State) -> list[Agent]:
+    return [agent for agent in state.find(Agent) if not agent.retired]
+
+
+def if_serving(state: State, name: str | None) -> str | None:
+    """The name, unless its agent has retired."""
+    agent = state.get(Agent, name)
+    return agent.name if agent and not agent.retired else None
+
+
+def acting(state: State) -> Agent:
+    """The agent that makes this call."""
+    if state.actor.agent:
+        return state.need(Agent, state.actor.agent)
+    if state.actor.run:
+        state.need(Run, state.actor.run)  # a known run would have implied its agent
+    raise BadInput("this command needs an agent", "add --agent NAME, or set LOOPX_AGENT")
+
+
+def most_runs(state: State, agent: Agent) -> int:
+    return agent.max_runs or settings.number(state, "max_runs")

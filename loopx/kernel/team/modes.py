@@ -1,0 +1,41 @@
+"""Work modes. The strictest of an agent's, a goal's and its parents' applies."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from loopx.kernel.model.reasons import Reason
+from loopx.kernel.model.records import Agent, Goal, Mode
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.notices import actions
+from loopx.kernel.team import goals, streaks
+
+Moded = TypeVar("Moded", Agent, Goal)
+
+
+def change(tx: Transaction, record: Moded, mode: Mode) -> Moded:
+    tx.actor.require_person("set a work mode")
+    if isinstance(record, Agent) and mode is Mode.ACTIVE:
+        actions.close(tx, streaks.SUBJECT + record.name, "the agent was resumed")
+    return record if record.mode is mode else tx.put(replace(record, mode=mode, mode_since=tx.now))
+
+
+def against_advancing(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
+    return _against(state, goal_id, agent, Mode.MONITOR_ONLY, Mode.PAUSED)
+
+
+def against_observing(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
+    return _against(state, goal_id, agent, Mode.PAUSED)
+
+
+def _against(state: State, goal_id: str | None, agent: Agent | None, *modes: Mode) -> Reason | None:
+    if agent and agent.retired:
+        detail = f"agent {agent.name} is retired"
+        return Reason("agent_retired", detail, f"loopx agent add {agent.name}")
+    if agent and agent.mode in modes:
+        detail = f"agent {agent.name} is {agent.mode}"
+        return Reason("mode", detail, f"loopx mode set active --agent-name {agent.name}")
+    for goal in goals.chain(state, goal_id) if goal_id else ():
+        if goal.mode in modes:
+            detail = f"goal {goal.goal_id} is {goal.mode}"
+            return Reason("mode", detail, f"loopx mode set active --goal {goal.goal_id}")
+    return None

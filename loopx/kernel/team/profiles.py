@@ -1,0 +1,105 @@
+"""How the heartbeat starts an agent. Only a person says, since it is a command that gets run."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Adapter, Agent
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.team import agents
+
+_SHELL_WORDS = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
+
+
+class Profile(NamedTuple):
+    """New values. None keeps one, and an empty text or a zero clears it."""
+
+    command: str | None = None
+    adapter: Adapter | None = None
+    url: str | None = None
+    requires_env: Sequence[str] | None = None
+    timeout: timedelta | None = None
+    max_runs: int | None = None
+    run_cap_usd: float | None = None
+    cheap_command: str | None = None
+    cheap_model: str | None = None
+    directory: str | None = None
+    capabilities: Sequence[str] | None = None
+
+
+def change(tx: Transaction, name: str, new: Profile) -> Agent:
+    tx.actor.require_person("set how an agent is run")
+    agent = _started_by(agents.need_serving(tx, name), new)
+    if new.cheap_command is not None or new.cheap_model is not None:
+        if new.cheap_command and new.cheap_model:
+            raise BadInput("give --cheap-command or --cheap-model, not both")
+        model = limits.token(new.cheap_model, "the model") if new.cheap_model else None
+        agent = replace(agent, cheap_command=_words(new.cheap_command), cheap_model=model)
+    if new.cheap_model and not agent.adapter:
+        raise BadInput("--cheap-model needs an --adapter", "for a command, use --cheap-command")
+    if new.requires_env is not None:
+        agent = replace(
+            agent, requires_env=limits.tokens(map(_variable, new.requires_env), "variable")
+        )
+    if new.capabilities is not None:
+        agent = replace(agent, capabilities=agents.parse_capabilities(new.capabilities))
+    if new.max_runs is not None:
+        agent = replace(agent, max_runs=limits.number(new.max_runs, "--max-runs", least=1))
+    if new.run_cap_usd is not None:
+        agent = replace(agent, run_cap_usd=limits.dollars(new.run_cap_usd, "the cap") or None)
+    if new.directory is not None:
+        agent = replace(agent, directory=os.path.realpath(new.directory) if new.directory else None)
+    return tx.put(replace(agent, timeout=new.timeout or agent.timeout))
+
+
+def _started_by(agent: Agent, new: Profile) -> Agent:
+    """The three ways replace each other. An adapter may take a command, as its program."""
+    if (new.command, new.adapter, new.url) == (None, None, None):
+        return agent
+    if new.url and (new.command or new.adapter):
+        raise BadInput("an agent has a --url, or a --command or --adapter, not both")
+    url = _url(new.url) if new.url else None
+    return replace(agent, command=_words(new.command), adapter=new.adapter, url=url)
+
+
+def _words(command: str | None) -> tuple[str, ...]:
+    try:
+        words = shlex.split(limits.text(command or "", "the command"))
+    except ValueError as error:
+        raise BadInput(f"the command can't be split into words: {error}") from None
+    if words and (
+        _SHELL_WORDS & {*shlex.split(command or "", posix=False)} or re.match(r"\w+=", words[0])
+    ):
+        raise BadInput(
+            "the command runs without a shell, so it can't use pipes, redirections or VAR=value",
+            "put it in a script, or use: sh -c '...'",
+        )
+    return tuple(words)
+
+
+def _url(url: str) -> str:
+    try:
+        parts = urlsplit(limits.token(url, "the URL"))
+        is_http = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_http = False
+    if not is_http:
+        raise BadInput("the URL is not an http or https address")
+    if "@" in parts.netloc:
+        raise BadInput(
+            "the URL holds credentials, and those are never stored", "set LOOPX_HOOK_TOKEN"
+        )
+    return parts.geturl()
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise BadInput("--requires-env takes a variable's name alone, never its value")
+    return name

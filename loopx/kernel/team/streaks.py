@@ -1,0 +1,34 @@
+"""An agent whose runs fail on one todo after another is itself what is broken."""
+
+from dataclasses import replace
+
+from loopx.kernel.model import settings
+from loopx.kernel.model.records import ActionKind, Agent, Mode, Run, RunStatus
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.notices import actions
+
+SUBJECT = "failing:"
+
+
+def count(tx: Transaction, run: Run, is_clean: bool) -> None:
+    """After a run that the heartbeat started. It is clean if it left no todo to the ladder."""
+    if run.status is RunStatus.SUCCEEDED and is_clean:
+        tx.put(replace(tx.need(Agent, run.agent), failed_on=()))
+    elif run.status in (RunStatus.FAILED, RunStatus.TIMED_OUT):
+        fail(tx, run)
+
+
+def fail(tx: Transaction, run: Run) -> None:
+    if not (run.by_heartbeat and run.todo_id) or run.excused:
+        return
+    agent = tx.need(Agent, run.agent)
+    failed_on = tuple(dict.fromkeys((*agent.failed_on, run.todo_id)))
+    if len(failed_on) < settings.number(tx, "failure_streak"):
+        tx.put(replace(agent, failed_on=failed_on))
+        return
+    tx.put(replace(agent, failed_on=(), mode=Mode.PAUSED, mode_since=tx.now))
+    reason = (
+        f"agent {agent.name} is paused, since its runs failed on {', '.join(failed_on)}; "
+        f"see: loopx run logs {run.run_id}"
+    )
+    actions.raise_for(tx, SUBJECT + agent.name, ActionKind.ESCALATE, reason, None)

@@ -1,0 +1,1 @@
+"""A todo's status, and what it waits for."""

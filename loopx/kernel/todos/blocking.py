@@ -1,0 +1,124 @@
+"""The status `blocked`, which always has a route out: blockers, an open gate, or a named owner."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from loopx.kernel.model import limits
+from loopx.kernel.model.actors import BOARD, agent_in, user_name
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.reasons import refuse
+from loopx.kernel.model.records import ActionKind, Monitor, Plan, Route, Status, Todo, WakeReason
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.steps import Step
+from loopx.kernel.notices import actions, wakes
+from loopx.kernel.runs import runs
+from loopx.kernel.team import agents
+from loopx.kernel.todos import authority, conditions, readiness, statuses
+
+
+def parse_party(state: State, party: str, also: Sequence[str] = ()) -> str:
+    """`agent:A` or `user:U`."""
+    kind, _, name = party.partition(":")
+    if kind == "agent" and name:
+        return f"agent:{agents.need_serving(state, name).name}"
+    if kind == "user" and name:
+        return f"user:{user_name(name)}"
+    if party in also:
+        return party
+    raise BadInput(f"{party[:80]!r} is not {' or '.join(['agent:NAME', 'user:NAME', *also])}")
+
+
+def parse_route(state: State, owner: str | None, action: str | None) -> Route | None:
+    if owner is None and action is None:
+        return None
+    if owner is None or action is None:
+        raise BadInput("a route names both an owner and an action")
+    return Route(
+        parse_party(state, owner, [BOARD]), limits.title(action, "the action"), state.actor.label
+    )
+
+
+def enter(tx: Transaction, todo: Todo, route: Route | None) -> Todo:
+    """Block a todo, on `route` or on what it already waits for."""
+    if not route and not todo.route and not any(readiness.unmet(tx, todo)):
+        raise BadInput(
+            f"{todo.todo_id} would be blocked with no way out",
+            "name an unfinished blocker, or an owner and an action",
+            "no_route",
+        )
+    todo = runs.let_go(tx, todo, f"{todo.todo_id} was blocked")
+    if todo.status is Status.BACKLOG:
+        todo = statuses.move(tx, todo, Status.TODO)
+    if route and route.owner == tx.actor.label and tx.actor.is_agent:
+        raise BadInput("an agent can't be blocked on itself", "loopx handoff --help", "no_route")
+    if route and route != todo.route:
+        wakes.send(tx, agent_in(route.owner), todo, WakeReason.UNBLOCK_REQUESTED, route.action)
+    return statuses.move(tx, replace(todo, route=route or todo.route), Status.BLOCKED)
+
+
+def ask(tx: Transaction, todo: Todo, route: Route | None) -> Todo:
+    """Block a todo at the caller's wish. Replacing its route is lifting that."""
+    if route and todo.route and route != todo.route:
+        require_may_lift(tx, todo.route)
+    return enter(tx, todo, route)
+
+
+def unblock(tx: Transaction, todo_id: str) -> Todo:
+    """Say that what the route asked for has been done. Blockers and gates go their own way."""
+    todo = tx.need(Todo, todo_id)
+    statuses.require_open(todo)
+    if todo.status is not Status.BLOCKED:
+        return todo
+    if todo.route is None:
+        refuse(next(readiness.unmet(tx, todo), None), f"{todo_id} can't be unblocked")
+        authority.require_may_change(tx, todo)
+        return reconsider(tx, todo, WakeReason.UNBLOCKED)
+    require_may_lift(tx, todo.route)
+    if rejected := tx.get(Todo, todo.route.gate_id):
+        lacking = (reason for reason in readiness.unmet(tx, todo) if reason.code == "authority")
+        refuse(next(lacking, None), f"{todo_id} can't be unblocked")
+        todo = replace(todo, resume_when=None) if rejected.waives else todo
+    todo = todo.forgiven() if tx.actor.is_person else todo
+    todo = statuses.move(tx, replace(todo, route=None), Status.BLOCKED)
+    return reconsider(tx, todo, WakeReason.UNBLOCKED)
+
+
+def require_may_lift(state: State, route: Route) -> None:
+    """A route is lifted by whoever it names, by the agent that set it, or by a person."""
+    actor = state.actor
+    if not (actor.is_agent and actor.label in (route.owner, route.set_by)):
+        actor.require_person(f"lift a block that waits for {route.owner}")
+
+
+def reconsider(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:
+    """After an obstacle has gone: if none is left, the todo moves again and its owner is woken."""
+    if not todo.is_open or todo.route or any(readiness.unmet(tx, todo)):
+        return todo
+    if todo.status is Status.BLOCKED:
+        todo = statuses.move(tx, todo, Status.TODO)
+        if (monitor := tx.get(Monitor, todo.todo_id)) and monitor.exhausted:
+            tx.put(replace(monitor.renewed(tx.now), due_at=tx.now if todo.is_monitor else None))
+        if todo.resume_when and not conditions.is_met(tx, todo.resume_when):
+            return statuses.move(tx, todo, Status.BACKLOG)
+        todo = tx.put(replace(todo, resume_when=None))
+    if todo.status is not Status.BACKLOG:
+        wakes.tell_owner(tx, todo, reason)
+    return todo
+
+
+def escalate(tx: Transaction, todo: Todo, kind: ActionKind, reason: str) -> Step:
+    """Block a todo on a person, with its one recovery action."""
+    action = actions.raise_for(tx, actions.ABOUT_TODO + todo.todo_id, kind, reason, todo.todo_id)
+    wakes.drop(tx, todo)
+    enter(tx, todo, Route(BOARD, reason, action_id=action.action_id))
+    return Step("action", f"{reason}; blocked until a person resolves {action.key}", todo.todo_id)
+
+
+def waiting_route(state: State, todo: Todo) -> Route | None:
+    """What a todo is blocked on while a person reads its plan."""
+    plan = state.get(Plan, todo.todo_id)
+    return (
+        Route(BOARD, "accept or reject its plan", state.actor.label, for_plan=True)
+        if plan and plan.pending
+        else None
+    )

@@ -1,0 +1,112 @@
+"""How a todo ends, what follows from that in the same commit, and reopening it."""
+
+from dataclasses import replace
+
+from loopx.kernel.model import limits
+from loopx.kernel.model.errors import Conflict, NeedsPerson
+from loopx.kernel.model.records import Monitor, Status, Todo, WakeReason
+from loopx.kernel.model.schema import AFTER_TODO
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import runs
+from loopx.kernel.team import agents, goals
+from loopx.kernel.todos import authority, blocking, deferrals, gates, statuses, todos
+
+
+def cancel(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
+    todo = tx.need(Todo, todo_id)
+    if todo.status is Status.CANCELLED:
+        return todo
+    if todo.is_gate and not tx.actor.is_person:
+        raise NeedsPerson("only a person may close a gate", "loopx gate list")
+    refuse_gate(todo)
+    authority.require_may_change(tx, todo)
+    runs.refuse_status_only(tx, "cancel a todo")
+    if not tx.actor.is_person:
+        runs.require_not_held_by_other(tx, todo)
+    if todo.route:
+        blocking.require_may_lift(tx, todo.route)
+    is_asked_about = any(gate.is_open for gate in tx.todos(todo.gates))
+    if is_asked_about and tx.actor.label not in (todo.created_by, todo.owner):
+        tx.actor.require_person("cancel someone else's todo while a gate asks about it")
+    return finish(tx, replace(todo, reason=limits.text(reason, "the reason")), Status.CANCELLED)
+
+
+def refuse_gate(todo: Todo) -> None:
+    if todo.is_gate:
+        raise Conflict(
+            f"{todo.todo_id} is a gate, which only a decision closes",
+            f"loopx gate approve {todo.todo_id}, or reject it with a --reason",
+            "task_class",
+        )
+
+
+def finish(tx: Transaction, todo: Todo, status: Status) -> Todo:
+    """Move a todo to done or cancelled, and free whatever that frees."""
+    settling = todo.finalize_pending and status is Status.DONE
+    todo = statuses.move(
+        tx, replace(todo, resume_when=None, finalize_pending=settling, unwanted=False), status
+    )
+    todo = gates.leave_open_gates(tx, runs.let_go(tx, todo, f"{todo.todo_id} is {status}"))
+    wakes.drop(tx, todo)
+    free_dependants(tx, todo)
+    parent = tx.get(Todo, todo.parent_id)
+    if parent and parent.is_open and not has_open_children(tx, parent):
+        wakes.tell_owner(tx, parent, WakeReason.CHILDREN_COMPLETED)
+    return todo
+
+
+def drop_if_unwanted(tx: Transaction, todo: Todo) -> Todo:
+    if todo.unwanted and todo.is_open and not runs.holder(tx, todo):
+        return finish(tx, replace(todo, withdrawn=True), Status.CANCELLED)
+    return todo
+
+
+def free_dependants(tx: Transaction, todo: Todo) -> None:
+    if todo.satisfies:
+        deferrals.meet(tx, AFTER_TODO + todo.todo_id)
+        for dependant in _dependants_that_care(tx, todo):
+            blocking.reconsider(tx, dependant, WakeReason.BLOCKERS_RESOLVED)
+
+
+def _dependants_that_care(state: State, todo: Todo) -> list[Todo]:
+    """The others have no status to change and no owner to wake: the index alone frees them."""
+    return state.find(
+        Todo,
+        "key IN (SELECT key FROM todos_awaits WHERE value = ?) "
+        "AND (status = 'blocked' OR claimed_by IS NOT NULL)",
+        todo.todo_id,
+    )
+
+
+def has_open_children(state: State, todo: Todo) -> bool:
+    return bool(state.value("SELECT 1 FROM todos WHERE open_child_of = ? LIMIT 1", todo.todo_id))
+
+
+def reopen(tx: Transaction, todo_id: str) -> Todo:
+    """Back to `todo`. An approval was for one time, so it is asked for again."""
+    tx.actor.require_person("reopen a todo")
+    todo = tx.need(Todo, todo_id)
+    if todo.is_open:
+        return todo
+    if not todo.is_work:
+        raise Conflict(
+            f"{todo_id} is a {todo.task_class}: add a new one instead", code="task_class"
+        )
+    goals.need_open(tx, todo.goal_id)
+    if monitor := tx.get(Monitor, todo_id):
+        tx.remove(monitor)
+    fresh = replace(
+        todo.forgiven(),
+        claimed_by=agents.if_serving(tx, todo.claimed_by),
+        gates=(),
+        approved=(),
+        approvals=(),
+        review_rounds=None,
+        finalize_pending=False,
+        evidence="",
+        no_followup="",
+        reason="",
+        withdrawn=False,
+    )
+    return todos.insert(tx, statuses.move(tx, fresh, Status.TODO))

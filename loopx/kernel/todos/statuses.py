@@ -1,0 +1,80 @@
+"""The moves that a todo's status can make. A move that isn't listed is a conflict."""
+
+from dataclasses import replace
+
+from loopx.kernel.model.actors import agent_in
+from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.records import Monitor, Status, Todo, WakeReason
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.notices import actions, wakes
+
+MOVES = {
+    Status.BACKLOG: (Status.TODO, Status.CANCELLED),
+    Status.TODO: (
+        Status.IN_PROGRESS,
+        Status.BLOCKED,
+        Status.BACKLOG,
+        Status.CANCELLED,
+        Status.DONE,
+    ),
+    Status.IN_PROGRESS: (
+        Status.TODO,
+        Status.IN_REVIEW,
+        Status.BLOCKED,
+        Status.DONE,
+        Status.CANCELLED,
+    ),
+    Status.IN_REVIEW: (Status.TODO, Status.BLOCKED, Status.DONE, Status.CANCELLED),
+    Status.BLOCKED: (Status.TODO, Status.CANCELLED),
+    Status.DONE: (Status.TODO,),
+    Status.CANCELLED: (Status.TODO,),
+}
+
+
+def move(tx: Transaction, todo: Todo, status: Status) -> Todo:
+    """Store `todo` with this status. A route, a reviewer and an armed monitor end with theirs."""
+    if status is not todo.status:
+        if status not in MOVES[todo.status]:
+            raise _wrong(todo, f"so it can't become {status}")
+        todo = replace(
+            todo,
+            status=status,
+            moved_at=tx.now,
+            route=todo.route if status is Status.BLOCKED else None,
+            reviewer=todo.reviewer if status is Status.IN_REVIEW else None,
+            lost_run=None,
+        )
+        monitor = tx.get(Monitor, todo.todo_id)
+        if monitor and (todo.is_work or status is not Status.TODO):
+            tx.put(replace(monitor, due_at=None))
+    if before := tx.get(Todo, todo.todo_id):
+        _retract_requests(tx, before, todo)
+    return tx.put(todo)
+
+
+def _retract_requests(tx: Transaction, before: Todo, after: Todo) -> None:
+    if before.reviewer and before.reviewer != after.reviewer:
+        wakes.retract(tx, agent_in(before.reviewer), before.key, [WakeReason.REVIEW_REQUESTED])
+    if before.route and before.route.owner != (after.route and after.route.owner):
+        wakes.retract(tx, agent_in(before.route.owner), before.key, [WakeReason.UNBLOCK_REQUESTED])
+    if before.route and before.route.action_id and before.route != after.route:
+        actions.close(tx, actions.ABOUT_TODO + before.todo_id, "the todo has moved on")
+
+
+def require_open(todo: Todo) -> None:
+    if not todo.is_open:
+        raise _wrong(todo, "so it can't be changed")
+
+
+def way_out(todo: Todo) -> str:
+    """The command that leads from this status back towards `todo`."""
+    if todo.route and todo.route.action_id:
+        return f"loopx recovery resolve {todo.route.action_id}"
+    if todo.route and not todo.route.gate_id:  # after a rejection, the person has a choice to make
+        return f"loopx unblock {todo.todo_id}"
+    verb = "unpark" if todo.status is Status.BACKLOG else "show" if todo.is_open else "reopen"
+    return f"loopx todo {verb} {todo.todo_id}"
+
+
+def _wrong(todo: Todo, consequence: str) -> Conflict:
+    return Conflict(f"{todo.todo_id} is {todo.status}, {consequence}", way_out(todo), "status")

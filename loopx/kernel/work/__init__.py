@@ -1,0 +1,1 @@
+"""The agent's loop, and changes to work under way."""

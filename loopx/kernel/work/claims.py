@@ -1,0 +1,112 @@
+"""Taking a todo, and giving it back."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
+
+from loopx.kernel.delivery import guard
+from loopx.kernel.liveness import ladder, monitors
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.records import Process, Run, Status, Todo
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import leases, progress, runs
+from loopx.kernel.team import agents, budgets, goals
+from loopx.kernel.todos import queue, readiness, statuses
+
+
+class Claim(NamedTuple):
+    todo: Todo
+    run: Run
+
+
+def claim(
+    tx: Transaction,
+    todo_id: str | None = None,
+    goal_id: str | None = None,
+    ttl: timedelta | None = None,
+    process: Process | None = None,
+    checkout: Checkout | None = None,
+) -> Claim | None:
+    """Claim a todo, or with no id the best ready one. None if nothing is ready."""
+    agent = agents.acting(tx)
+    run = tx.get(Run, tx.actor.run)
+    for mine in runs.held(tx, runs.require_unended(run)) if run else ():
+        if run and todo_id in (None, mine.todo_id):
+            return Claim(mine, runs.renew(tx, run, ttl, process) if runs.loss(tx, run) else run)
+
+    named = None if todo_id is None else tx.need(Todo, todo_id)
+    for lost in ladder.lost_todos(tx, agent.name):
+        if todo_id in (None, lost.todo_id):
+            ladder.recover_todo(tx, lost, checkout)
+    under = goals.subtree(tx, goal_id) if goal_id else None
+    todo = tx.need(Todo, named.todo_id) if named else queue.Search(tx, agent, under).first()
+    run_id = tx.actor.run
+    if run is None:  # it is created only with a claim, but recovery is committed even without
+        tx.actor = tx.actor._replace(run=None)
+    if todo is None:
+        return None
+    if named and (reason := readiness.obstacle(tx, todo, agent)):
+        tx.refusal = reason.error(f"{todo.todo_id} can't be claimed")
+        if named.status is not todo.status:  # recovery has just put it out of reach
+            return None
+        raise tx.refusal
+
+    todo = fence_lost_rivals(tx, todo)
+    monitors.disarm(tx, todo)
+    wakes.deliver_at_claim(tx, todo)
+    run = run or runs.start(tx, agent, run_id, todo.goal_id)
+    if not run.goal_id:
+        run = budgets.charged_to(tx, run, todo.goal_id, agent)
+    run = runs.renew(tx, replace(run, todo_id=todo.todo_id), ttl, process)
+    tx.actor = tx.actor._replace(run=run.run_id)
+    guard.note_start(tx, todo, leases.take(tx, todo, run.run_id), checkout)
+    locked = replace(
+        todo,
+        moved_at=tx.now,
+        has_news=False,
+        leaving_run=None,
+        claimed_by=agent.name,
+        checkout_run_id=run.run_id,
+        execution_run_id=run.run_id,
+    )
+    return Claim(statuses.move(tx, locked.executed_by(tx.actor.label), Status.IN_PROGRESS), run)
+
+
+def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:
+    """Record the end of each lost run that held this todo or its paths, so it can't come back."""
+    rivals = [todo.checkout_run_id, *(lease.run_id for lease, _ in leases.overlapping(tx, todo))]
+    for run_id in rivals:
+        if run := tx.get(Run, run_id):
+            ladder.recover_run(tx, run)
+    return tx.need(Todo, todo.todo_id)
+
+
+def release(
+    tx: Transaction, todo_id: str | None, keep_owner: bool = False, checkout: Checkout | None = None
+) -> Todo:
+    """The owning run returns its todo to the pool."""
+    if todo := runs.repeated(tx, todo_id, "release", keep_owner):
+        return todo
+    todo = progress.see(tx, runs.require_holding(tx, todo_id), checkout)
+    todo = _return(tx, todo, keep_owner, "released")
+    runs.remember(tx, todo, "release", keep_owner)
+    ladder.count_letting_go(tx, todo)
+    return tx.need(Todo, todo.todo_id)
+
+
+def force_release(tx: Transaction, todo_id: str, keep_owner: bool = False) -> Todo:
+    tx.actor.require_person("force a release")
+    todo = tx.need(Todo, todo_id)
+    if not todo.is_work or todo.status not in (Status.TODO, Status.IN_PROGRESS):
+        raise Conflict(f"nothing holds {todo_id}", f"loopx todo show {todo_id}", "status")
+    return _return(tx, todo.forgiven(), keep_owner, f"{tx.actor.label} released")
+
+
+def _return(tx: Transaction, todo: Todo, keep_owner: bool, verb: str) -> Todo:
+    todo = runs.let_go(tx, todo, f"{verb} {todo.todo_id}")
+    if not keep_owner:
+        wakes.drop(tx, todo)
+        todo = replace(todo, claimed_by=None)
+    return statuses.move(tx, todo, Status.TODO)

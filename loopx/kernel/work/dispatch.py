@@ -1,0 +1,224 @@
+"""The kernel's side of the heartbeat: starting a run for what should-run names, and ending it."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from loopx.kernel import processes
+from loopx.kernel.delivery import guard
+from loopx.kernel.model import limits, settings
+from loopx.kernel.model.actors import BOARD
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.records import (
+    Action,
+    ActionKind,
+    Agent,
+    Monitor,
+    NoteKind,
+    Process,
+    Route,
+    Run,
+    RunStatus,
+    Status,
+    Todo,
+    WakeReason,
+)
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.notices import actions, wakes
+from loopx.kernel.runs import leases, runs
+from loopx.kernel.team import agents, budgets
+from loopx.kernel.todos import blocking, thread
+from loopx.kernel.work import claims, run_history
+from loopx.kernel.work.should_run import Answer, Decision
+
+_RECOVERY_WAKES = {WakeReason.SUBTREE_STOPPED, WakeReason.MONITOR_EXHAUSTED}
+_MISSED_POLLS = 2
+_RATE_LIMITS = (timedelta(minutes=1), timedelta(days=8))
+"""A reset time outside these is a wrong clock, or a wrong unit."""
+
+
+class Outcome(NamedTuple):
+    """What a supervisor saw of its run. What became of the todo is not for it to say."""
+
+    status: RunStatus
+    summary: str
+    answer: str = ""
+    """The agent's last words, if its adapter can tell."""
+    cost_usd: float | None = None
+    tokens: int | None = None
+    rate_limited: bool = False
+    resets_at: datetime | None = None
+    interrupted: bool = False
+
+
+def start(tx: Transaction, answer: Answer, supervisor: Process) -> Run | None:
+    """Queue a run for an answer that this same transaction gave, so no rival can start it too."""
+    agent, todo = agents.acting(tx), answer.todo
+    if todo is None or not answer.should_run or answer.decision is Decision.REPAIR:
+        return None
+    if answer.decision is Decision.MONITOR and not answer.claims and not _fire(tx, todo):
+        return None
+    if answer.decision is Decision.ADVANCE and not _count_run(tx, todo):
+        return None
+    is_woken = answer.decision is Decision.WAKE
+    wake = wakes.undelivered(tx, agent.name, todo.todo_id) if is_woken else None
+    is_recovery = wake is not None and {*wake.reasons} <= _RECOVERY_WAKES
+    run = replace(
+        runs.start(tx, agent, None, todo.goal_id),
+        status=RunStatus.QUEUED,
+        todo_id=todo.todo_id,
+        standalone=True,
+        status_only=is_recovery and bool(agent.cheap_command or agent.cheap_model),
+        reason=",".join(wake.reasons) if wake else answer.decision.value,
+        wake_id=wake.wake_id if wake else None,
+        supervisor=supervisor,
+    )
+    tx.actor = tx.actor._replace(run=tx.put(run).run_id)
+    if answer.claims:
+        claims.claim(tx, todo.todo_id)
+    elif wake:
+        wakes.deliver_at_claim(tx, todo)
+    return tx.need(Run, run.run_id)
+
+
+def _count_run(tx: Transaction, todo: Todo) -> bool:
+    """A model seldom repeats itself word for word, so evidence alone can't end a loop of runs."""
+    count = (todo.dispatches or 0) + 1
+    if count <= settings.number(tx, "runs_per_todo"):
+        tx.put(replace(todo, dispatches=count))
+        return True
+    with tx.as_kernel():
+        reason = f"{count - 1} runs have not finished it"
+        blocking.escalate(tx, replace(todo, dispatches=None), ActionKind.ESCALATE, reason)
+    return False
+
+
+def _fire(tx: Transaction, todo: Todo) -> bool:
+    """Put a monitor off while its run checks it. If runs don't report, a person is told instead."""
+    monitor = tx.need(Monitor, todo.todo_id)
+    if (monitor.unreported or 0) < _MISSED_POLLS:
+        unreported = (monitor.unreported or 0) + 1
+        tx.put(replace(monitor, due_at=tx.now + monitor.cadence, unreported=unreported))
+        return True
+    tx.put(replace(monitor, due_at=None, exhausted=True, unreported=None))
+    with tx.as_kernel():
+        reason = f"{_MISSED_POLLS} runs for its monitor reported no poll"
+        blocking.escalate(tx, todo, ActionKind.ESCALATE, reason)
+    return False
+
+
+def launched(
+    tx: Transaction,
+    run_id: str,
+    process: Process | None,
+    supervisor: Process | None,
+    worktree: Checkout | None,
+) -> bool:
+    """Store who the run is, before it may do anything. False if it is no longer wanted."""
+    run = tx.need(Run, run_id)
+    if run.ended_at or run.cancelled_by is not None:
+        return False
+    run = replace(run, status=RunStatus.RUNNING, process=process, supervisor=supervisor)
+    for todo in runs.held(tx, runs.renew(tx, run)):
+        if worktree and (lease := leases.of(tx, todo)):
+            guard.note_start(tx, _with_worktree(tx, todo), lease, worktree)
+    return True
+
+
+def _with_worktree(tx: Transaction, todo: Todo) -> Todo:
+    return tx.put(replace(todo, has_worktree=True, branch_host=processes.host()))
+
+
+def keep_alive(tx: Transaction, run_id: str, since_output: timedelta | None) -> None:
+    """A supervisor's renewal is no sign of life from the agent. Only output is."""
+    if not (run := tx.need(Run, run_id)).ended_at:
+        output_at = None if since_output is None else tx.now - since_output
+        heard = max(filter(None, (run.output_at, output_at)), default=None)
+        tx.put(replace(run, expires_at=tx.now + run.ttl, output_at=heard))
+
+
+def settle(tx: Transaction, run_id: str, outcome: Outcome, worktree: Checkout | None) -> Run:
+    """Record how a run ended. Exit 0 is not done: the todo's fate is whatever is stored."""
+    run = tx.need(Run, run_id)
+    if outcome.rate_limited:
+        _wait_out(tx, tx.need(Agent, run.agent), outcome.resets_at)
+    if run.cancelled_by is not None:
+        outcome = outcome._replace(status=RunStatus.CANCELLED, summary=run_history.cancelled(run))
+    # What the adapter read from the provider's own stream outranks what the agent said.
+    cost = run.cost_usd if outcome.cost_usd is None else outcome.cost_usd
+    tokens = run.tokens if outcome.tokens is None else outcome.tokens
+    run = tx.put(replace(run, cost_usd=cost, tokens=tokens))
+    if not run.ended_at:
+        run = replace(run, excused=outcome.rate_limited or outcome.interrupted)
+        ending = run_history.Ending(outcome.status, outcome.summary[: limits.TITLE_LENGTH])
+        run, _ = run_history.end(tx, run, ending, worktree)
+    if worktree and (todo := tx.get(Todo, run.todo_id)) and todo.branch_host == processes.host():
+        tx.put(replace(todo, branch_commit=worktree.head))
+    budgets.warn(tx)
+    told = [note.run_id for note in thread.newest(tx, run.todo_id or "", NoteKind.SUMMARY, 10)]
+    if (todo := tx.get(Todo, run.todo_id)) and run_id not in told:  # it may be a repeated call
+        note = thread.blank(tx, todo, NoteKind.SUMMARY, outcome.answer)
+        tx.put(replace(note, author=f"agent:{run.agent}", name=todo.status.value, run_id=run_id))
+    return run
+
+
+def _wait_out(tx: Transaction, agent: Agent, resets_at: datetime | None) -> None:
+    wait = resets_at - tx.now if resets_at else settings.duration(tx, "rate_limit_wait")
+    least, most = _RATE_LIMITS
+    tx.put(replace(agent, limited_until=tx.now + min(max(wait, least), most)))
+
+
+def refuse_workspace(
+    tx: Transaction, run_id: str, todo_id: str, action: str, has_worktree: bool
+) -> None:
+    """The todo's directory isn't fit to work in. Nothing was started, so nothing is counted."""
+    run, todo = tx.need(Run, run_id), tx.need(Todo, todo_id)
+    if has_worktree and not todo.has_worktree:
+        todo = _with_worktree(tx, todo)
+    if not run.ended_at:
+        run = tx.put(replace(run, excused=True, is_free=True))
+        if todo.checkout_run_id == run_id:
+            blocking.enter(tx, todo, Route(BOARD, action[: limits.TITLE_LENGTH]))
+        if not tx.need(Run, run_id).ended_at:
+            runs.end(tx, tx.need(Run, run_id), RunStatus.CANCELLED, "it was never started")
+
+
+def refuse_agent(tx: Transaction, agent: Agent, todo: Todo | None, action: str) -> None:
+    """An agent that can't be started here blocks the todo that it was wanted for, and no others."""
+    subject = _setup(agent) + processes.host()
+    earlier = actions.open_for(tx, subject)
+    if (
+        earlier is None
+        and todo
+        and todo.is_work
+        and todo.status in (Status.TODO, Status.IN_PROGRESS)
+    ):
+        blocking.enter(tx, todo, Route(BOARD, action))
+    else:
+        todo = tx.get(Todo, earlier.todo_id if earlier else None)
+    actions.raise_for(tx, subject, ActionKind.RETRY, action, todo.todo_id if todo else None)
+
+
+def refusals(state: State, agent: Agent) -> list[Action]:
+    """What each host lacks for starting an agent."""
+    return actions.all_open(state, _setup(agent))
+
+
+def mended(tx: Transaction, agent: Agent) -> None:
+    """The agent can be started here, so what it blocked goes on, whatever other hosts lack."""
+    for action in refusals(tx, agent):
+        todo = tx.get(Todo, action.todo_id)
+        if todo and todo.route and not todo.route.set_by and not todo.route.action_id:
+            blocking.reconsider(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
+        if action.subject == _setup(agent) + processes.host():
+            actions.close(tx, action.subject, "it is mended")
+        else:
+            tx.put(replace(action, todo_id=None))
+
+
+def _setup(agent: Agent) -> str:
+    return f"setup:{agent.name}@"
+
+
+def timeout(state: State, agent: Agent) -> timedelta:
+    return agent.timeout or settings.duration(state, "run_timeout")

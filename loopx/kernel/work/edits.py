@@ -1,0 +1,129 @@
+"""Changing what a todo says, and whose it is. Loosening one is for a person."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from loopx.kernel.delivery import reviews
+from loopx.kernel.liveness import attention, monitors
+from loopx.kernel.model import repositories, scopes
+from loopx.kernel.model.errors import Refused
+from loopx.kernel.model.reasons import refuse
+from loopx.kernel.model.records import Status, Todo, WakeReason
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import leases, runs
+from loopx.kernel.team import goals
+from loopx.kernel.todos import blocking, dependencies, gates, readiness, statuses, todos
+from loopx.kernel.work import claims
+
+
+class Edit(NamedTuple):
+    """New values, under the names that a todo has for them. None keeps one, and empty clears it."""
+
+    title: str | None = None
+    description: str | None = None
+    priority: int | None = None
+    labels: Sequence[str] | None = None
+    action_kind: str | None = None
+    goal_id: str | None = None
+    parent_id: str | None = None
+    task_repository: str | None = None
+    required_write_scopes: Sequence[str] | None = None
+    required_capabilities: Sequence[str] | None = None
+    authority: Sequence[str] | None = None
+    reviewers: Sequence[str] | None = None
+
+
+_OPTIONAL = ("action_kind", "parent_id", "task_repository")
+
+
+def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
+    before = dependencies.changeable(tx, todo_id)
+    runs.refuse_status_only(tx, "edit a todo")
+    given = {name: value for name, value in changes._asdict().items() if value is not None}
+    given |= {name: None for name in _OPTIONAL if given.get(name) == ""}
+    if changes.reviewers is not None:
+        given["reviewers"] = todos.stages(tx, changes.reviewers)
+    todo = todos.checked(replace(before, **given))
+    if (todo.title, todo.description) != (before.title, before.description):
+        todo = replace(todo, edited_by=tx.actor.label or "nobody")
+    if loosening := _loosening(before, todo):
+        tx.actor.require_person(loosening)
+    if todo.parent_id and todo.parent_id != before.parent_id:
+        dependencies.check_parent(tx, todo.parent_id, todo_id)
+    if todo.goal_id != before.goal_id:
+        goals.need_open(tx, todo.goal_id)
+        for gate in tx.todos(todo.gates):
+            if gate.is_open and gate.authority:
+                todo = gates.detach(tx, todo, gate)
+    todo = (
+        tx.put(todo) if todo.reviewers == before.reviewers else reviews.restaged(tx, before, todo)
+    )
+    if todo.checkout_run_id and _boundary(todo) != _boundary(before):
+        todo = _amend_lease(tx, todo)
+    todo = gates.reconcile(tx, todo)
+    if todo.status is Status.BLOCKED:  # its gates may have stayed behind in the old goal
+        todo = blocking.reconsider(tx, todo, WakeReason.GATE_APPROVED)
+    return todo
+
+
+def _amend_lease(tx: Transaction, todo: Todo) -> Todo:
+    if runs.holder(tx, todo):
+        refuse(next(readiness.overlaps(tx, todo), None), f"{todo.todo_id} is running")
+    todo = claims.fence_lost_rivals(tx, todo)
+    leases.amend(tx, todo)
+    return todo
+
+
+def _boundary(todo: Todo) -> tuple[object, ...]:
+    return todo.task_repository, todo.required_write_scopes
+
+
+def _loosening(before: Todo, after: Todo) -> str | None:
+    if not set(before.authority) <= set(after.authority):
+        return "drop authority that a todo needs"
+    if after.reviewers[: len(before.reviewers)] != before.reviewers:
+        return "drop or reorder a todo's reviewers"
+    if not scopes.within(after.required_write_scopes, before.required_write_scopes):
+        return "widen a todo's write scopes"
+    moved = repositories.identity(before.task_repository) != repositories.identity(
+        after.task_repository
+    )
+    if moved and (before.task_repository or before.required_write_scopes):
+        return "move a todo to another repository"
+    if before.goal_id != after.goal_id:
+        return "move a todo to another goal, and so another mode, quota and authority"
+    if before.parent_id and before.parent_id != after.parent_id:
+        return "take a todo from its parent"
+    return None
+
+
+def assign(
+    tx: Transaction, todo_id: str, agent: str | None = None, user: str | None = None
+) -> Todo:
+    """Give a todo to an agent, to a person, or with neither to the pool."""
+    before = tx.need(Todo, todo_id)
+    statuses.require_open(before)
+    if before.is_gate or (before.is_monitor and not agent):
+        raise Refused(
+            f"{todo_id} is a {before.task_class}, which can't go there", code="task_class"
+        )
+    if todos.owned_by(tx, before, agent, user).owner == before.owner:
+        asks_again = tx.actor.is_person and attention.has_ignored_monitor(tx, before)
+        return tx.put(replace(before, moved_at=tx.now)) if asks_again else before
+    if before.owner:
+        tx.actor.require_person("reassign a todo")
+    runs.require_not_held_by_other(tx, before)
+    wakes.drop(tx, before)
+    todo = todos.owned_by(tx, runs.let_go(tx, before, f"{todo_id} was reassigned"), agent, user)
+    todo = replace(todo.forgiven() if tx.actor.is_person else todo, moved_at=tx.now)
+    todo = statuses.move(
+        tx, todo, Status.TODO if todo.status is Status.IN_PROGRESS else todo.status
+    )
+    if todo.route and todo.route.action_id and tx.actor.is_person:
+        todo = blocking.unblock(tx, todo_id)
+    if todo.is_monitor:
+        return monitors.absorb_twin(tx, todo)
+    wakes.tell_owner(tx, todo, WakeReason.ASSIGNED)
+    return todo

@@ -1,0 +1,81 @@
+"""Ways for a run to stop before the work is done, leaving its next step in the open."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from loopx.kernel.liveness import ladder
+from loopx.kernel.model import limits
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.reasons import refuse
+from loopx.kernel.model.records import NoteKind, Route, Status, Todo, WakeReason
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import progress, runs
+from loopx.kernel.team import agents
+from loopx.kernel.todos import blocking, dependencies, readiness, thread
+
+_REMEMBERED = 5
+"""The last handoffs that a new one has to differ from, so that taking turns is no news."""
+
+
+def hand_off(
+    tx: Transaction,
+    todo_id: str | None,
+    summary: str,
+    next_step: str,
+    to: str | None = None,
+    checkout: Checkout | None = None,
+) -> Todo:
+    """Let the todo go, still in progress, for a fresh run of this agent or of another."""
+    call = ("handoff", summary, next_step, to)
+    if todo := runs.repeated(tx, todo_id, *call):
+        return todo
+    todo = runs.require_holding(tx, todo_id)
+    todo = progress.see(tx, todo, checkout)
+    said = limits.statement(summary, "the summary"), limits.statement(next_step, "the next step")
+    earlier = thread.newest(tx, todo.todo_id, NoteKind.HANDOFF, _REMEMBERED)
+    if said not in [(note.text, note.next_step) for note in earlier]:
+        todo = progress.note(tx, todo.todo_id)
+    thread.post(tx, replace(thread.blank(tx, todo, NoteKind.HANDOFF, summary), next_step=next_step))
+    if to is not None and to != todo.claimed_by:
+        heir = agents.need_serving(tx, to)
+        refuse(
+            readiness.incapable(tx, todo.required_capabilities, heir), f"{todo.todo_id} can't go"
+        )
+        wakes.drop(tx, todo)
+        todo = replace(todo, claimed_by=to)
+        wakes.tell_owner(tx, todo, WakeReason.HANDED_OFF)
+    todo = runs.let_go(tx, replace(todo, moved_at=tx.now), f"handed off {todo.todo_id}")
+    runs.remember(tx, todo, *call)
+    ladder.count_letting_go(tx, todo)
+    return tx.need(Todo, todo.todo_id)
+
+
+def unblock(tx: Transaction, todo_id: str) -> Todo:
+    """Agents that block and unblock a todo between them, to no effect, are letting it go."""
+    was_asked = tx.need(Todo, todo_id).route is not None
+    todo = blocking.unblock(tx, todo_id)
+    if was_asked and tx.actor.is_agent and todo.status is Status.TODO:
+        ladder.count_letting_go(tx, todo)
+    return tx.need(Todo, todo_id)
+
+
+def block(tx: Transaction, todo_id: str, on: Sequence[str], route: Route | None) -> Todo:
+    """Wait for blockers or a named owner or, with neither, for an open gate or a proposed plan."""
+    call = ("block", list(on), route)
+    if todo := runs.repeated(tx, todo_id, *call):
+        return todo
+    if tx.actor.run:
+        runs.calling(tx)
+    todo = tx.need(Todo, todo_id)
+    if not tx.actor.is_person:
+        runs.require_not_held_by_other(tx, todo)
+    todo = dependencies.depend(tx, todo_id, on)
+    if todo.status is Status.BACKLOG:
+        raise Conflict(f"{todo_id} is in the backlog", f"loopx todo unpark {todo_id}", "status")
+    if not (route or on or todo.route):
+        route = blocking.waiting_route(tx, todo)
+    todo = blocking.ask(tx, todo, route)
+    runs.remember(tx, todo, *call)
+    return todo

@@ -1,0 +1,106 @@
+"""Runs that a caller starts and finishes itself, and that outlive the todos they hold."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
+
+from loopx.kernel.liveness import ladder
+from loopx.kernel.model import limits, steps
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import Conflict, Refused
+from loopx.kernel.model.reasons import refuse
+from loopx.kernel.model.records import Process, Run, RunStatus
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.runs import progress, runs
+from loopx.kernel.team import agents, budgets
+
+
+class Ending(NamedTuple):
+    status: RunStatus | None = None
+    """By default, succeeded."""
+    summary: str = ""
+    cost_usd: float | None = None
+    tokens: int | None = None
+
+
+def start(
+    tx: Transaction,
+    run_id: str | None = None,
+    ttl: timedelta | None = None,
+    process: Process | None = None,
+    status_only: bool = False,
+) -> Run:
+    agent = agents.need_serving(tx, agents.acting(tx).name)
+    run_id = None if run_id is None else limits.identifier(run_id, "the run id")
+    if first := tx.get(Run, run_id):
+        if (first.agent, first.status_only) != (agent.name, status_only):
+            raise Conflict(f"run {run_id} exists, and is another", code="id_taken")
+        return runs.require_unended(first)
+    with tx.as_kernel():  # the caller's own run has been counted, but this is one more
+        refuse(budgets.against(tx, None, agent))
+    run = replace(runs.start(tx, agent, run_id), standalone=True, status_only=status_only)
+    return runs.renew(tx, run, ttl, process)
+
+
+def finish(
+    tx: Transaction, run_id: str, ending: Ending, checkout: Checkout | None = None
+) -> tuple[Run, list[steps.Step]]:
+    """End a run. One that is supervised only reports its cost, and ends when its process does."""
+    run = _own(tx, run_id)
+    tx.actor = tx.actor._replace(run=None)  # an ended run may still have its cost to report
+    run = tx.put(_with_cost(run, ending))
+    budgets.warn(tx)
+    if run.supervisor and runs.is_live(tx, run):
+        return run, []
+    return end(tx, run, ending, checkout)
+
+
+def end(
+    tx: Transaction, run: Run, ending: Ending, checkout: Checkout | None = None
+) -> tuple[Run, list[steps.Step]]:
+    """What the run still holds isn't done, whatever its status: that goes up the ladder."""
+    if run.ended_at:
+        if run.status is not (ending.status or RunStatus.SUCCEEDED):
+            runs.require_unended(run)
+        return run, []
+    held = [progress.see(tx, todo, checkout) for todo in runs.held(tx, run)]
+    summary = limits.title(
+        ending.summary or f"finished by {tx.actor.label or 'its caller'}", "the summary"
+    )
+    run = runs.end(tx, run, ending.status or RunStatus.SUCCEEDED, summary)
+    steps = [step for todo in held for step in ladder.climb(tx, todo.todo_id)]
+    budgets.warn(tx)
+    tx.touched.clear()  # ending a run shows that its agent has seen nothing
+    return run, steps
+
+
+def ask_to_cancel(tx: Transaction, run_id: str) -> Run:
+    """The first half of cancelling. A run's locks are freed only once its processes are gone."""
+    run = _own(tx, run_id)
+    if run.status is not RunStatus.CANCELLED and runs.require_unended(run).cancelled_by is None:
+        run = tx.put(replace(run, cancelled_by=tx.actor.label or "nobody"))
+    return run
+
+
+def cancelled(run: Run) -> str:
+    return f"cancelled by {run.cancelled_by}"
+
+
+def _own(state: State, run_id: str) -> Run:
+    run, actor = state.need(Run, run_id), state.actor
+    if actor.is_agent and (actor.agent != run.agent or actor.run not in (None, run_id)):
+        raise Refused(f"run {run_id} is not the caller's own", code="not_yours")
+    return run
+
+
+def _with_cost(run: Run, ending: Ending) -> Run:
+    cost = None if ending.cost_usd is None else limits.dollars(ending.cost_usd, "the cost")
+    tokens = None if ending.tokens is None else limits.token_count(ending.tokens)
+    for given, known in ((cost, run.cost_usd), (tokens, run.tokens)):
+        if None not in (given, known) and given != known:
+            raise Conflict(f"run {run.run_id} has reported {known} already", code="run_ended")
+    return replace(
+        run,
+        cost_usd=run.cost_usd if cost is None else cost,
+        tokens=run.tokens if tokens is None else tokens,
+    )

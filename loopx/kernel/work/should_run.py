@@ -1,0 +1,176 @@
+"""Whether an agent is worth waking now, and for what. It reads and never writes."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from enum import StrEnum, auto
+from itertools import chain
+from math import ceil
+from typing import NamedTuple
+
+from loopx.kernel.liveness import attention, monitors, recovery
+from loopx.kernel.liveness.attention import Call
+from loopx.kernel.model import settings
+from loopx.kernel.model.reasons import Reason
+from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake
+from loopx.kernel.model.schema import Stand
+from loopx.kernel.model.state import State
+from loopx.kernel.runs import runs
+from loopx.kernel.team import agents, budgets, goals, modes
+from loopx.kernel.todos import conditions, gates, queue, readiness
+
+_WORTH_ASKING = {"gate", "authority", "capability", "cancelled_blocker", "decision"}
+"""The reasons that make the answer `ask_user`. A hold or a work mode is a person's own choice."""
+
+
+class Decision(StrEnum):
+    REPAIR = auto()
+    WAKE = auto()
+    MONITOR = auto()
+    ADVANCE = auto()
+    ASK_USER = auto()
+    WAIT = auto()
+
+
+class Answer(NamedTuple):
+    decision: Decision
+    reason: str
+    todo: Todo | None = None
+    next_command: str = ""
+    retry_after_seconds: int = 0
+    claims: bool = False
+    """Its next command is a claim of the todo."""
+
+    @property
+    def should_run(self) -> bool:
+        return self.decision not in (Decision.ASK_USER, Decision.WAIT)
+
+
+def should_run(state: State, goal_id: str | None = None) -> Answer:
+    agent = agents.acting(state)
+    goal_ids = None if goal_id is None else set(goals.subtree(state, goal_id))
+    if reason := modes.against_observing(state, goal_id, agent) or _busy(state, agent):
+        retry = _retry_after(state, [reason.until])
+        return Answer(Decision.WAIT, reason.detail, None, reason.hint, retry)
+
+    def within(calls: Iterable[Call]) -> Iterator[Call]:
+        return (call for call in calls if goal_ids is None or call.todo.goal_id in goal_ids)
+
+    urgent = chain(recovery.repair_calls(state, agent), attention.wake_calls(state, agent))
+    for call in _answerable(state, within(urgent)):
+        return _answer(state, call)
+    due = list(within(attention.monitor_calls(state, agent)))
+    for call in _answerable(state, (call for call in due if not _is_quiet(state, call))):
+        return _answer(state, call)
+    search = queue.Search(state, agent, goal_ids)
+    if (todo := search.first()) and not any(call.todo == todo for call in _answerable(state, due)):
+        command = f"loopx claim {todo.todo_id} --agent {agent.name}"
+        return Answer(Decision.ADVANCE, f"{todo.todo_id} is ready", todo, command, claims=True)
+    for call in _answerable(state, due):
+        return _answer(state, call)
+
+    deadlines = [
+        search.soonest(),
+        monitors.next_due(state, agent.name),
+        conditions.next_time(state),
+    ]
+    obstacles = [*search.passed, *((call.todo, call.obstacle) for call in due if call.obstacle)]
+    return _no(state, agent, goal_ids, obstacles)._replace(
+        retry_after_seconds=_retry_after(state, deadlines)
+    )
+
+
+def _busy(state: State, agent: Agent) -> Reason | None:
+    if (own := state.get(Run, state.actor.run)) and own.ended_at:
+        hint = f"loopx quota should-run --agent {agent.name}"
+        return Reason("run_ended", f"run {own.run_id} has ended, so ask without it", hint)
+    if reason := budgets.against(state, None, agent):
+        return reason
+    others = [run for run in runs.live(state, agent.name) if run.run_id != state.actor.run]
+    if len(others) < agents.most_runs(state, agent):
+        return None
+    first = min(others, key=lambda run: run.expires_at)
+    detail = f"agent {agent.name} is at its limit of live runs, with {first.run_id}"
+    return Reason("busy", detail, "loopx status", first.expires_at)
+
+
+def _answerable(state: State, calls: Iterable[Call]) -> Iterator[Call]:
+    for call in calls:
+        stop = call.obstacle or budgets.against(state, call.todo.goal_id, call.agent)
+        if not stop and not attention.is_ignored(state, call):
+            yield call
+
+
+def _is_quiet(state: State, call: Call) -> bool:
+    quiet = settings.number(state, "quiet_polls")
+    return isinstance(call.cause, Monitor) and call.cause.unchanged_polls >= quiet
+
+
+def _answer(state: State, call: Call) -> Answer:
+    todo_id, name = call.todo.todo_id, call.agent.name
+    if isinstance(call.cause, Wake):
+        reason = f"{', '.join(call.cause.reasons)} on {todo_id}"
+        return Answer(Decision.WAKE, reason, call.todo, f"loopx wake list --agent {name}")
+    if not isinstance(call.cause, Monitor):
+        return Answer(Decision.REPAIR, f"{todo_id} is stranded", call.todo, "loopx recover")
+    if call.todo.is_work and not readiness.obstacle(state, call.todo, call.agent):
+        command = f"loopx claim {todo_id} --agent {name}"
+        return Answer(
+            Decision.MONITOR, f"the monitor of {todo_id} is due", call.todo, command, claims=True
+        )
+    command = f"loopx monitor poll {todo_id} --agent {name} --result RESULT"
+    reason = (
+        "a monitor is due: read it with loopx todo show, check, and report changed or unchanged"
+    )
+    return Answer(Decision.MONITOR, reason, call.todo, command)
+
+
+def _no(
+    state: State, agent: Agent, goal_ids: set[str] | None, obstacles: list[tuple[Todo, Reason]]
+) -> Answer:
+    """Nothing can run. Say whether a person could change that."""
+    for todo, reason in [*_before_a_person(state, agent, goal_ids), *obstacles]:
+        if reason.code in _WORTH_ASKING:
+            return Answer(Decision.ASK_USER, f"{todo.todo_id}: {reason.detail}", todo, reason.hint)
+    for todo, reason in obstacles:
+        return Answer(Decision.WAIT, f"{todo.todo_id}: {reason.detail}", None, reason.hint)
+    return Answer(Decision.WAIT, "nothing to do", None, "loopx status")
+
+
+def _before_a_person(
+    state: State, agent: Agent, goal_ids: set[str] | None
+) -> Iterator[tuple[Todo, Reason]]:
+    """At most one todo of this agent's, or anyone's, that only a person's decision holds back."""
+    stands = [Stand.GATED, Stand.DEAD_END, Stand.BLOCKED_ON_PERSON, Stand.PERSON_REVIEW]
+    for lane in queue.lanes(state, stands, agent, goal_ids):
+        stop = queue.stopped(state, lane, agent)
+        if not stop or stop.code == "capability":
+            todo = state.need(Todo, lane.head.todo_id)
+            reasons = (
+                readiness.unmet(state, todo)
+                if not (todo.route or todo.reviewer)
+                else readiness.obstacles(state, todo, agent)
+            )
+            yield todo, next(reasons)._replace(code="decision")
+            return
+    for gate in state.find(Todo, "key IN (SELECT key FROM queue WHERE stand = 'gate')"):
+        if _concerns(state, gate, agent, goal_ids):
+            hint = f"loopx gate approve {gate.todo_id}"
+            yield gate, Reason("gate", "a person has to answer", hint)
+            return
+
+
+def _concerns(state: State, gate: Todo, agent: Agent, goal_ids: set[str] | None) -> bool:
+    """Whether a gate that holds back no work of its own stands in this agent's way."""
+    if gate.waives:
+        theirs = [t for t in gates.waiting(state, gate) if t.owner in (None, f"agent:{agent.name}")]
+    else:
+        theirs = [gate] if gate.proposal_key and gate.created_by == f"agent:{agent.name}" else []
+    return any(goal_ids is None or todo.goal_id in goal_ids for todo in theirs)
+
+
+def _retry_after(state: State, deadlines: Iterable[datetime | None]) -> int:
+    """The time to the next deadline or, with none, a back-off as long as things have been quiet."""
+    waits = [deadline - state.now for deadline in deadlines if deadline and deadline > state.now]
+    quiet = max(state.now - state.store.last.at, settings.duration(state, "retry_min"))
+    wait: timedelta = min(waits) if waits else min(quiet, settings.duration(state, "retry_max"))
+    return ceil(wait.total_seconds())
