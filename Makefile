@@ -16,16 +16,16 @@ demo: .venv/installed
 test: .venv/installed $(SCHEMA)
 	$(PYTEST)
 
-# `make test` runs the store's and the kernel's tests on both back ends. These are the other rules.
+# `make test` runs the store's tests on both back ends, and the rules on files.
 test-postgres: .venv/installed
-	$(PYTEST) --store postgres tests/together tests/liveness tests/heartbeat
+	$(PYTEST) --store postgres tests/kernel/*/ tests/git tests/runner tests/views/test_context.py
 
 soak: .venv/installed
 	PYTHONPATH=tests $(BIN)/python -m simulation --operations 1000000
 
 FUZZ_SCALE ?= 20
 fuzz: .venv/installed
-	FUZZ_SCALE=$(FUZZ_SCALE) $(PYTEST) tests/fuzz tests/test_import_fuzz.py
+	FUZZ_SCALE=$(FUZZ_SCALE) $(PYTEST) tests/fuzz tests/importers/test_import_fuzz.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import database
 from harness import MAY_SKIP, Loopx
+from teams import Team
 
 MEMORY = "/dev/shm"
 
@@ -85,3 +86,19 @@ def loopx(bare):
     bare("agent add ada")
     bare("agent add bob")
     return bare
+
+
+@pytest.fixture
+def third_agent(loopx):
+    loopx("agent add cy")
+
+
+@pytest.fixture
+def team(bare):
+    bare.use_real_clock()
+    for line in ("goal add Ship --id g", "agent add ada", "agent add bob"):
+        bare(line)
+    bare("config set kill_grace 1s --user kim")
+    team = Team(bare)
+    yield team
+    team.clean_up()

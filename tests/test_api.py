@@ -13,7 +13,7 @@ import loopx as package
 from harness import Clone, Loopx
 from loopx import Answer, BadInput, Claim, Conflict, Loop, NotFound, Refused, Todo
 
-PAGE = (Path(__file__).parents[2] / "docs" / "python-api.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs" / "python-api.md").read_text()
 
 
 @pytest.fixture

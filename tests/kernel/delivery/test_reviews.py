@@ -2,6 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("third_agent")
+
 
 def standing(loopx):
     todo = loopx.todo("t")

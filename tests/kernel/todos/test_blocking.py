@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("third_agent")
+
 
 def ask_bob(loopx):
     loopx.add("t")

@@ -3,7 +3,6 @@ import time
 from contextlib import suppress
 
 import psutil
-import pytest
 
 
 class Team:
@@ -63,14 +62,3 @@ class Team:
         for run in self.loopx("run list --limit 0")["runs"]:
             if "ended_at" not in run:
                 self.loopx.raw(f"run cancel {run['run_id']}")
-
-
-@pytest.fixture
-def team(bare):
-    bare.use_real_clock()
-    for line in ("goal add Ship --id g", "agent add ada", "agent add bob"):
-        bare(line)
-    bare("config set kill_grace 1s --user kim")
-    team = Team(bare)
-    yield team
-    team.clean_up()

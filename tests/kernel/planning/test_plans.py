@@ -11,6 +11,8 @@ import pytest
 from harness import on_files
 from store.sample import in_fork
 
+pytestmark = pytest.mark.usefixtures("third_agent")
+
 API, UI = {"key": "api", "title": "API"}, {"key": "ui", "title": "UI", "blocked_by": ["api"]}
 
 

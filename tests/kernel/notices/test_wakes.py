@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("third_agent")
+
 
 def ack(loopx, agent="ada"):
     (wake,) = loopx(f"wake list --agent {agent}")["wakes"]

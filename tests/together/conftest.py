@@ -1,8 +1,0 @@
-import pytest
-
-
-@pytest.fixture
-def loopx(loopx):
-    """The usual workspace, with a third agent."""
-    loopx("agent add cy")
-    return loopx
