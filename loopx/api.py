@@ -13,7 +13,7 @@ from loopx.extensions import memories
 from loopx.git import inspection
 from loopx.kernel import location, processes, workspace
 from loopx.kernel.delivery import completion, reviews
-from loopx.kernel.liveness import arming, recovery
+from loopx.kernel.liveness import polling, recovery
 from loopx.kernel.model import records
 from loopx.kernel.model.actors import named
 from loopx.kernel.model.checkouts import Checkout
@@ -30,10 +30,10 @@ from loopx.kernel.model.times import parse_duration, spell
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents
-from loopx.kernel.todos import blocking, conditions, gates, thread, todos
+from loopx.kernel.todos import blocking, conditions, creation, gates, thread
 from loopx.kernel.work import claims, handoffs
 from loopx.kernel.work.should_run import Decision, should_run
-from loopx.views import context, primer, shapes
+from loopx.views import context, primer, serializers
 
 __all__ = [
     "Answer",
@@ -130,7 +130,7 @@ class Loop:
         return Answer(
             should_run=found.should_run,
             decision=found.decision.value,
-            reason=shapes.answer(found)["reason"],
+            reason=serializers.answer(found)["reason"],
             todo=_public(found.todo) if found.todo else None,
             wake_reasons=tuple(reason.value for reason in wake.reasons) if wake else (),
             should_claim=found.claims,
@@ -191,7 +191,7 @@ class Loop:
         scopes: Sequence[str] = (),
     ) -> Todo:
         """Add a todo. Adding the same one twice returns the first."""
-        new = todos.NewTodo(
+        new = creation.NewTodo(
             title,
             todo_id=todo_id,
             goal_id=goal_id,
@@ -204,7 +204,7 @@ class Loop:
             write_scopes=_several(scopes),
         )
         with self._write("todo add") as tx:
-            return _public(todos.add(tx, new))
+            return _public(creation.add(tx, new))
 
     def comment(self, todo_id: str, text: str) -> None:
         """Say something about a todo. `@name` wakes that agent. It grants nothing."""
@@ -238,7 +238,7 @@ class Loop:
     def poll(self, todo_id: str, *, changed: bool) -> None:
         """Report the check of a due monitor, which arms it again."""
         with self._write("monitor poll") as tx:
-            arming.poll(tx, todo_id, changed)
+            polling.poll(tx, todo_id, changed)
 
     def recover(self) -> list[str]:
         """Deal with lost runs, and run the watchdogs. Returns a line for each step taken."""
@@ -335,7 +335,7 @@ class Claim:
     def wait(self, duration: timedelta | str) -> Todo:
         """Arm a monitor: `should_run` offers the todo again after this long."""
         with self._write("monitor arm") as tx:
-            return _public(arming.arm(tx, self.todo_id, _duration(duration), arming.Bounds()))
+            return _public(polling.arm(tx, self.todo_id, _duration(duration), polling.Bounds()))
 
     def release(self, *, keep_owner: bool = False) -> Todo:
         """Give the todo back to the pool, unfinished."""

@@ -20,7 +20,7 @@ from loopx.git.git import ask as git
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, OutsideFailure, Refused
 from loopx.kernel.model.times import parse_duration
-from loopx.kernel.planning.executions import Execution, Reading, Situation, TodoFacts
+from loopx.kernel.planning.capability_api import Execution, Reading, Situation, TodoFacts
 from loopx.kernel.planning.proposals import Outcome, Proposal
 from loopx.system.inputs import read_json, validate
 from loopx.views.panels import Cell, Panel, Tone

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from loopx.cli.framework import capabilities, ids, options, output, people, progress
+from loopx.cli.framework import capabilities, confirmation, ids, options, output, progress
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
 from loopx.kernel.model.actors import Actor, named
 from loopx.kernel.model.errors import (
@@ -269,7 +269,7 @@ def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str
     try:
         if any(options.names_pipe(param, values[param.name]) for param in params):
             return command(call, **own)  # a second attempt would find the pipe empty
-        return people.confirming(call, lambda: command(call, **own))
+        return confirmation.confirming(call, lambda: command(call, **own))
     except (Conflict, Refused) as error:
         about = values.get("todo_id")
         error.hint = error.hint or (f"loopx todo show {about}" if about else usage)

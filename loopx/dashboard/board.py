@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from loopx.kernel.model.schema import Stand
 from loopx.kernel.model.state import State, marks
-from loopx.kernel.todos import conditions, queue
-from loopx.kernel.todos.queue import Lane
+from loopx.kernel.todos import conditions, ready_queue
+from loopx.kernel.todos.ready_queue import Lane
 from loopx.views import cards
 from loopx.views.cards import Card, Phase
 
@@ -48,13 +48,15 @@ class Column(NamedTuple):
 def columns(state: State, under: Collection[str] | None, limit: int) -> list[Column]:
     """A todo that is read goes where its card says, and takes its count along."""
     lanes: dict[Phase, list[Lane]] = {phase: [] for phase in _TITLES}
-    for lane in queue.lanes(state, [s for s in Stand if s is not Stand.FINISHED], None, under):
+    for lane in ready_queue.lanes(
+        state, [s for s in Stand if s is not Stand.FINISHED], None, under
+    ):
         lanes[_likely(state, lane)].append(lane)
     totals = Counter({phase: sum(lane.size for lane in lanes[phase]) for phase in lanes})
     read = {
         place.todo_id: phase
         for phase in lanes
-        for place in islice(queue.in_order(state, lanes[phase]), limit or None)
+        for place in islice(ready_queue.in_order(state, lanes[phase]), limit or None)
     }
     due, *params = conditions.due_sql(state)
     resumed = state.select(f"SELECT key, goal_id FROM todos WHERE {due}", *params)
@@ -72,7 +74,7 @@ def columns(state: State, under: Collection[str] | None, limit: int) -> list[Col
 
 
 def _likely(state: State, lane: Lane) -> Phase:
-    if lane.stand == Stand.QUEUED and queue.stopped(state, lane, None):
+    if lane.stand == Stand.QUEUED and ready_queue.stopped(state, lane, None):
         return Phase.WAITING
     return _LIKELY.get(Stand(lane.stand), Phase.WAITING)
 

@@ -16,7 +16,7 @@ from loopx.kernel.model import times
 from loopx.kernel.model.errors import LoopxError
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.state import State
-from loopx.kernel.planning.executions import Reading
+from loopx.kernel.planning.capability_api import Reading
 from loopx.kernel.team import goals
 from loopx.views import graph, inbox, status
 from loopx.views.panels import Cell, Filler

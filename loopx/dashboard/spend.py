@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loopx.kernel.model.records import Budget, Period
 from loopx.kernel.model.state import State, marks
 from loopx.kernel.model.times import relative, spell
-from loopx.kernel.runs import slots
+from loopx.kernel.runs import quota
 from loopx.kernel.team import budgets, goals
 from loopx.kernel.team.budgets import Amounts
 
@@ -50,7 +50,7 @@ def meters(state: State, goal_id: str | None) -> Iterator[Meter]:
                     warned = budget.warned_for == spent.start
                     yield Meter(budget.key, unit, getattr(spent, unit), most, note, warned)
     for goal in among:
-        if usage := slots.usage(state, goal):
+        if usage := quota.usage(state, goal):
             note = f"free {relative(usage.free_at, state.now)}" if usage.free_at else "rolling"
             name = f"goal {goal.key} per {spell(usage.window)}"
             yield Meter(name, "slots", usage.used, usage.slots, note)

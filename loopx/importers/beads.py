@@ -12,7 +12,7 @@ from loopx.importers.listing import comment
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status
-from loopx.kernel.planning.backlogs import Backlog, Entry
+from loopx.kernel.planning.imports import Backlog, Entry
 from loopx.system import inputs
 
 _STATUSES = {

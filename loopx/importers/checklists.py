@@ -17,7 +17,7 @@ from loopx.importers.listing import Listing, at, tidy
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status
-from loopx.kernel.planning.backlogs import Entry
+from loopx.kernel.planning.imports import Entry
 
 LINES, CHARACTERS = 200_000, 10_000_000
 """The parser reads the whole file before an item can be refused."""

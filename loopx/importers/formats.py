@@ -9,7 +9,7 @@ from pathlib import Path
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.planning.backlogs import Backlog
+from loopx.kernel.planning.imports import Backlog
 from loopx.system import inputs
 
 

@@ -13,7 +13,7 @@ from loopx.importers.listing import Listing, at, comment, quote, tidy
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status
-from loopx.kernel.planning.backlogs import Entry
+from loopx.kernel.planning.imports import Entry
 from loopx.system import inputs
 
 _HINT = "gh issue list --state all --limit 10000 --json number,title,body,state,labels,url"

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.planning.backlogs import Backlog, Comment, Entry
+from loopx.kernel.planning.imports import Backlog, Comment, Entry
 
 _NO_ID = " "
 """Starts the key of an entry that has no id. No id and no reference starts so."""

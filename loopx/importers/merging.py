@@ -10,8 +10,8 @@ from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import some
 from loopx.kernel.model.records import Imported, Todo
 from loopx.kernel.model.state import Transaction
-from loopx.kernel.planning import backlogs
-from loopx.kernel.planning.backlogs import Backlog, Entry, Report
+from loopx.kernel.planning import imports
+from loopx.kernel.planning.imports import Backlog, Entry, Report
 from loopx.kernel.team import goals
 
 
@@ -23,7 +23,7 @@ def merge(tx: Transaction, backlog: Backlog, origin: Origin, goal_id: str | None
     for source in sources.every(tx):
         if key := naming.clash(tx, {k: e for k, e in backlog.entries.items() if k in source.todos}):
             raise Conflict(f"the file has {key}, but so has {source.name}", code="id_taken")
-    return backlogs.merge(tx, backlog, goal_id)
+    return imports.merge(tx, backlog, goal_id)
 
 
 class _Import:
@@ -46,7 +46,7 @@ class _Import:
             self.listing.warnings + self._warnings(),
             self.listing.absent,
         )
-        report = backlogs.merge(self.tx, backlog, self.goal_id or self._earlier_goal())
+        report = imports.merge(self.tx, backlog, self.goal_id or self._earlier_goal())
         if report.created or report.updated or self.source.todos:
             self.tx.put(self._remembered())
         return report

@@ -13,7 +13,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import Imported, Todo
 from loopx.kernel.model.state import State
-from loopx.kernel.planning.backlogs import Entry
+from loopx.kernel.planning.imports import Entry
 from loopx_state import digest
 
 

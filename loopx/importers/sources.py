@@ -13,7 +13,7 @@ from loopx.kernel.model.codec import decode
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Imported, Record, Todo, record
 from loopx.kernel.model.state import State
-from loopx.kernel.planning.backlogs import Entry
+from loopx.kernel.planning.imports import Entry
 from loopx.system import inputs
 from loopx_state import digest
 

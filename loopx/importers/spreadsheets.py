@@ -13,7 +13,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import some
 from loopx.kernel.model.records import Status
-from loopx.kernel.planning.backlogs import Comment, Entry
+from loopx.kernel.planning.imports import Comment, Entry
 
 _TIMES = ("%d/%b/%y %I:%M %p", "%d/%b/%y %H:%M", "%d/%b/%Y %I:%M %p", "%a %b %d %Y %H:%M:%S GMT%z")
 """Beside ISO 8601: Jira's, and Linear's. None leaves open which number is the month."""

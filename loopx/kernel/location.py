@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from loopx.kernel import servers
+from loopx.kernel import store_url
 from loopx.kernel.model.errors import NotFound
 
 NAME = ".loopx"
@@ -30,9 +30,11 @@ def find(start: Path | None = None) -> Path:
         return home
     start = start or here()
     home = _nearest(start)
-    if server := servers.named():
-        noted = home and servers.noted(home)
-        return home if home and noted and noted.public == server.public else servers.home_of(server)
+    if server := store_url.named():
+        noted = home and store_url.noted(home)
+        return (
+            home if home and noted and noted.public == server.public else store_url.home_of(server)
+        )
     if home is None:
         raise missing(start)
     return home

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loopx.kernel import location, servers
+from loopx.kernel import location, store_url
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import BadInput, StoreFailure, missing_extra
 from loopx.kernel.model.records import Agent, Run
@@ -16,7 +16,7 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import parse_duration
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import deferrals, endings, grants
+from loopx.kernel.todos import closing, deferrals, grants
 from loopx_state import LOCK_TIMEOUT, Clock, FileStore, Store, StoreError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Workspace:
         lock_timeout: float = LOCK_TIMEOUT,
         server: "Address | None" = None,
     ) -> None:
-        self.server = server or servers.of(home)
+        self.server = server or store_url.of(home)
         self.store = _store(home, self.server, clock, lock_timeout)
 
     def create(self, actor: Actor = NOBODY) -> bool:
@@ -48,12 +48,12 @@ class Workspace:
     @property
     def project(self) -> Path:
         """The directory in which agents work, unless they are given another."""
-        is_placeless = self.server and self.home == servers.home_of(self.server)
+        is_placeless = self.server and self.home == store_url.home_of(self.server)
         return location.here() if is_placeless else self.home.parent
 
     def environment(self) -> dict[str, str]:
         """The variables that lead another process to this workspace. None holds a password."""
-        named = {"LOOPX_STORE": self.store.name} if servers.named() else {}
+        named = {"LOOPX_STORE": self.store.name} if store_url.named() else {}
         return {"LOOPX_HOME": str(self.home), **named}
 
     def require(self) -> "Workspace":
@@ -91,7 +91,7 @@ class Workspace:
                         tx.need(Agent, tx.actor.agent)
                     runs.fence(tx, run)
                     for todo in tx.todos(list(tx.touched)):
-                        endings.drop_if_unwanted(tx, todo)
+                        closing.drop_if_unwanted(tx, todo)
                     wakes.deliver_touched(tx)
                     tx.committed = not dry_run and draft.commit(tx.actor.fields(), command)
                 if tx.refusal:
@@ -120,7 +120,7 @@ def _store(home: Path, server: "Address | None", clock: Clock | None, timeout: f
         from loopx_state.postgres.store import PostgresStore
     except ImportError:
         raise missing_extra(server.public, "postgres") from None
-    with servers.reading("what names the server"):
+    with store_url.reading("what names the server"):
         return PostgresStore(server, home, SCHEMA, clock, timeout)
 
 

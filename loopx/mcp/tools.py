@@ -8,7 +8,7 @@ from loopx.api import Answer, Claim, Loop, Todo
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import WakeReason
-from loopx.views.shapes import Shape
+from loopx.views.serializers import Shape
 from loopx.views.text import clip
 
 INSTRUCTIONS = """\

@@ -9,8 +9,8 @@ from loopx.kernel.model.records import Run, RunStatus
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.processes import Life
-from loopx.kernel.work import run_history
-from loopx.system import children
+from loopx.kernel.work import run_control
+from loopx.system import process_groups
 
 
 def cancel(
@@ -18,12 +18,12 @@ def cancel(
 ) -> tuple[Run, list[Step]]:
     """Only a process that the heartbeat started is ended. Any other just can't write any more."""
     with transaction() as tx:
-        run, grace = run_history.ask_to_cancel(tx, run_id), settings.duration(tx, "kill_grace")
+        run, grace = run_control.ask_to_cancel(tx, run_id), settings.duration(tx, "kill_grace")
     if run.by_heartbeat and run.process and processes.look_at(run.process) is Life.ALIVE:
-        children.end_group(run.process.pid, grace)
+        process_groups.end_group(run.process.pid, grace)
     with transaction() as tx:
         if (run := tx.need(Run, run_id)).ended_at:  # its supervisor was quicker
             return run, []
-        ending = run_history.Ending(RunStatus.CANCELLED, run_history.cancelled(run))
+        ending = run_control.Ending(RunStatus.CANCELLED, run_control.cancelled(run))
         tx.actor = tx.actor._replace(run=None)
-        return run_history.end(tx, run, ending)
+        return run_control.end(tx, run, ending)

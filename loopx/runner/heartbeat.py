@@ -12,8 +12,8 @@ from math import inf
 
 from loopx.git import worktrees
 from loopx.kernel import processes
-from loopx.kernel.delivery import settling
-from loopx.kernel.liveness import attention, monitors, recovery
+from loopx.kernel.delivery import worktrees as worktree_rules
+from loopx.kernel.liveness import monitors, pending, recovery
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.records import Agent, ProviderKind, Routine, Run, RunStatus
 from loopx.kernel.model.state import State, Transaction
@@ -25,7 +25,7 @@ from loopx.kernel.todos import conditions, readiness
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.runner import logs, supervisor, surroundings
+from loopx.runner import environment, logs, supervisor
 from loopx.system.signals import Signals
 from loopx_state import StoreError
 
@@ -125,22 +125,22 @@ class Heartbeat:
 
     def _sweep(self) -> None:
         with self._workspace.read() as state:
-            finished = settling.due(state)
+            finished = worktree_rules.due(state)
         for todo in finished:
             if self._workspace.server and worktrees.is_elsewhere(todo):
                 continue  # only that host can look into it
             unsaved = worktrees.remove(self._home, todo.todo_id)
             with self._writing() as tx:
                 if unsaved:
-                    settling.kept(tx, todo.todo_id, unsaved)
+                    worktree_rules.kept(tx, todo.todo_id, unsaved)
                 else:
-                    settling.removed(tx, todo.todo_id)
+                    worktree_rules.removed(tx, todo.todo_id)
             if unsaved:
                 self._report(Step("unsaved", unsaved, todo.todo_id))
 
     def _poll(self) -> None:
         with self._workspace.read() as state:
-            calls = [call for call in attention.monitor_calls(state) if not call.obstacle]
+            calls = [call for call in pending.monitor_calls(state) if not call.obstacle]
         due = {(c.agent.name, c.todo.action_kind or "") for c in calls if self._serves(c.agent)}
         pollers, mark = self._find_pollers() if due else {}, self._workspace.store.mark()
         for name, kind in sorted(due):
@@ -156,10 +156,10 @@ class Heartbeat:
         with self._workspace.read() as state:
             if not outbox.enabled(state, ProviderKind.NOTIFICATION, ProviderKind.DISPLAY):
                 return
-        from loopx.extensions import delivery  # finding entry points is slow
+        from loopx.extensions import sending  # finding entry points is slow
 
         mark = self._workspace.store.mark()
-        for problem in delivery.drain(self._workspace):
+        for problem in sending.drain(self._workspace):
             self._report(Step("error", problem))
         self.changed |= mark != self._workspace.store.mark()
 
@@ -188,7 +188,7 @@ class Heartbeat:
         return able
 
     def _lack(self, agent: Agent) -> str | None:
-        lack = surroundings.lack(self._workspace.project, agent)
+        lack = environment.lack(self._workspace.project, agent)
         return f"on {processes.host()}, {lack}" if lack and self._workspace.server else lack
 
     def _refuse(self, agent: Agent, lack: str, able: list[Agent]) -> None:

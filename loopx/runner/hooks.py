@@ -3,7 +3,7 @@
 import os
 
 from loopx.kernel.model.records import Run
-from loopx.runner.surroundings import HOOK_TOKEN
+from loopx.runner.environment import HOOK_TOKEN
 
 _TIMEOUT = 30
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from loopx.extensions import memories
 from loopx.git import checkouts, worktrees
 from loopx.kernel import processes
-from loopx.kernel.delivery import settling
+from loopx.kernel.delivery import worktrees as worktree_rules
 from loopx.kernel.model import settings
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo
@@ -23,10 +23,10 @@ from loopx.kernel.runs import runs
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.dispatch import Outcome
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.runner import adapters, hooks, logs, prompts, surroundings
+from loopx.runner import adapters, environment, hooks, logs, prompts
 from loopx.runner.output import Output
-from loopx.system import children
-from loopx.system.children import Child
+from loopx.system import process_groups
+from loopx.system.process_groups import Child
 from loopx.system.secrets import Redactor
 from loopx.system.signals import Signals
 from loopx_state import StoreError
@@ -60,7 +60,7 @@ class _Supervisor:
             self._agent = state.need(Agent, run.agent)
             self._todo = state.need(Todo, run.todo_id or "")
             self._is_taken = runs.holder(state, self._todo) is not None
-            self._secrets = surroundings.secrets(state)
+            self._secrets = environment.secrets(state)
             self._timeout = dispatch.timeout(state, self._agent)
             self._grace = settings.duration(state, "kill_grace")
             silence = settings.duration(state, "silence_suspicious")
@@ -112,27 +112,27 @@ class _Supervisor:
         agent, run, directory = self._agent, self._run, self._directory()
         name, *words = adapters.program(agent, run.status_only)
         writable = [self._home, *([self._worktree.common] if self._worktree else [])]
-        command = [surroundings.executable(self._workspace.project, agent, name) or name, *words]
+        command = [environment.executable(self._workspace.project, agent, name) or name, *words]
         command += adapters.arguments(agent, run, directory, writable)
         log, transcript = (
             logs.Log(logs.file_of(self._home, run.run_id)),
             adapters.Transcript(agent.adapter),
         )
-        child = Child(command, directory, surroundings.environment(self._home, run), self._prompt())
+        child = Child(command, directory, environment.environment(self._home, run), self._prompt())
         output = Output(child, log, transcript, self._secrets, self._signals)
         try:
             stopped = self._watch(child, output)
         finally:
             # Whatever it left running goes too: a background script is no next step.
-            children.end_group(child.process.pid, self._grace, output.read)
+            process_groups.end_group(child.process.pid, self._grace, output.read)
         output.drain()
         return _outcome(child.process.wait(), transcript, stopped)
 
     def _directory(self) -> Path:
-        own = surroundings.directory(self._workspace.project, self._agent)
+        own = environment.directory(self._workspace.project, self._agent)
         if self._todo.task_repository and self._todo.checkout_run_id == self._run.run_id:
             with self._workspace.read() as state:
-                built_on = settling.built_on(state, self._todo)
+                built_on = worktree_rules.built_on(state, self._todo)
             self._worktree = worktrees.prepare(
                 self._home, self._todo, [own, self._workspace.project], built_on
             )
@@ -182,7 +182,7 @@ class _Supervisor:
             return dispatch.launched(tx, self._run.run_id, process, supervisor, self._worktree)
 
     def _prompt(self) -> str:
-        own = surroundings.directory(self._workspace.project, self._agent)
+        own = environment.directory(self._workspace.project, self._agent)
         directory = self._worktree.top if self._worktree else own
         recalled, _ = memories.for_context(self._workspace, self._todo.todo_id, directory)
         with self._workspace.read() as state:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.todos import conditions
-from loopx.views import briefing, shapes
+from loopx.views import briefing, serializers
 from loopx.views.briefing import Entry, Part
 from loopx.views.text import clip, dumps, quoted, visible
 
@@ -55,7 +55,9 @@ class Context(NamedTuple):
     cut: list[str]
 
     def fields(self) -> dict[str, object]:
-        parts = {name: [shapes.filled(e) for e in entries] for name, entries in self.parts.items()}
+        parts = {
+            name: [serializers.filled(e) for e in entries] for name, entries in self.parts.items()
+        }
         return {"todo": self.todo, **self.facts, **parts, "cut": self.cut}
 
     def markdown(self) -> list[str]:

@@ -9,8 +9,8 @@ from loopx.kernel.model.records import Goal, Status, Todo
 from loopx.kernel.model.schema import Stand, at_or_above, at_or_below
 from loopx.kernel.model.state import State, marks
 from loopx.kernel.team import goals
-from loopx.kernel.todos import conditions, queue, readiness
-from loopx.views import cards, shapes
+from loopx.kernel.todos import conditions, readiness, ready_queue
+from loopx.views import cards, serializers
 from loopx.views.cards import Card
 
 _LIVELY = (
@@ -59,10 +59,10 @@ class Graph(NamedTuple):
         """How many of the todos that hold this one up aren't shown."""
         return sum(key not in self.cards for key in self.awaited[todo_id])
 
-    def fields(self) -> shapes.Shape:
+    def fields(self) -> serializers.Shape:
         return {
-            "goals": [shapes.goal(goal) for goal, _ in self.goals],
-            "todos": [shapes.listed(c.todo) | {"phase": c.phase} for c in self.cards.values()],
+            "goals": [serializers.goal(goal) for goal, _ in self.goals],
+            "todos": [serializers.listed(c.todo) | {"phase": c.phase} for c in self.cards.values()],
             "links": [link._asdict() for link in self.links],
             "total": len(self.cards) + self.left_out,
             "goals_total": len(self.goals) + self.goals_left_out,
@@ -79,8 +79,8 @@ def whole(state: State, goal_id: str | None, finished: bool, limit: int) -> Grap
         return (t.key for t in state.todos(near(key)) if t.goal_id in under and t.is_open)
 
     groups = (_LIVELY, _RESTING, [Stand.PARKED], [Stand.FINISHED] * finished)
-    lanes = [queue.lanes(state, stands, None, under) for stands in groups]
-    seeds = (place.todo_id for group in lanes for place in queue.in_order(state, group))
+    lanes = [ready_queue.lanes(state, stands, None, under) for stands in groups]
+    seeds = (place.todo_id for group in lanes for place in ready_queue.in_order(state, group))
     total = sum(lane.size for group in lanes for lane in group)
     keys = _gathered(seeds, wanted, limit) if 0 < limit < total else list(seeds)
     # What is cancelled, or in another goal, explains why the work waits.
@@ -135,7 +135,9 @@ def dependencies(state: State, goal_id: str | None, limit: int) -> Graph:
         f"SELECT q.key {blocked} ORDER BY priority, created_at, seq LIMIT {limit}", *under
     )
     near = _neighbours(state)
-    lively = islice(queue.in_order(state, queue.lanes(state, _LIVELY, None, under or None)), limit)
+    lively = islice(
+        ready_queue.in_order(state, ready_queue.lanes(state, _LIVELY, None, under or None)), limit
+    )
     seeds = chain((p.todo_id for p in lively if near(p.todo_id)), (key for (key,) in first))
     graph = _graph(state, _gathered(seeds, near, limit), 0)
     shown = sum(

@@ -13,7 +13,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.planning import plans
 from loopx.kernel.team import goals
 from loopx.kernel.todos import documents
-from loopx.views import shapes
+from loopx.views import serializers
 from loopx.views.items import Item
 from loopx.views.sections import Sorter
 from loopx.views.text import dumps
@@ -45,17 +45,17 @@ class Entry(NamedTuple):
     version: str = ""
     """Where one word answers it: a digest of what was asked. See `require_unchanged`."""
 
-    def fields(self) -> shapes.Shape:
-        own = shapes.filled(self._replace(waiting=()))
+    def fields(self) -> serializers.Shape:
+        own = serializers.filled(self._replace(waiting=()))
         waiting = {"waiting": [w._asdict() for w in self.waiting]} if self.waiting else {}
-        return shapes.filled(own.pop("item")) | {"holds_up": self.holds_up} | own | waiting
+        return serializers.filled(own.pop("item")) | {"holds_up": self.holds_up} | own | waiting
 
 
 class Inbox(NamedTuple):
     entries: list[Entry]
     total: int
 
-    def fields(self) -> shapes.Shape:
+    def fields(self) -> serializers.Shape:
         return {"items": [entry.fields() for entry in self.entries], "total": self.total}
 
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from loopx.kernel.liveness import silence
-from loopx.kernel.liveness.attention import Call
-from loopx.kernel.liveness.liveness import Liveness, takeover
+from loopx.kernel.liveness import run_watchdog
+from loopx.kernel.liveness.next_steps import Liveness, takeover
+from loopx.kernel.liveness.pending import Call
 from loopx.kernel.model.actors import BOARD, agent_in
 from loopx.kernel.model.reasons import some
 from loopx.kernel.model.records import Action, Monitor, Plan, Run, Status, Todo, Wake, WakeReason
@@ -136,13 +136,13 @@ def of_unanswered(state: State, call: Call) -> Item:
 
 def of_silent(state: State, run: Run) -> Item:
     todo = next(iter(runs.held(state, run)), None)
-    lasting = spell(silence.lasting(state, run), 2)
+    lasting = spell(run_watchdog.lasting(state, run), 2)
     detail = f"run {run.run_id} of {run.agent} has been silent for {lasting}"
     key, title = (todo.todo_id, todo.title) if todo else (run.run_id, f"A run of agent {run.agent}")
     return Item(
         key,
         title,
-        silence.of(state, run),
+        run_watchdog.of(state, run),
         detail,
         f"loopx run continue {run.run_id}",
         run.agent,

@@ -17,7 +17,7 @@ from loopx.kernel.model.records import (
 )
 from loopx.kernel.model.state import State, marks
 from loopx.kernel.team import goals
-from loopx.kernel.todos import conditions, queue, readiness, thread
+from loopx.kernel.todos import conditions, readiness, ready_queue, thread
 
 _COMMENTS = 50
 
@@ -60,7 +60,7 @@ def ready(state: State, wanted: Filter, limit: int) -> tuple[list[Todo], int]:
     under = None if wanted.goal_id is None else set(goals.subtree(state, wanted.goal_id))
     found = (
         todo
-        for todo in queue.Search(state, agent, under)
+        for todo in ready_queue.Search(state, agent, under)
         if todo.status in (wanted.statuses or Status)
         and wanted.task_class in (None, todo.task_class)
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from loopx.kernel.planning.executions import Reading
+from loopx.kernel.planning.capability_api import Reading
 
 Tone = Literal["plain", "good", "busy", "warning", "bad"]
 

@@ -8,8 +8,8 @@ from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents
 from loopx.kernel.work.should_run import should_run
-from loopx.views import shapes
-from loopx.views.shapes import Shape
+from loopx.views import serializers
+from loopx.views.serializers import Shape
 from loopx.views.text import clip, dumps, quoted, visible
 
 PRIME_BYTES = 1980
@@ -100,7 +100,7 @@ def of(state: State) -> Primer:
         _how(f"{who}\n{_RIVALS}" if every and not state.actor.run else who),
         [_held(state, *holding) for holding in every[:_LISTED]],
         len(every),
-        shapes.answer(answer)["next_command"] if answer and answer.should_run else None,
+        serializers.answer(answer)["next_command"] if answer and answer.should_run else None,
     )
     while primer.held and _size(primer) > PRIME_BYTES:
         primer.held.pop()

@@ -11,7 +11,7 @@ from loopx.kernel.model.records import FINISHED, Goal, Note, NoteKind, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.team import goals
 from loopx.kernel.todos import conditions
-from loopx.views import shapes
+from loopx.views import serializers
 from loopx.views.text import dumps
 from loopx_state import Fields
 
@@ -33,9 +33,9 @@ class Match(NamedTuple):
     after: str
     comment: Note | None = None
 
-    def fields(self) -> shapes.Shape:
+    def fields(self) -> serializers.Shape:
         own = {"field": self.field, "excerpt": self.before + self.text + self.after}
-        note = self.comment and shapes.note(self.comment)
+        note = self.comment and serializers.note(self.comment)
         return own | {k: note[k] for k in ("note_id", "author", "created_at") if note and k in note}
 
 
@@ -44,12 +44,12 @@ class Results(NamedTuple):
     total: int
     goals: list[tuple[Goal, list[Match]]]
 
-    def fields(self) -> shapes.Shape:
-        def listed(matches: list[Match]) -> shapes.Shape:
+    def fields(self) -> serializers.Shape:
+        def listed(matches: list[Match]) -> serializers.Shape:
             return {"matches": [match.fields() for match in matches]}
 
         return {
-            "todos": [shapes.listed(todo) | listed(matches) for todo, matches in self.todos],
+            "todos": [serializers.listed(todo) | listed(matches) for todo, matches in self.todos],
             "total": self.total,
             "goals": [
                 {"goal_id": goal.goal_id, "title": goal.title} | listed(matches)

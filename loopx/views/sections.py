@@ -5,16 +5,16 @@ from functools import cached_property, partial
 from itertools import chain, islice, tee
 from typing import NamedTuple
 
-from loopx.kernel.liveness import attention, recovery, silence
-from loopx.kernel.liveness.liveness import Liveness, Path, Stranded
+from loopx.kernel.liveness import pending, recovery, run_watchdog
+from loopx.kernel.liveness.next_steps import Liveness, Path, Stranded
 from loopx.kernel.model.records import Todo, Wake
 from loopx.kernel.model.schema import LANE, Stand
 from loopx.kernel.model.state import State
-from loopx.kernel.notices import actions
+from loopx.kernel.notices import alerts
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import conditions, queue
-from loopx.kernel.todos.queue import Lane, LaneKey
+from loopx.kernel.todos import conditions, ready_queue
+from loopx.kernel.todos.ready_queue import Lane, LaneKey
 from loopx.views import items
 from loopx.views.items import Item
 
@@ -90,7 +90,9 @@ class Sorter:
     def needing_a_person(self) -> Iterator[Item]:
         """All that asks a person something, and the first few of each kind of stranded work."""
         state = self._state
-        for place in queue.in_order(state, queue.lanes(state, _FOR_PEOPLE, None, self._under)):
+        for place in ready_queue.in_order(
+            state, ready_queue.lanes(state, _FOR_PEOPLE, None, self._under)
+        ):
             yield self._describe(place.todo_id)
         yield from self._notices()
         for code, group in self._stranded().items():
@@ -108,18 +110,18 @@ class Sorter:
     @cached_property
     def _lanes(self) -> list[Lane]:
         listed = [stand for stand in Stand if stand not in _UNLISTED]
-        every = queue.lanes(self._state, listed, None, self._under)
+        every = ready_queue.lanes(self._state, listed, None, self._under)
         return [lane for lane in every if lane.key not in self._stranded_lanes]
 
     @cached_property
     def _free(self) -> set[Lane]:
         queued = (lane for lane in self._lanes if lane.stand == Stand.QUEUED)
-        return {lane for lane in queued if not queue.stopped(self._state, lane, None)}
+        return {lane for lane in queued if not ready_queue.stopped(self._state, lane, None)}
 
     @cached_property
     def _ready(self) -> tuple[Section, list[Item]]:
         """Also those met on the way that a lease or an expired grant stops, as no lane shows."""
-        search = queue.Search(self._state, None, self._under)
+        search = ready_queue.Search(self._state, None, self._under)
         first = list(islice((t for t in search if not (t.checkout_run_id or t.lost_run)), SHOWN))
         ready = [todo for todo in first if self._lane_of(todo) not in self._stranded_lanes]
         passed = [
@@ -148,7 +150,9 @@ class Sorter:
 
     def _group(self, stand: str, without: Collection[Lane] = ()) -> Group:
         lanes = [lane for lane in self._lanes if lane.stand == stand and lane not in without]
-        ids = (p.todo_id for p in queue.in_order(self._state, lanes) if p.todo_id not in self.due)
+        ids = (
+            p.todo_id for p in ready_queue.in_order(self._state, lanes) if p.todo_id not in self.due
+        )
         resumed = len(self.due) if stand == Stand.DEFERRED else 0
         return Group(max(sum(lane.size for lane in lanes) - resumed, 0), ids, self._describe)
 
@@ -162,22 +166,22 @@ class Sorter:
             todo = state.need(Todo, plan.todo_id)
             if self._covers(todo.goal_id) and not plans.is_awaited_by(todo):
                 yield items.of_plan(state, plan)
-        for run in silence.alarming(state):
+        for run in run_watchdog.alarming(state):
             if self._under is None or any(self._covers(t.goal_id) for t in runs.held(state, run)):
                 yield items.of_silent(state, run)
-        for action in actions.all_open(state):
+        for action in alerts.all_open(state):
             about = state.get(Todo, action.todo_id)
-            is_shown = action.subject.startswith(silence.SUBJECT) or (
+            is_shown = action.subject.startswith(run_watchdog.SUBJECT) or (
                 about and about.route and about.route.action == action.reason
             )
             if not is_shown and (about is None or self._covers(about.goal_id)):
                 yield items.of_action(action, about)
-        for call in attention.wake_calls(state):
+        for call in pending.wake_calls(state):
             is_here = self._covers(call.todo.goal_id)
-            if is_here and isinstance(call.cause, Wake) and attention.is_ignored(state, call):
+            if is_here and isinstance(call.cause, Wake) and pending.is_ignored(state, call):
                 yield items.of_ignored(state, call, call.cause)
-        for call in attention.unanswered(state):
-            if self._covers(call.todo.goal_id) and attention.is_ignored(state, call):
+        for call in pending.unanswered(state):
+            if self._covers(call.todo.goal_id) and pending.is_ignored(state, call):
                 yield items.of_unanswered(state, call)
         for call in recovery.ignored_repairs(state):
             if self._covers(call.todo.goal_id):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loopx.kernel.model.records import Goal, Status, TaskClass
 from loopx.kernel.model.state import State
 from loopx.kernel.team import goals
-from loopx.views import shapes
+from loopx.views import serializers
 from loopx.views.items import Item
 from loopx.views.sections import SHOWN, Section, Sorter
 from loopx.views.text import clip, dumps
@@ -51,13 +51,13 @@ class Report(NamedTuple):
     def sections(self) -> dict[str, Section]:
         return {name: value for name, value in self._asdict().items() if isinstance(value, Section)}
 
-    def fields(self) -> shapes.Shape:
+    def fields(self) -> serializers.Shape:
         sections = self.sections()
         return {
             "counts": self.counts,
             "goals": [goal._asdict() for goal in self.goals],
             **{
-                name: [shapes.filled(item) for item in section.items]
+                name: [serializers.filled(item) for item in section.items]
                 for name, section in sections.items()
             },
             "totals": {"goals": self.goals_total} | {k: s.total for k, s in sections.items()},

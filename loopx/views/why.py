@@ -3,14 +3,14 @@
 import textwrap
 from typing import NamedTuple
 
-from loopx.kernel.liveness import silence
-from loopx.kernel.liveness.liveness import Liveness, Path
+from loopx.kernel.liveness import run_watchdog
+from loopx.kernel.liveness.next_steps import Liveness, Path
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import conditions, readiness
-from loopx.views import items, shapes
+from loopx.views import items, serializers
 from loopx.views.items import Item
 from loopx.views.text import clip, visible
 
@@ -38,17 +38,17 @@ class Why(NamedTuple):
         assert isinstance(self.chain[-1], Todo)
         return self.chain[-1]
 
-    def fields(self) -> shapes.Shape:
+    def fields(self) -> serializers.Shape:
         is_own = len(self.chain) == 1
         detail = self.path.detail if is_own else f"{self.leaf.todo_id}: {self.path.detail}"
         own = Reason(self.path.code, detail, self.path.hint)
         extra = [] if is_own and own.code in {reason.code for reason in self.reasons} else [own]
         return {
-            "todo": shapes.listed(self.todo),
+            "todo": serializers.listed(self.todo),
             "ready": not self.reasons,
             "live": self.path.live,
-            "reasons": [shapes.reason(r) for r in self.reasons + extra * (not self.path.live)],
-            "path": shapes.reason(own) if self.path.live else None,
+            "reasons": [serializers.reason(r) for r in self.reasons + extra * (not self.path.live)],
+            "path": serializers.reason(own) if self.path.live else None,
             "stranded_leaf": None if self.path.live else self.leaf.todo_id,
             "next_command": self.asked and self.asked.command if self.path.live else self.path.hint,
         }
@@ -134,7 +134,7 @@ def of(state: State, todo_id: str) -> Why:
 
 def _asked(state: State, leaf_id: str) -> Item | None:
     leaf = state.need(Todo, leaf_id)
-    if (run := runs.holder(state, leaf)) and run in silence.alarming(state):
+    if (run := runs.holder(state, leaf)) and run in run_watchdog.alarming(state):
         return items.of_silent(state, run)
     gate = next((gate for gate in state.todos(leaf.gates) if gate.is_open and not run), None)
     item = items.of_todo(state, gate or leaf) if leaf.is_open else None

@@ -11,7 +11,7 @@ import pytest
 
 from harness import PROGRAM
 from loopx.cli import app
-from loopx.kernel.todos import todos
+from loopx.kernel.todos import creation
 
 TITLES = [
     "[bold red]markup[/] [/nope] :smile: {braces} %s \\n",
@@ -183,7 +183,7 @@ def test_control_characters_never_reach_a_terminal(loopx):
 
 def test_a_bug_is_exit_seventy_without_a_traceback(loopx, monkeypatch):
     monkeypatch.delenv("LOOPX_DEBUG")
-    monkeypatch.setattr(todos, "add", lambda *_: 1 / 0)
+    monkeypatch.setattr(creation, "add", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in loopx.fails(70, "todo add T")["message"]
 
 

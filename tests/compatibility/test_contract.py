@@ -17,7 +17,7 @@ from compatibility import scenario, surface
 from issue_fix.fixtures import github, offline, pauses  # noqa: F401
 from loopx.cli.decisions import holds
 from loopx.kernel.model import errors
-from loopx.views import shapes
+from loopx.views import serializers
 
 CONTRACT = Path(__file__).with_name("contract.txt")
 HEADING = "# The public surface. Lines are only ever added: see test_contract.py.\n"
@@ -91,9 +91,9 @@ def remove_a_flag(monkeypatch):
 
 
 def remove_a_key(monkeypatch):
-    whole = shapes.goal
+    whole = serializers.goal
     monkeypatch.setattr(
-        shapes, "goal", lambda goal: {k: v for k, v in whole(goal).items() if k != "mode"}
+        serializers, "goal", lambda goal: {k: v for k, v in whole(goal).items() if k != "mode"}
     )
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from fuzz.effort import SCALE, SEED, no_hang
 from loopx.cli.overview import status
-from loopx.kernel import servers
-from loopx.kernel.model import limits, repositories, scopes, times
+from loopx.kernel import store_url
+from loopx.kernel.model import limits, repository_names, scopes, times
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.todos import authority, thread
 from loopx.views import text
@@ -28,7 +28,7 @@ def scope(typed):
 
 
 def repository(typed):
-    return repositories.is_remote_of(repositories.parse(typed), "a/b")
+    return repository_names.is_remote_of(repository_names.parse(typed), "a/b")
 
 
 PARSERS = {
@@ -38,7 +38,7 @@ PARSERS = {
     "write scope": scope,
     "decision scope": authority.parse_scope,
     "repository": repository,
-    "store": lambda typed: servers.parse(typed, "--store"),
+    "store": lambda typed: store_url.parse(typed, "--store"),
     "pr": lambda typed: references.pull(typed, "--url"),
     "repo": lambda typed: references.repository(typed, "--repo"),
     "label": lambda typed: labels.parse(typed, "--label"),

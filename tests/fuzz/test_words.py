@@ -13,8 +13,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from fuzz.effort import fuzz, no_hang
 from fuzz.odd import made_of
-from loopx.kernel import servers
-from loopx.kernel.model import limits, repositories, scopes
+from loopx.kernel import store_url
+from loopx.kernel.model import limits, repository_names, scopes
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.times import parse_duration, parse_time, spell
 from loopx.kernel.planning import routines
@@ -170,19 +170,19 @@ SPELLINGS = st.sampled_from(
 @fuzz(50, OWNERS, OWNERS.map("{}.js".format) | OWNERS, SPELLINGS, SPELLINGS)
 def test_every_spelling_names_the_same_repository(owner, name, first, second):
     plain = f"{owner}/{name}"
-    typed = repositories.parse(first.format(plain))
-    assert repositories.identity(typed) == plain.lower()
+    typed = repository_names.parse(first.format(plain))
+    assert repository_names.identity(typed) == plain.lower()
     assert references.repository(typed, "--repo").repo == plain.lower()
-    assert repositories.is_remote_of(second.format(plain), typed)
-    assert not repositories.is_remote_of(second.format(f"x{plain}"), typed)
+    assert repository_names.is_remote_of(second.format(plain), typed)
+    assert not repository_names.is_remote_of(second.format(f"x{plain}"), typed)
 
 
 @fuzz(
     80, made_of("https://", "h.test", "a/b", "/pull/", "#", "12", "/", "@", ":", ".git", "./", "~")
 )
 def test_an_odd_repository_or_pr_is_refused_or_read_back(typed):
-    if repository := read(repositories.parse, typed):
-        assert repositories.is_remote_of(repository, repository)
+    if repository := read(repository_names.parse, typed):
+        assert repository_names.is_remote_of(repository, repository)
     if (named := read(references.pull, typed, "--url")) and named.repo:
         assert f"{named.repo}" in typed.lower()
         again = references.pull(f"{named.repo}#{named.number}", "--url")
@@ -193,15 +193,15 @@ def test_an_odd_repository_or_pr_is_refused_or_read_back(typed):
 @fuzz(30, st.text(st.characters(codec="utf-8", min_codepoint=1), min_size=1))
 def test_a_store_url_is_split_as_libpq_reads_it(form, password):
     url = "postgresql://" + form.format(quote(password, safe=""))
-    address = servers.parse(url, "--store")
+    address = store_url.parse(url, "--store")
     assert address.secrets == {"password": password}
     assert conninfo_to_dict(address.public) | address.secrets == conninfo_to_dict(url)
 
 
 @fuzz(150, made_of(*":@/?&=,u", "h.test", "?password=", "&password=", "?pass%77ord=", "SECRET"))
 def test_what_libpq_takes_for_a_password_is_never_public(rest):
-    if address := read(servers.parse, f"postgresql://{rest}", "--store"):
-        assert servers.parse(address.public, "--store").public == address.public
+    if address := read(store_url.parse, f"postgresql://{rest}", "--store"):
+        assert store_url.parse(address.public, "--store").public == address.public
         with suppress(Exception):  # libpq refuses it too
             address = conninfo_to_dict(address.public)
         assert not (isinstance(address, dict) and address.get("password"))

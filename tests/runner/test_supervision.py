@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from loopx.kernel.model import limits
 from loopx.runner import logs
-from loopx.system.children import Child
+from loopx.system.process_groups import Child
 from loopx.system.secrets import Redactor
 
 STUBBORN = "trap '' TERM; sleep 600 & echo $! > grandchild; wait"

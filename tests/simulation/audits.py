@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from loopx.kernel.liveness.liveness import Liveness
-from loopx.kernel.model.vetting import Vetting
+from loopx.kernel.liveness.next_steps import Liveness
+from loopx.kernel.model.validation import Vetting
 from loopx.views import inbox, status
 from loopx_state import checking
 from loopx_state.backups import Backup

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loopx.kernel.delivery import completion, guard, reviews
-from loopx.kernel.liveness import arming, monitors, recovery, silence, watches
+from loopx.kernel.liveness import monitors, polling, recovery, run_watchdog, subtree_watchdog
 from loopx.kernel.model import settings
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import (
@@ -22,21 +22,21 @@ from loopx.kernel.model.records import (
 )
 from loopx.kernel.notices import wakes
 from loopx.kernel.planning import decompositions, plans, proposals, routines
-from loopx.kernel.planning.executions import Execution
-from loopx.kernel.runs import runs, slots
+from loopx.kernel.planning.capability_api import Execution
+from loopx.kernel.runs import quota, runs
 from loopx.kernel.team import agents, budgets, goals, modes, profiles
 from loopx.kernel.todos import (
     blocking,
+    closing,
+    creation,
     deferrals,
     dependencies,
-    endings,
     gates,
     grants,
     holds,
     thread,
-    todos,
 )
-from loopx.kernel.work import claims, dispatch, edits, handoffs, resolution, run_history, should_run
+from loopx.kernel.work import claims, dispatch, edits, handoffs, resolution, run_control, should_run
 from loopx.kernel.workspace import NOBODY
 
 
@@ -117,7 +117,7 @@ def set_budget(tx, per, name=None, goal=None, **amounts):
 
 @operation("quota")
 def set_quota(tx, goal, allowance=None, minutes=None):
-    slots.set_quota(tx, goal, allowance, _minutes(minutes))
+    quota.set_quota(tx, goal, allowance, _minutes(minutes))
 
 
 # Todos
@@ -125,7 +125,7 @@ def set_quota(tx, goal, allowance=None, minutes=None):
 
 @operation("add")
 def add(tx, title, key=None, **fields):
-    return todos.add(tx, todos.NewTodo(title, key, **fields)).todo_id
+    return creation.add(tx, creation.NewTodo(title, key, **fields)).todo_id
 
 
 @operation("edit")
@@ -160,12 +160,12 @@ def unpark(tx, todo):
 
 @operation("cancel")
 def cancel(tx, todo):
-    endings.cancel(tx, todo)
+    closing.cancel(tx, todo)
 
 
 @operation("reopen")
 def reopen(tx, todo):
-    endings.reopen(tx, todo)
+    closing.reopen(tx, todo)
 
 
 @operation("comment", repeatable=False)
@@ -243,19 +243,19 @@ def unblock(tx, todo):
 
 @operation("run start")
 def start_run(tx, run, pid=None, status_only=False):
-    return run_history.start(tx, run, None, _process(pid), status_only).run_id
+    return run_control.start(tx, run, None, _process(pid), status_only).run_id
 
 
 @operation("run finish")
 def finish_run(tx, run, status, **cost):
-    run_history.finish(tx, run, run_history.Ending(RunStatus(status), **cost))
+    run_control.finish(tx, run, run_control.Ending(RunStatus(status), **cost))
 
 
 @operation("run cancel")
 def cancel_run(tx, run):
-    asked = run_history.ask_to_cancel(tx, run)
+    asked = run_control.ask_to_cancel(tx, run)
     tx.actor = tx.actor._replace(run=None)
-    run_history.end(tx, asked, run_history.Ending(RunStatus.CANCELLED, "cancelled"))
+    run_control.end(tx, asked, run_control.Ending(RunStatus.CANCELLED, "cancelled"))
 
 
 # Reviews, gates and plans
@@ -323,19 +323,19 @@ def decompose(tx, todo, children, partial):
 
 @operation("monitor add")
 def add_monitor(tx, title, goal):
-    new = todos.NewTodo(title, goal_id=goal, agent=agents.acting(tx).name)
+    new = creation.NewTodo(title, goal_id=goal, agent=agents.acting(tx).name)
     return monitors.ensure(tx, new, f"monitor:{title}", None).todo_id
 
 
 @operation("monitor arm", repeatable=False)
 def arm(tx, todo, minutes, attempts=None, timeout=None, policy=None):
-    bounds = arming.Bounds(attempts, _minutes(timeout), policy and Policy(policy))
-    arming.arm(tx, todo, _minutes(minutes), bounds)
+    bounds = polling.Bounds(attempts, _minutes(timeout), policy and Policy(policy))
+    polling.arm(tx, todo, _minutes(minutes), bounds)
 
 
 @operation("monitor poll", repeatable=False)
 def poll(tx, todo, changed):
-    arming.poll(tx, todo, changed)
+    polling.poll(tx, todo, changed)
 
 
 @operation("monitor retire")
@@ -376,12 +376,12 @@ def resolve(tx, action, release=False):
 
 @operation("run snooze")
 def snooze(tx, run):
-    silence.snooze(tx, run)
+    run_watchdog.snooze(tx, run)
 
 
 @operation("watch")
 def watch(tx, todo):
-    watches.start(tx, todo)
+    subtree_watchdog.start(tx, todo)
 
 
 @operation("wake ack")
@@ -394,7 +394,7 @@ def acknowledge(tx, wake):
 
 @operation("routine add")
 def add_routine(tx, key, catch_up=False, **fields):
-    routines.add(tx, todos.NewTodo(key, key, **fields), "*/20 * * * *", "UTC", catch_up)
+    routines.add(tx, creation.NewTodo(key, key, **fields), "*/20 * * * *", "UTC", catch_up)
 
 
 @operation("routine remove", repeatable=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model import graphs
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.planning import plans

@@ -3,7 +3,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from loopx.kernel.model.actors import Actor
-from loopx.kernel.todos import thread, todos
+from loopx.kernel.todos import creation, thread
 from loopx.kernel.workspace import Workspace
 
 
@@ -71,7 +71,7 @@ def test_1000_levels_of_parents_fit_and_keep_the_mission(loopx):
     with in_bulk(loopx) as tx:
         for n in range(1000):
             parent = f"n{n - 1}" if n else None
-            todos.add(tx, todos.NewTodo("界" * 500, f"n{n}", parent_id=parent))
+            creation.add(tx, creation.NewTodo("界" * 500, f"n{n}", parent_id=parent))
     context = within_8_kb(loopx, "n999")
     assert (context["ancestry"][0]["id"], context["ancestry"][-1]["id"]) == ("n998", "g")
     assert f"ancestry: {1000 - len(context['ancestry'])} of 1,000" in context["cut"]

@@ -2,7 +2,7 @@ from rich.cells import cell_len
 
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.records import Agent, Goal
-from loopx.kernel.todos import gates, todos
+from loopx.kernel.todos import creation, gates
 from loopx.kernel.work import claims
 from loopx.kernel.workspace import Workspace
 
@@ -80,9 +80,9 @@ def test_the_answers_have_a_size_whatever_they_hold(loopx):
         tx.put(Agent(agent, tx.now))
         for n in range(12):
             tx.put(Goal(name("g", n), title, tx.now))
-            new = todos.NewTodo(title, goal_id=goal, action_kind="k" * 64, agent=agent)
+            new = creation.NewTodo(title, goal_id=goal, action_kind="k" * 64, agent=agent)
             for prefix in ("ready", "run", "wait"):
-                todos.add(tx, new._replace(todo_id=name(prefix, n), description="long " * 9999))
+                creation.add(tx, new._replace(todo_id=name(prefix, n), description="long " * 9999))
             gates.ask(tx, title, [name("wait", n)])
     for n in range(12):
         with Workspace(loopx.home, loopx.clock).transaction(Actor(agent, name("r", n)), "c") as tx:

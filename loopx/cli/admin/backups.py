@@ -11,7 +11,7 @@ from typer import Argument, Option
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.git import exclude
 from loopx.kernel import location, workspace
-from loopx.kernel.model import vetting
+from loopx.kernel.model import validation
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, StoreFailure
 from loopx.views.text import encodable
 from loopx_state import Faulty, Verified, checking
@@ -110,7 +110,7 @@ def _backup(file: str) -> Iterator[Backup]:
     name = "standard input" if file == "-" else file
     try:
         with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-            yield Backup(name, stream, vetting.Vetting())
+            yield Backup(name, stream, validation.Vetting())
     except OSError as error:
         raise BadInput(f"{name} can't be read: {error.strerror}") from None
     except NoBackup as error:

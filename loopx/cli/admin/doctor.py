@@ -3,23 +3,23 @@
 from loopx.cli.framework import capabilities
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import NotFound
-from loopx.runner import checkups
-from loopx.runner.checkups import Finding
+from loopx.runner import doctor
+from loopx.runner.doctor import Finding
 from loopx_state import StoreError
 
 commands = Commands()
 
 
 @commands.add("doctor")
-def doctor(call: Call) -> Reply:
+def examine(call: Call) -> Reply:
     """Check the installation and the workspace. Exit 1 if something needs mending."""
-    findings = list(checkups.of_programs())
+    findings = list(doctor.of_programs())
     for name, loaded in capabilities.load_each():
         mend = "reinstall or uninstall its package"
         problem = f"it can't be loaded: {loaded}" if isinstance(loaded, str) else None
-        findings.append(checkups.finding(f"capability {name}", problem, "it loads", mend))
+        findings.append(doctor.finding(f"capability {name}", problem, "it loads", mend))
     try:
-        for found in checkups.of_workspace(call.workspace):
+        for found in doctor.of_workspace(call.workspace):
             findings.append(found)
     except (NotFound, StoreError) as error:
         findings.append(Finding("workspace", False, str(error), error.hint))

@@ -13,8 +13,8 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, NotFound, OutsideFailure
 from loopx.kernel.model.records import Extension, Message
 from loopx.kernel.notices import outbox
-from loopx.runner import checkups
-from loopx.views import shapes
+from loopx.runner import doctor
+from loopx.views import serializers
 
 commands = Commands({"extension": "Providers: notifications, memory and displays."})
 
@@ -27,7 +27,7 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
     names, listed, rows = sorted(registry.installed().keys() | stored.keys()), [], []
     for name in names[: limit or None]:
         own = stored.get(name)
-        shape: shapes.Shape = {"name": name, "enabled": bool(own and own.enabled)}
+        shape: serializers.Shape = {"name": name, "enabled": bool(own and own.enabled)}
         try:
             known = registry.declared(call.workspace, name)
         except ProviderError as error:
@@ -88,13 +88,13 @@ def disable(call: Call, name: str) -> Reply:
 
 
 @commands.add("extension doctor")
-def doctor(call: Call, name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> Reply:
+def examine(call: Call, name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> Reply:
     """Make a real call through one provider, or through each that is enabled. Exit 7 on failure."""
     with call.read() as state:
         chosen = [e for e in state.find(Extension) if e.name == name or (e.enabled and not name)]
     if name and not chosen:
         raise NotFound(f"{name[:80]!r} has never been enabled", "loopx extension list")
-    findings = [checkups.of_provider(call.workspace, extension) for extension in chosen]
+    findings = [doctor.of_provider(call.workspace, extension) for extension in chosen]
     return verdict(findings, OutsideFailure.exit_code, "No provider is enabled")
 
 
@@ -109,5 +109,5 @@ def show_outbox(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
     ]
     lines = output.table(("ID", "PROVIDER", "STATE", "ABOUT"), rows, total, "No messages")
     return Reply(
-        {"messages": [shapes.message(message) for message in found], "total": total}, lines
+        {"messages": [serializers.message(message) for message in found], "total": total}, lines
     )

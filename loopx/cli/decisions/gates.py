@@ -12,7 +12,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
 from loopx.kernel.team import goals
 from loopx.kernel.todos import authority, gates, grants
-from loopx.views import listings, shapes
+from loopx.views import listings, serializers
 
 commands = Commands(
     {"gate": "Questions that wait for a person.", "authority": "What agents may do without asking."}
@@ -56,7 +56,7 @@ def list_(
         for g in found
     ]
     lines = output.table(("ID", "STATE", "FOR", "QUESTION"), rows, total, "No gates")
-    listed = [shapes.listed(gate) | {"waiting": waiting[gate.key]} for gate in found]
+    listed = [serializers.listed(gate) | {"waiting": waiting[gate.key]} for gate in found]
     return Reply({"todos": listed, "total": total}, lines)
 
 
@@ -92,7 +92,7 @@ def reject(
 def _reply(state: State, gate: Todo, verb: str) -> Reply:
     waiting = [todo.todo_id for todo in gates.waiting(state, gate)]
     lines = [f"{verb} {gate.todo_id}: {gate.title}", *output.details({"for": some(waiting)})]
-    return Reply({"todo": shapes.todo(gate), "waiting": waiting}, lines)
+    return Reply({"todo": serializers.todo(gate), "waiting": waiting}, lines)
 
 
 @commands.add("authority grant")

@@ -6,11 +6,11 @@ from typer import Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.told import told
+from loopx.cli.framework.replies import told
 from loopx.kernel.model.reasons import some
 from loopx.kernel.model.records import Todo
 from loopx.kernel.todos import holds
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands()
 
@@ -28,7 +28,11 @@ def hold(
         todo, members = tx.need(Todo, todo_id), holds.members(tx, todo_id)
     lines = [f"On hold: {todo_id} {todo.title}", *output.details({"covers": some(members)})]
     return Reply(
-        {"todo": shapes.todo(todo), "members": members[: limit or None], "total": len(members)},
+        {
+            "todo": serializers.todo(todo),
+            "members": members[: limit or None],
+            "total": len(members),
+        },
         lines,
     )
 

@@ -15,7 +15,7 @@ from typer import Option
 
 from loopx.cli.decisions import inbox_page
 from loopx.cli.decisions.inbox_answers import BY_KIND, Answer
-from loopx.cli.framework import options, output, people
+from loopx.cli.framework import confirmation, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.output import styled
 from loopx.kernel.delivery import reviews
@@ -47,7 +47,7 @@ def show(
 
     mark, found = call.workspace.store.mark(), look()
     has_decisions = any(entry.version for entry in found.entries)
-    if only_list or not (has_decisions and sys.stdout.isatty() and people.can_be_asked(call)):
+    if only_list or not (has_decisions and sys.stdout.isatty() and confirmation.can_be_asked(call)):
         return Reply(found.fields(), lambda: _say(inbox_page.listing(found)))
     output.allow_any_text()
     with suppress(ImportError):
@@ -89,7 +89,7 @@ def _present(call: Call, entry: Entry) -> None:
         if entry.item.kind == "review" and call.actor.is_person:
             _require_turn(call, entry)
         if choice := _choose(BY_KIND[entry.item.kind]):
-            outcome = people.confirming(call, partial(_give, call, entry, *choice))
+            outcome = confirmation.confirming(call, partial(_give, call, entry, *choice))
             _say(output.wrapped("  ", styled(outcome, "green")))
     except NeedsPerson:  # they wouldn't go on as a person, so nothing can be decided
         raise EOFError from None

@@ -6,11 +6,11 @@ from typer import Argument, Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.told import told
+from loopx.cli.framework.replies import told
 from loopx.kernel.delivery import reviews
 from loopx.kernel.model.records import Verdict
 from loopx.kernel.runs import rewards
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands({"review": "Decide a review stage."})
 
@@ -50,4 +50,4 @@ def reward(
     text = options.long_text(lesson, file) or ""
     with call.transaction() as tx:
         given = rewards.give(tx, run_id, verdict, text)
-    return Reply({"reward": shapes.note(given)}, [f"Run {run_id} is rated {verdict}"])
+    return Reply({"reward": serializers.note(given)}, [f"Run {run_id} is rated {verdict}"])

@@ -14,7 +14,7 @@ from loopx.kernel.model.records import Note, NoteKind
 from loopx.kernel.planning import plans
 from loopx.kernel.todos import documents
 from loopx.system import inputs
-from loopx.views import shapes
+from loopx.views import serializers
 from loopx.views.text import visible
 
 commands = Commands({"doc": "Texts that belong to a todo, with their revisions."})
@@ -45,7 +45,7 @@ def get(call: Call, todo_id: options.TodoId, name: str, revision: options.Revisi
         else:
             sys.stdout.buffer.write(note.text.encode())
 
-    return Reply(shapes.note(note), write)
+    return Reply(serializers.note(note), write)
 
 
 @commands.add("attach")
@@ -83,5 +83,5 @@ def attachment(
     return Reply(_described(note), [f"Saved {name} as {output}"])
 
 
-def _described(note: Note) -> shapes.Shape:
-    return {name: value for name, value in shapes.note(note).items() if name != "text"}
+def _described(note: Note) -> serializers.Shape:
+    return {name: value for name, value in serializers.note(note).items() if name != "text"}

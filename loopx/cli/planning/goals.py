@@ -9,7 +9,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.records import Goal
 from loopx.kernel.team import goals
 from loopx.kernel.todos import authority
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands({"goal": "Goals: what the todos are for."})
 
@@ -40,7 +40,7 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
     shown = every[: limit or None]
     rows = [(g.goal_id, "closed" if g.closed_at else g.mode, g.parent_id, g.title) for g in shown]
     lines = output.table(("ID", "STATE", "PARENT", "TITLE"), rows, len(every), "No goals")
-    return Reply({"goals": [shapes.goal(goal) for goal in shown], "total": len(every)}, lines)
+    return Reply({"goals": [serializers.goal(goal) for goal in shown], "total": len(every)}, lines)
 
 
 @commands.add("goal show")
@@ -60,7 +60,12 @@ def show(call: Call, goal_id: GoalId) -> Reply:
         "authority": granted,
     }
     return Reply(
-        {"goal": shapes.goal(goal), "counts": counts, "sub_goals": children, "authority": granted},
+        {
+            "goal": serializers.goal(goal),
+            "counts": counts,
+            "sub_goals": children,
+            "authority": granted,
+        },
         [f"{goal.goal_id}: {goal.title}", *output.details(facts), *output.quoted(goal.description)],
     )
 
@@ -96,4 +101,4 @@ def remove(call: Call, goal_id: GoalId) -> Reply:
 
 
 def _reply(goal: Goal, verb: str) -> Reply:
-    return Reply({"goal": shapes.goal(goal)}, [f"{verb} {goal.goal_id}: {goal.title}"])
+    return Reply({"goal": serializers.goal(goal)}, [f"{verb} {goal.goal_id}: {goal.title}"])

@@ -12,8 +12,8 @@ from loopx.kernel.model.records import Routine
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
 from loopx.kernel.planning import routines
-from loopx.kernel.todos import todos
-from loopx.views import shapes
+from loopx.kernel.todos import creation
+from loopx.views import serializers
 
 commands = Commands({"routine": "Todos that the heartbeat adds on a schedule."})
 
@@ -40,7 +40,7 @@ def add(
     to_user: shared.ToUser = None,
 ) -> Reply:
     """Add a todo at each due time, unless the last is still open. For people only."""
-    new = todos.NewTodo(
+    new = creation.NewTodo(
         title,
         todo_id=routine_id,
         goal_id=goal,
@@ -58,7 +58,7 @@ def add(
     zone = _local_zone() if tz is None else tz
     with call.transaction() as tx:
         routine = routines.add(tx, new, cron, zone, catch_up)
-        shape = shapes.routine(routine, routines.next_due(tx, routine))
+        shape = serializers.routine(routine, routines.next_due(tx, routine))
         return Reply({"routine": shape}, _table(tx, [routine], 1))
 
 
@@ -77,7 +77,9 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
     with call.read() as state:
         every = state.find(Routine)
         shown = every[: limit or None]
-        listed = [shapes.routine(routine, routines.next_due(state, routine)) for routine in shown]
+        listed = [
+            serializers.routine(routine, routines.next_due(state, routine)) for routine in shown
+        ]
         return Reply({"routines": listed, "total": len(every)}, _table(state, shown, len(every)))
 
 
@@ -86,7 +88,7 @@ def remove(call: Call, routine_id: Annotated[str, Argument(metavar="ROUTINE")]) 
     """End a routine. Its todos stay. For people only."""
     with call.transaction() as tx:
         routine = routines.remove(tx, routine_id)
-    return Reply({"routine": shapes.routine(routine, None)}, [f"Removed {routine_id}"])
+    return Reply({"routine": serializers.routine(routine, None)}, [f"Removed {routine_id}"])
 
 
 def _table(state: State, shown: list[Routine], total: int) -> list[str]:

@@ -8,7 +8,7 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.records import Todo
 from loopx.kernel.todos import thread
-from loopx.views import shapes, timeline
+from loopx.views import serializers, timeline
 
 commands = Commands()
 
@@ -28,7 +28,7 @@ def comment(
     lines = [f"Commented on {todo_id}", *output.details({"mentions": named})]
     if todo.is_open and todo.claimed_by and todo.claimed_by not in named and not tx.actor.label:
         lines.append(f"  This doesn't wake {todo.claimed_by}: add --user NAME, or mention them")
-    return Reply({"comment": shapes.note(note), "mentions": named}, lines)
+    return Reply({"comment": serializers.note(note), "mentions": named}, lines)
 
 
 @commands.add("thread")
@@ -43,4 +43,6 @@ def show(call: Call, todo_id: options.TodoId, limit: options.Limit = options.LIM
             f"{entry.at.astimezone():%Y-%m-%d %H:%M}  {entry.actor or '-'}  {entry.summary}"
         )
         lines += output.quoted(entry.text)
-    return Reply({"entries": [shapes.filled(entry) for entry in entries], "total": total}, lines)
+    return Reply(
+        {"entries": [serializers.filled(entry) for entry in entries], "total": total}, lines
+    )

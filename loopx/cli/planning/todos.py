@@ -7,12 +7,12 @@ from typer import Option
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.options import TodoId
-from loopx.cli.framework.told import told
+from loopx.cli.framework.replies import told
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import TaskClass, Todo
-from loopx.kernel.todos import deferrals, dependencies, endings, todos
+from loopx.kernel.todos import closing, creation, deferrals, dependencies
 from loopx.kernel.work import edits
-from loopx.views import listings, shapes
+from loopx.views import listings, serializers
 
 commands = Commands({"todo": "Add, list and change todos."})
 
@@ -72,7 +72,7 @@ def add(
     ] = False,
 ) -> Reply:
     """Add a todo. Adding the same one twice returns the first."""
-    new = todos.NewTodo(
+    new = creation.NewTodo(
         title,
         todo_id=todo_id,
         goal_id=goal,
@@ -93,8 +93,8 @@ def add(
         resume_when=resume_when,
     )
     with call.transaction() as tx:
-        todo = todos.add(tx, new, allow_duplicate)
-        if not (tx.writes or todo_id or todos.describes(tx, new, todo)):
+        todo = creation.add(tx, new, allow_duplicate)
+        if not (tx.writes or todo_id or creation.describes(tx, new, todo)):
             output.warn(f"{todo.todo_id} has this title and stays as it is; see todo edit")
         return told(tx, todo, "Added", "There is already")
 
@@ -118,7 +118,7 @@ def list_(
         (t.todo_id, t.status, f"P{t.priority}", t.claimed_by or t.owner, _titled(t)) for t in found
     ]
     lines = output.table(("ID", "STATUS", "PRI", "OWNER", "TITLE"), rows, total, "No todos")
-    return Reply({"todos": [shapes.listed(todo) for todo in found], "total": total}, lines)
+    return Reply({"todos": [serializers.listed(todo) for todo in found], "total": total}, lines)
 
 
 def _titled(todo: Todo) -> str:
@@ -130,7 +130,7 @@ def show(call: Call, todo_id: TodoId) -> Reply:
     """Show a todo, and what keeps it from being claimed."""
     with call.read() as state:
         todo, reasons, comments = listings.one(state, todo_id)
-    fields = shapes.todo(todo)
+    fields = serializers.todo(todo)
     apart = ("todo_id", "title", "description", "evidence", "route")
     facts = {name: value for name, value in fields.items() if name not in apart}
     lines = [f"{todo.todo_id}: {todo.title}", *output.details(facts)]
@@ -146,8 +146,8 @@ def show(call: Call, todo_id: TodoId) -> Reply:
         {
             "todo": fields,
             "ready": not reasons,
-            "reasons": [shapes.reason(reason) for reason in reasons],
-            "comments": [shapes.note(comment) for comment in comments],
+            "reasons": [serializers.reason(reason) for reason in reasons],
+            "comments": [serializers.note(comment) for comment in comments],
         },
         lines,
     )
@@ -217,14 +217,14 @@ def cancel(
 ) -> Reply:
     """Cancel a todo. What it blocks stays blocked, and is shown to a person."""
     with call.transaction() as tx:
-        return told(tx, endings.cancel(tx, todo_id, reason), "Cancelled")
+        return told(tx, closing.cancel(tx, todo_id, reason), "Cancelled")
 
 
 @commands.add("todo reopen")
 def reopen(call: Call, todo_id: TodoId) -> Reply:
     """Open a done or cancelled todo again. For people only."""
     with call.transaction() as tx:
-        return told(tx, endings.reopen(tx, todo_id), "Reopened")
+        return told(tx, closing.reopen(tx, todo_id), "Reopened")
 
 
 @commands.add("todo park")

@@ -6,12 +6,12 @@ from typer import Option
 
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.git import exclude
-from loopx.kernel import location, servers, workspace
+from loopx.kernel import location, store_url, workspace
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import Agent
 from loopx.kernel.model.state import State
 from loopx.kernel.team import agents, goals
-from loopx.views import shapes
+from loopx.views import serializers
 from loopx.views.text import encodable
 
 commands = Commands()
@@ -33,15 +33,15 @@ def init(
     if is_furnished and call.actor.is_agent:
         hint = "--agent and LOOPX_AGENT say who is acting. To add an agent, use --agent-name alone"
         raise Refused("an agent may not add a mission or an agent", hint, "not_for_agents")
-    server = None if store is None else servers.parse(store, "--store")
-    home = location.find() if servers.named() and not server else location.for_init()
+    server = None if store is None else store_url.parse(store, "--store")
+    home = location.find() if store_url.named() and not server else location.for_init()
     if server:
-        servers.require_free(home, server)
+        store_url.require_free(home, server)
     call.workspace = workspace.at(home, server)
     call.changed = call.workspace.create(call.actor)
     with call.read():  # an existing store has to be whole
         if server:
-            servers.note(home, server)
+            store_url.note(home, server)
         exclude.shield_from_git(home)
     name = call.workspace.store.name
     lines = [f"Started a workspace in {name}" if call.changed else f"{name} is a workspace already"]
@@ -52,11 +52,11 @@ def init(
         with call.transaction() as tx:
             if mission is not None:
                 goal = goals.add(tx, mission)
-                fields["goal"] = shapes.goal(goal)
+                fields["goal"] = serializers.goal(goal)
                 lines.append(f"Goal {goal.goal_id}: {goal.title}")
             if agent_name is not None:
                 agent = tx.get(Agent, agent_name) or agents.add(tx, agent_name)
-                fields["agent"] = shapes.agent(agent)
+                fields["agent"] = serializers.agent(agent)
                 lines.append(
                     f"Agent {agent.name} {'is retired' if agent.retired else 'can take work'}"
                 )

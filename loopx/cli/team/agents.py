@@ -12,7 +12,7 @@ from loopx.kernel.model.records import Adapter, Agent, Goal, Mode
 from loopx.kernel.model.times import relative, spell
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, modes, profiles
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands(
     {"agent": "Agents: who can take work.", "mode": "Pause or resume a goal or an agent."}
@@ -31,7 +31,7 @@ def add(
     with call.transaction() as tx:
         agent = agents.add(tx, name, capability or ())
     able = f", with {', '.join(agent.capabilities)}" if agent.capabilities else ""
-    return Reply({"agent": shapes.agent(agent)}, [f"Agent {name} can take work{able}"])
+    return Reply({"agent": serializers.agent(agent)}, [f"Agent {name} can take work{able}"])
 
 
 @commands.add("agent set")
@@ -83,7 +83,7 @@ def set_(
         "is started by loopx heartbeat" if agent.is_startable else "has nothing that starts it"
     )
     return Reply(
-        {"agent": shapes.agent(agent)},
+        {"agent": serializers.agent(agent)},
         [f"Agent {name} {started}", *output.details(_profile(agent))],
     )
 
@@ -110,7 +110,9 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
     shown = every[: limit or None]
     rows = [(a.name, "retired" if a.retired else a.mode, ", ".join(a.capabilities)) for a in shown]
     lines = output.table(("NAME", "STATE", "CAPABILITIES"), rows, len(every), "No agents")
-    return Reply({"agents": [shapes.agent(agent) for agent in shown], "total": len(every)}, lines)
+    return Reply(
+        {"agents": [serializers.agent(agent) for agent in shown], "total": len(every)}, lines
+    )
 
 
 @commands.add("agent show")
@@ -126,7 +128,7 @@ def show(call: Call, name: str) -> Reply:
             f"{r.run_id} on {r.todo_id} (due {relative(r.expires_at, state.now)})" for r in live
         ],
     }
-    fields = {"agent": shapes.agent(agent), "runs": [shapes.run(run) for run in live]}
+    fields = {"agent": serializers.agent(agent), "runs": [serializers.run(run) for run in live]}
     return Reply(fields, [name, *output.details(facts | _profile(agent))])
 
 
@@ -135,7 +137,7 @@ def retire(call: Call, name: str) -> Reply:
     """Give an agent no more work. Status asks a person to pass on what it owns."""
     with call.transaction() as tx:
         agent = agents.retire(tx, name)
-    return Reply({"agent": shapes.agent(agent)}, [f"Agent {name} is retired"])
+    return Reply({"agent": serializers.agent(agent)}, [f"Agent {name} is retired"])
 
 
 @commands.add("mode set")
@@ -150,9 +152,9 @@ def set_mode(
         raise BadInput("name either --goal or --agent-name")
     with call.transaction() as tx:
         if goal is not None:
-            fields = {"goal": shapes.goal(modes.change(tx, tx.need(Goal, goal), mode))}
+            fields = {"goal": serializers.goal(modes.change(tx, tx.need(Goal, goal), mode))}
         else:
             fields = {
-                "agent": shapes.agent(modes.change(tx, tx.need(Agent, str(agent_name)), mode))
+                "agent": serializers.agent(modes.change(tx, tx.need(Agent, str(agent_name)), mode))
             }
     return Reply(fields, [f"{'Goal' if goal else 'Agent'} {goal or agent_name} is {mode}"])

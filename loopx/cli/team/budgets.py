@@ -13,7 +13,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
 from loopx.kernel.team import budgets
 from loopx.kernel.team.budgets import Amounts
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands({"budget": "What runs may spend in a day or a month."})
 
@@ -58,6 +58,6 @@ def _reply(state: State, found: list[Budget], limit: int = 0) -> Reply:
         (budget.key, relative(spending.end, state.now), budgets.spell(budget, spending))
         for budget, spending in spent.items()
     ]
-    listed = [shapes.budget(budget, spending) for budget, spending in spent.items()]
+    listed = [serializers.budget(budget, spending) for budget, spending in spent.items()]
     lines = output.table(("BUDGET", "RESETS", "SPENT"), rows, len(found), "No limit")
     return Reply({"budgets": listed, "total": len(found)}, lines)

@@ -16,7 +16,7 @@ from loopx.kernel.model.errors import BadInput, Refused
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.steps import Step
 from loopx.runner.heartbeat import Heartbeat, Pollers, Until
-from loopx.views import shapes
+from loopx.views import serializers
 from loopx.views.text import visible
 
 commands = Commands()
@@ -95,6 +95,6 @@ class _News:
     def fields(self) -> dict[str, object]:
         return {
             "started": self._started,
-            "runs": [shapes.run(run) for run in self._runs.values()],
-            "steps": [shapes.filled(step) for step in self._steps],
+            "runs": [serializers.run(run) for run in self._runs.values()],
+            "steps": [serializers.filled(step) for step in self._steps],
         }

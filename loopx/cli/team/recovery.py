@@ -7,13 +7,13 @@ from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.kernel.liveness import recovery, watches
-from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.liveness import recovery, subtree_watchdog
+from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model.records import Action, Todo
 from loopx.kernel.model.steps import Step
-from loopx.kernel.notices import actions
+from loopx.kernel.notices import alerts
 from loopx.kernel.work import resolution
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands({"recovery": "What recovery asks of a person."})
 
@@ -33,7 +33,9 @@ def recover(
     lines += step_lines(steps) or ["Nothing to recover"]
     if stranded:
         lines.append(f"Stranded beyond what recovery may do: {stranded:,}; see loopx status")
-    return Reply({"steps": [shapes.filled(step) for step in steps], "stranded": stranded}, lines)
+    return Reply(
+        {"steps": [serializers.filled(step) for step in steps], "stranded": stranded}, lines
+    )
 
 
 def step_lines(steps: Sequence[Step]) -> list[str]:
@@ -48,7 +50,7 @@ def list_(
 ) -> Reply:
     """List recovery actions: the open ones, then the resolved, newest first."""
     with call.read() as state:
-        found = [] if status == "resolved" else actions.all_open(state)
+        found = [] if status == "resolved" else alerts.all_open(state)
         if status != "open":
             found += state.find(Action, "open_subject IS NULL", order="seq DESC")
     shown = found[: limit or None]
@@ -60,7 +62,7 @@ def list_(
         ("ID", "SEVERITY", "KIND", "TODO", "REASON"), rows, len(found), "No actions"
     )
     return Reply(
-        {"actions": [shapes.action(action) for action in shown], "total": len(found)}, lines
+        {"actions": [serializers.action(action) for action in shown], "total": len(found)}, lines
     )
 
 
@@ -77,7 +79,9 @@ def resolve(
         todo = tx.get(Todo, action.todo_id)
     lines = [f"{output.outcome(call, 'Resolved', 'Already resolved:')} {action_id}"]
     lines += [f"  {todo.todo_id} is {todo.status}, with {todo.owner or 'the pool'}"] if todo else []
-    return Reply({"action": shapes.action(action), "todo": todo and shapes.todo(todo)}, lines)
+    return Reply(
+        {"action": serializers.action(action), "todo": todo and serializers.todo(todo)}, lines
+    )
 
 
 @commands.add("watch")
@@ -89,9 +93,9 @@ def watch(
     """Have recovery wake a todo's owner when nothing under it has a next step."""
     with call.transaction() as tx:
         if off:
-            watches.stop(tx, todo_id)
+            subtree_watchdog.stop(tx, todo_id)
         else:
-            watches.start(tx, todo_id)
+            subtree_watchdog.start(tx, todo_id)
         todo = tx.need(Todo, todo_id)
     line = f"{todo_id} is {'not watched' if off else 'watched, with all below it'}"
-    return Reply({"todo": shapes.todo(todo), "watched": not off}, [line])
+    return Reply({"todo": serializers.todo(todo), "watched": not off}, [line])

@@ -7,19 +7,19 @@ from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.told import deadline
+from loopx.cli.framework.replies import deadline
 from loopx.cli.team.recovery import step_lines
 from loopx.kernel import processes
-from loopx.kernel.liveness import silence
+from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.model.errors import NotFound
 from loopx.kernel.model.records import Run, RunStatus
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import parse_duration, relative
 from loopx.kernel.runs import runs
-from loopx.kernel.work import run_history
+from loopx.kernel.work import run_control
 from loopx.operations import cancelling
 from loopx.runner import logs
-from loopx.views import listings, shapes
+from loopx.views import listings, serializers
 
 commands = Commands({"run": "Start, finish and look at runs."})
 
@@ -45,10 +45,10 @@ def start(
     """Start a run that lives until it is finished, whatever it claims and lets go."""
     process = None if pid is None else processes.identify(pid)
     with call.transaction() as tx:
-        run = run_history.start(tx, run_id, options.duration(ttl), process, status_only)
+        run = run_control.start(tx, run_id, options.duration(ttl), process, status_only)
     lines = [deadline(run), f"  end it: loopx run finish {run.run_id}"]
     return Reply(
-        {"run_id": run.run_id, "expires_at": run.expires_at, "run": shapes.run(run)}, lines
+        {"run_id": run.run_id, "expires_at": run.expires_at, "run": serializers.run(run)}, lines
     )
 
 
@@ -63,11 +63,11 @@ def finish(
     directory: options.Directory = ".",
 ) -> Reply:
     """End a run. A todo that it still holds is not done, and goes to recovery."""
-    ending = run_history.Ending(RunStatus(status) if status else None, summary, cost_usd, tokens)
+    ending = run_control.Ending(RunStatus(status) if status else None, summary, cost_usd, tokens)
     checkout = call.checkout(directory)
     with call.transaction() as tx:
-        run, steps = run_history.finish(tx, run_id, ending, checkout)
-    fields = {"run": shapes.run(run), "steps": [shapes.filled(step) for step in steps]}
+        run, steps = run_control.finish(tx, run_id, ending, checkout)
+    fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"
     return Reply(fields, [f"Run {run_id} {ended}", *step_lines(steps)])
 
@@ -76,7 +76,7 @@ def finish(
 def cancel(call: Call, run_id: RunId) -> Reply:
     """End a run and, if the heartbeat started it, all its processes."""
     run, steps = cancelling.cancel(call.transaction, run_id)
-    fields = {"run": shapes.run(run), "steps": [shapes.filled(step) for step in steps]}
+    fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     return Reply(fields, [f"Run {run_id} has ended: {run.status}", *step_lines(steps)])
 
 
@@ -140,26 +140,26 @@ def snooze(
 ) -> Reply:
     """Quiet the watchdog about a silent run for a while. For people only."""
     with call.transaction() as tx:
-        return _reply(tx, silence.snooze(tx, run_id, parse_duration(duration)))
+        return _reply(tx, run_watchdog.snooze(tx, run_id, parse_duration(duration)))
 
 
 @commands.add("run continue")
 def continue_(call: Call, run_id: RunId) -> Reply:
     """Give a silent run 30 more minutes. For people only."""
     with call.transaction() as tx:
-        return _reply(tx, silence.snooze(tx, run_id))
+        return _reply(tx, run_watchdog.snooze(tx, run_id))
 
 
 @commands.add("run dismiss")
 def dismiss(call: Call, run_id: RunId) -> Reply:
     """Never hear of this run's silence again. For people only."""
     with call.transaction() as tx:
-        return _reply(tx, silence.dismiss(tx, run_id))
+        return _reply(tx, run_watchdog.dismiss(tx, run_id))
 
 
-def _shape(state: State, run: Run) -> shapes.Shape:
+def _shape(state: State, run: Run) -> serializers.Shape:
     """A lost run is shown as what it will be recorded as."""
-    shape = shapes.run(run) | {"silence": silence.of(state, run)}
+    shape = serializers.run(run) | {"silence": run_watchdog.of(state, run)}
     if run.ended_at or runs.is_live(state, run):
         return shape
     lost = {"status": runs.loss(state, run), "summary": runs.describe_loss(state, run)}

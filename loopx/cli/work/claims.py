@@ -6,13 +6,13 @@ from typer import Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.told import deadline
+from loopx.cli.framework.replies import deadline
 from loopx.kernel import processes
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Run
 from loopx.kernel.runs import runs
 from loopx.kernel.work import claims
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands()
 
@@ -46,7 +46,7 @@ def claim(
         f"  keep it:    loopx renew --run {run.run_id}",
         f"  finish it:  loopx done {todo.todo_id} --run {run.run_id} --evidence TEXT",
     ]
-    return Reply({"todo": shapes.todo(todo), **_run_fields(run)}, lines)
+    return Reply({"todo": serializers.todo(todo), **_run_fields(run)}, lines)
 
 
 @commands.add("renew")
@@ -79,7 +79,7 @@ def release(
             todo = claims.force_release(tx, todo_id, keep_owner)
     where = f"stays with {todo.owner}" if todo.owner else "is in the pool"
     where = f"is blocked: {todo.route.action}" if todo.route else where
-    return Reply({"todo": shapes.todo(todo)}, [f"{todo.todo_id} is released, and {where}"])
+    return Reply({"todo": serializers.todo(todo)}, [f"{todo.todo_id} is released, and {where}"])
 
 
 def _run_fields(run: Run) -> dict[str, object]:

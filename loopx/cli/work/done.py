@@ -7,13 +7,13 @@ from typer import Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.told import told
+from loopx.cli.framework.replies import told
 from loopx.git import inspection
 from loopx.kernel.delivery import completion, guard
 from loopx.kernel.model.reasons import some
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
-from loopx.views import shapes
+from loopx.views import serializers
 from loopx.views.text import encodable
 
 commands = Commands()
@@ -49,7 +49,7 @@ def done(
     with call.transaction() as tx:
         todo, successor = completion.done(tx, todo_id, result, seen)
         unseen = wakes.arrived_during_run(tx, todo.todo_id)
-    fields = {"todo": shapes.todo(todo)}
+    fields = {"todo": serializers.todo(todo)}
     verb = (
         f"In review with {todo.reviewer}"
         if todo.reviewer
@@ -59,10 +59,10 @@ def done(
     if todo.finalize_pending:
         lines.append(f"Once its files have settled: loopx finalize {todo.todo_id}")
     if successor:
-        fields["successor"] = shapes.todo(successor)
+        fields["successor"] = serializers.todo(successor)
         lines.append(f"Next: {successor.todo_id} {successor.title}")
     if unseen:
-        fields["wake"] = shapes.wake(unseen)
+        fields["wake"] = serializers.wake(unseen)
         lines.append(
             f"{unseen.sender or 'Someone'} wrote during this run: loopx thread {todo.todo_id}"
         )
@@ -81,7 +81,7 @@ def check(
     changed = [encodable(path) for path in (seen and seen.changed) or ()]
     verdict = "is within its bounds" if seen else "names no repository, so nothing is checked"
     lines = [f"{todo.todo_id} {verdict}", *output.details({"changed": some(changed)})]
-    return Reply({"todo": shapes.todo(todo), "paths": changed}, lines)
+    return Reply({"todo": serializers.todo(todo), "paths": changed}, lines)
 
 
 def _inspect(call: Call, todo_id: str | None, directory: str) -> guard.Inspection | None:

@@ -6,7 +6,7 @@ from typer import Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.told import told
+from loopx.cli.framework.replies import told
 from loopx.kernel.todos import blocking, thread
 from loopx.kernel.work import handoffs
 

@@ -8,14 +8,14 @@ from typer import Option
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.options import TodoId
-from loopx.kernel.liveness import arming, monitors
+from loopx.kernel.liveness import monitors, polling
 from loopx.kernel.model.reasons import some
 from loopx.kernel.model.records import Monitor, Policy, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import parse_duration, relative
 from loopx.kernel.team import agents
-from loopx.kernel.todos import todos
-from loopx.views import listings, shapes
+from loopx.kernel.todos import creation
+from loopx.views import listings, serializers
 
 commands = Commands({"monitor": "Things that an agent checks from time to time."})
 
@@ -35,7 +35,7 @@ def add(
 ) -> Reply:
     """Add a monitor for --agent. It is first due after one cadence."""
     with call.transaction() as tx:
-        new = todos.NewTodo(
+        new = creation.NewTodo(
             title, goal_id=goal, capabilities=needs or (), agent=agents.acting(tx).name
         )
         return _reply(tx, monitors.ensure(tx, new, f"monitor:{title}", options.duration(cadence)))
@@ -53,9 +53,9 @@ def arm(
     on_exhausted: Annotated[Policy | None, Option(help="By default, escalate_to_board.")] = None,
 ) -> Reply:
     """Let a todo go until one check is due. Exit 4 once its bounds have run out."""
-    bounds = arming.Bounds(max_attempts, options.duration(timeout), on_exhausted)
+    bounds = polling.Bounds(max_attempts, options.duration(timeout), on_exhausted)
     with call.transaction() as tx:
-        todo = arming.arm(tx, todo_id, parse_duration(wait), bounds)
+        todo = polling.arm(tx, todo_id, parse_duration(wait), bounds)
         return _reply(tx, todo)
 
 
@@ -65,7 +65,7 @@ def poll(
 ) -> Reply:
     """Report a check, which arms the monitor again. Quiet monitors slow down."""
     with call.transaction() as tx:
-        arming.poll(tx, todo_id, result is Result.CHANGED)
+        polling.poll(tx, todo_id, result is Result.CHANGED)
         return _reply(tx, tx.need(Todo, todo_id))
 
 
@@ -92,7 +92,7 @@ def list_(
         for t, m in pairs
     ]
     lines = output.table(("ID", "STATUS", "OWNER", "DUE", "TITLE"), rows, total, "No monitors")
-    return Reply({"todos": [shapes.monitor(*pair) for pair in pairs], "total": total}, lines)
+    return Reply({"todos": [serializers.monitor(*pair) for pair in pairs], "total": total}, lines)
 
 
 @commands.add("monitor retire")
@@ -113,5 +113,6 @@ def _reply(state: State, todo: Todo) -> Reply:
     idle = "retired" if not todo.is_open else "exhausted" if monitor.exhausted else "free to go on"
     when = f"due {relative(monitor.due_at, state.now)}" if monitor.due_at else idle
     return Reply(
-        {"todo": shapes.monitor(todo, monitor)}, [f"{todo.todo_id} is {when}: {_watching(todo)}"]
+        {"todo": serializers.monitor(todo, monitor)},
+        [f"{todo.todo_id} is {when}: {_watching(todo)}"],
     )

@@ -10,10 +10,10 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Goal
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative, spell
-from loopx.kernel.runs import slots
+from loopx.kernel.runs import quota
 from loopx.kernel.team import goals
 from loopx.kernel.work.should_run import should_run
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands({"quota": "Whether an agent should run now, and how much a goal may spend."})
 
@@ -23,7 +23,7 @@ def ask(call: Call, goal: options.Goal = None) -> Reply:
     """Exit 0 if the agent has something to do now, and 1 if not. It writes nothing."""
     with call.read() as state:
         answer = should_run(state, goal)
-    fields = shapes.answer(answer)
+    fields = serializers.answer(answer)
     lines = [f"{'yes' if answer.should_run else 'no'}, {answer.decision}: {fields['reason']}"]
     retry = "" if answer.should_run else f"in {answer.retry_after_seconds} seconds"
     title = answer.todo and fields["todo"]["title"]
@@ -49,7 +49,7 @@ def set_(
         raise BadInput("give one of --slots, --share and --unlimited")
     allowance = share if slot_count is None else slot_count
     with call.transaction() as tx:
-        return _usage(tx, [slots.set_quota(tx, goal, allowance, options.duration(window))])
+        return _usage(tx, [quota.set_quota(tx, goal, allowance, options.duration(window))])
 
 
 @commands.add("quota show")
@@ -60,7 +60,7 @@ def show(call: Call, goal: options.Goal = None, limit: options.Limit = options.L
 
 
 def _usage(state: State, among: list[Goal], limit: int = 0) -> Reply:
-    every = [(goal.goal_id, usage) for goal in among if (usage := slots.usage(state, goal))]
+    every = [(goal.goal_id, usage) for goal in among if (usage := quota.usage(state, goal))]
     used = dict(every[: limit or None])
     quotas = [
         {

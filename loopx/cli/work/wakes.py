@@ -8,7 +8,7 @@ from loopx.kernel.model.times import relative
 from loopx.kernel.notices import wakes
 from loopx.kernel.team import agents
 from loopx.kernel.todos import deferrals
-from loopx.views import shapes
+from loopx.views import serializers
 
 commands = Commands(
     {
@@ -38,7 +38,7 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
         ]
     lines = output.table(("ID", "WHEN", "WHY", "TODO", "ABOUT"), rows, total, "No wakes")
     lines += ["Read it: loopx context TODO. Then act on it, or: loopx wake ack ID"] * bool(found)
-    return Reply({"wakes": [shapes.wake(wake) for wake in found], "total": total}, lines)
+    return Reply({"wakes": [serializers.wake(wake) for wake in found], "total": total}, lines)
 
 
 @commands.add("wake ack")
@@ -46,7 +46,7 @@ def acknowledge(call: Call, wake_id: str) -> Reply:
     """Say that a wake has been seen. Any write to its todo does too."""
     with call.transaction() as tx:
         wake = wakes.acknowledge(tx, wake_id)
-    return Reply({"wake": shapes.wake(wake)}, [f"{wake_id} is delivered"])
+    return Reply({"wake": serializers.wake(wake)}, [f"{wake_id} is delivered"])
 
 
 @commands.add("event emit")

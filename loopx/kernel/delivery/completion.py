@@ -11,7 +11,7 @@ from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Decomposition, NoteKind, Run, RunStatus, Status, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import authority, endings, readiness, thread, todos
+from loopx.kernel.todos import authority, closing, creation, readiness, thread
 
 
 class Result(NamedTuple):
@@ -40,7 +40,7 @@ def done(
 
 def _successor(state: State, todo: Todo, title: str) -> Todo | None:
     """An open todo with that title is the successor only if it keeps this one's boundary."""
-    for other in todos.namesakes(state, todo.goal_id, todo.parent_id, title):
+    for other in creation.namesakes(state, todo.goal_id, todo.parent_id, title):
         keeps = {*todo.authority, *todo.reviewers} <= {*other.authority, *other.reviewers}
         if other.todo_id != todo.todo_id and (keeps or other.source_id == todo.todo_id):
             return other
@@ -75,7 +75,7 @@ def _unheld(state: State, todo_id: str | None) -> Todo:
     if todo_id is None:
         raise BadInput("name the todo that is done")
     todo = state.need(Todo, todo_id)
-    endings.refuse_gate(todo)
+    closing.refuse_gate(todo)
     runs.require_not_held_by_other(state, todo)
     if todo.status is Status.IN_REVIEW:
         raise Conflict(
@@ -100,17 +100,17 @@ def _report(tx: Transaction, todo: Todo, result: Result) -> Todo:
         thread.record(tx, todo, NoteKind.EVIDENCE, result.evidence)
     # The successor comes first, so that the parent isn't told that its children are over.
     if result.next_title is not None and not _successor(tx, todo, result.next_title):
-        todos.add(tx, _following(todo, result.next_title), allow_duplicate=True)
+        creation.add(tx, _following(todo, result.next_title), allow_duplicate=True)
     todo = (
-        reviews.submit(tx, todo) if reviews.is_due(todo) else endings.finish(tx, todo, Status.DONE)
+        reviews.submit(tx, todo) if reviews.is_due(todo) else closing.finish(tx, todo, Status.DONE)
     )
     runs.remember(tx, todo, "done", *result)
     return todo
 
 
-def _following(todo: Todo, title: str) -> todos.NewTodo:
+def _following(todo: Todo, title: str) -> creation.NewTodo:
     is_settled = not (reviews.is_due(todo) or todo.finalize_pending)
-    return todos.NewTodo(
+    return creation.NewTodo(
         title,
         parent_id=todo.parent_id,
         source_id=todo.todo_id,
@@ -143,5 +143,5 @@ def finalize(tx: Transaction, todo_id: str) -> Todo:
 
 def settle(tx: Transaction, todo: Todo) -> Todo:
     todo = tx.put(replace(todo, finalize_pending=False, moved_at=tx.now))
-    endings.free_dependants(tx, todo)
+    closing.free_dependants(tx, todo)
     return todo

@@ -10,7 +10,7 @@ from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.reasons import some
 from loopx.kernel.model.records import Lease, Run, Todo
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.runs import leases, progress, runs
+from loopx.kernel.runs import evidence, leases, runs
 
 
 class Inspection(NamedTuple):
@@ -64,7 +64,7 @@ def check(tx: Transaction, todo: Todo, seen: Inspection | None) -> None:
         tx.put(
             replace(lease, base=seen.base, checkout=seen.checkout.place, head=seen.checkout.head)
         )
-    progress.see(tx, todo, seen.checkout)
+    evidence.see(tx, todo, seen.checkout)
 
 
 def _occupant(state: State, lease: Lease, checkout: Checkout) -> Lease | None:

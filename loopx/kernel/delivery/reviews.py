@@ -11,7 +11,7 @@ from loopx.kernel.model.records import Agent, NoteKind, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import endings, readiness, statuses, thread
+from loopx.kernel.todos import closing, readiness, statuses, thread
 
 
 def is_due(todo: Todo) -> bool:
@@ -65,7 +65,7 @@ def approve(tx: Transaction, todo_id: str, comment: str = "") -> Todo:
     if is_due(todo):
         return _call(tx, todo)
     refuse(next(readiness.unmet(tx, todo), None), f"{todo_id} can't be done")
-    return endings.finish(tx, todo, Status.DONE)
+    return closing.finish(tx, todo, Status.DONE)
 
 
 def request_changes(tx: Transaction, todo_id: str, comment: str) -> Todo:

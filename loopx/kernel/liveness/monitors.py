@@ -10,12 +10,12 @@ from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Status, TaskClass, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import modes
-from loopx.kernel.todos import authority, blocking, endings, holds, readiness, statuses, todos
+from loopx.kernel.todos import authority, blocking, closing, creation, holds, readiness, statuses
 
 
-def ensure(tx: Transaction, new: todos.NewTodo, key: str, cadence: timedelta | None) -> Todo:
+def ensure(tx: Transaction, new: creation.NewTodo, key: str, cadence: timedelta | None) -> Todo:
     """The owner's open monitor with this key in this goal, which is made if there is none."""
-    asked = todos.build(tx, new)
+    asked = creation.build(tx, new)
     if asked.blocked_by or new.resume_when or new.authority:
         raise BadInput("a monitor has no blockers, condition or authority")
     for todo in _keyed(tx, asked.goal_id, asked.claimed_by, key):
@@ -57,7 +57,7 @@ def retire(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
 
 def _close(tx: Transaction, todo: Todo, reason: str) -> Todo:
     todo = statuses.move(tx, todo, Status.TODO)  # one that has run out may be blocked
-    return endings.finish(tx, replace(todo, reason=reason), Status.DONE)
+    return closing.finish(tx, replace(todo, reason=reason), Status.DONE)
 
 
 def _changeable(state: State, todo_id: str) -> Todo:

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator
 
-from loopx.kernel.liveness import arming, attention, ladder, monitors, silence, watches
-from loopx.kernel.liveness.attention import Call
-from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.liveness import (
+    monitors,
+    pending,
+    polling,
+    retries,
+    run_watchdog,
+    subtree_watchdog,
+)
+from loopx.kernel.liveness.next_steps import Liveness
+from loopx.kernel.liveness.pending import Call
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Agent, Run, Todo, Watch
 from loopx.kernel.model.state import State, Transaction
@@ -19,41 +26,41 @@ def recover(tx: Transaction, checkout: Checkout | None = None) -> list[Step]:
     steps = []
     for run in tx.find(Run, "live IS NOT NULL"):
         if not holds.cover_all(tx, runs.held(tx, run)):
-            steps += ladder.recover_run(tx, run, checkout)
-    for todo in ladder.lost_todos(tx):
-        steps += ladder.climb(tx, todo.todo_id)
-    for monitor in arming.timed_out(tx):
-        steps += arming.exhaust(tx, tx.need(Todo, monitor.todo_id), monitor)
+            steps += retries.recover_run(tx, run, checkout)
+    for todo in retries.lost_todos(tx):
+        steps += retries.climb(tx, todo.todo_id)
+    for monitor in polling.timed_out(tx):
+        steps += polling.exhaust(tx, tx.need(Todo, monitor.todo_id), monitor)
     budgets.warn(tx)
-    steps += silence.check(tx)
+    steps += run_watchdog.check(tx)
     with tx.as_kernel():
-        return steps + watches.check(tx)
+        return steps + subtree_watchdog.check(tx)
 
 
 def repair_calls(state: State, agent: Agent) -> Iterator[Call]:
     """This agent's stranded work that a pass would change."""
     yield from _lost_calls(state, agent)
     for watch in state.find(Watch):
-        if watches.owner(state, watch) == agent:
-            fingerprint = watches.standstill(state, watch, Liveness(state))
-            if fingerprint and watches.needs_step(state, watch, fingerprint):
+        if subtree_watchdog.owner(state, watch) == agent:
+            fingerprint = subtree_watchdog.standstill(state, watch, Liveness(state))
+            if fingerprint and subtree_watchdog.needs_step(state, watch, fingerprint):
                 todo = state.need(Todo, watch.todo_id)
-                since = watches.last_moved(state, watch)
+                since = subtree_watchdog.last_moved(state, watch)
                 yield Call(
                     agent, todo, watch, since, monitors.against_attending(state, todo, agent)
                 )
 
 
 def _lost_calls(state: State, agent: Agent) -> Iterator[Call]:
-    for todo in ladder.lost_todos(state, agent.name):
+    for todo in retries.lost_todos(state, agent.name):
         run = state.need(Run, todo.checkout_run_id or todo.lost_run or "")
         obstacle = monitors.against_attending(state, todo, agent)
         yield Call(agent, todo, run, runs.active_until(state, run), obstacle)
 
 
 def ignored_repairs(state: State) -> Iterator[Call]:
-    owners = {todo.claimed_by for todo in ladder.lost_todos(state)}
+    owners = {todo.claimed_by for todo in retries.lost_todos(state)}
     for owner in filter(None, (state.get(Agent, name) for name in sorted(filter(None, owners)))):
         for call in _lost_calls(state, owner):
-            if call.obstacle or attention.is_ignored(state, call):
+            if call.obstacle or pending.is_ignored(state, call):
                 yield call

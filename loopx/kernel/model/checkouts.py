@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel.model import repositories
+from loopx.kernel.model import repository_names
 from loopx_state import digest
 
 UNBORN = "unborn"
@@ -29,4 +29,4 @@ class Checkout(NamedTuple):
             self.common.parent,
         ):
             return True
-        return any(repositories.is_remote_of(remote, repository) for remote in self.remotes)
+        return any(repository_names.is_remote_of(remote, repository) for remote in self.remotes)

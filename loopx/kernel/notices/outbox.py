@@ -18,7 +18,7 @@ from loopx.kernel.model.records import (
     ProviderKind,
 )
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.notices import actions
+from loopx.kernel.notices import alerts
 from loopx.kernel.processes import Life
 from loopx_state import digest, sha256
 
@@ -53,7 +53,7 @@ def disable(tx: Transaction, name: str) -> None:
     tx.actor.require_person("disable a provider")
     if extension := tx.get(Extension, name):
         tx.put(replace(extension, enabled=False))
-        actions.close(tx, SUBJECT + name, "it was disabled")
+        alerts.close(tx, SUBJECT + name, "it was disabled")
 
 
 def enabled(state: State, *kinds: ProviderKind) -> list[Extension]:
@@ -175,11 +175,11 @@ def failed(
     else:
         tx.put(replace(message, state=Delivery.FAILED, next_at=None))
         reason = f"{message.provider} has given up on a message: {message.error}"
-        actions.raise_for(tx, SUBJECT + message.provider, ActionKind.RETRY, reason, None)
+        alerts.raise_for(tx, SUBJECT + message.provider, ActionKind.RETRY, reason, None)
 
 
 def retry(tx: Transaction, name: str) -> None:
-    actions.close(tx, SUBJECT + name, "it is tried again")
+    alerts.close(tx, SUBJECT + name, "it is tried again")
     for message in tx.find(Message, "provider = ? AND state IN ('failed', 'queued')", name):
         if message.attempts:
             tx.put(replace(message, state=Delivery.QUEUED, attempts=0, next_at=tx.now))

@@ -13,7 +13,7 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import blocking, dependencies, readiness, todos
+from loopx.kernel.todos import blocking, creation, dependencies, readiness
 
 
 class Child(BaseModel):
@@ -114,7 +114,9 @@ def _create(
     made, existing = dict(earlier), {todo_id for todo_id in ids if tx.get(Todo, todo_id)}
     for child in new:
         try:
-            made[child.key] = todos.add(tx, _request(umbrella, child), allow_duplicate=True).todo_id
+            made[child.key] = creation.add(
+                tx, _request(umbrella, child), allow_duplicate=True
+            ).todo_id
         except BadInput as error:
             raise BadInput(f"child {child.key}: {error}", error.hint) from None
     for child in new:  # only now, since a child may name a later one
@@ -131,8 +133,8 @@ def _create(
     return made
 
 
-def _request(umbrella: Todo, child: Child) -> todos.NewTodo:
-    return todos.NewTodo(
+def _request(umbrella: Todo, child: Child) -> creation.NewTodo:
+    return creation.NewTodo(
         child.title,
         todo_id=child.todo_id,
         parent_id=umbrella.todo_id,

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from loopx.kernel.liveness import monitors
-from loopx.kernel.model import limits, repositories, scopes
+from loopx.kernel.model import limits, repository_names, scopes
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Agent, NoFollowup, Status, Todo
@@ -19,12 +19,12 @@ from loopx.kernel.team import agents, goals, modes
 from loopx.kernel.todos import (
     authority,
     blocking,
+    closing,
+    creation,
     deferrals,
     dependencies,
-    endings,
     gates,
     readiness,
-    todos,
 )
 
 
@@ -132,7 +132,7 @@ def withdraw(tx: Transaction, todo_id: str, reason: str) -> bool:
     if not (todo.is_open and is_theirs) or holds_work or is_refused:
         return False
     todo = tx.put(replace(todo, unwanted=True, reason=limits.text(reason, "the reason")))
-    return not endings.drop_if_unwanted(tx, todo).is_open
+    return not closing.drop_if_unwanted(tx, todo).is_open
 
 
 def _is_in_care(state: State, todo: Todo) -> bool:
@@ -152,12 +152,12 @@ def _earlier(state: State, goal_id: str, proposal: Proposal) -> Todo | None:
 
 
 def _build(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> Todo:
-    todo = todos.build(tx, _new(goal_id, agent, proposal))
+    todo = creation.build(tx, _new(goal_id, agent, proposal))
     return replace(todo, proposal_key=proposal.key, subjects=tuple(proposal.subjects))
 
 
-def _new(goal_id: str, agent: Agent, proposal: Proposal) -> todos.NewTodo:
-    return todos.NewTodo(
+def _new(goal_id: str, agent: Agent, proposal: Proposal) -> creation.NewTodo:
+    return creation.NewTodo(
         proposal.title,
         goal_id=goal_id,
         parent_id=proposal.parent_id,
@@ -184,7 +184,7 @@ def _work(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> To
         return _wanted_again(tx, earlier, source) if earlier.is_open else earlier
     todo = _build(tx, goal_id, agent, proposal)
     refuse(modes.against_advancing(tx, goal_id, agent))
-    return todos.insert(tx, _continuing(todo, source) if source else todo)
+    return creation.insert(tx, _continuing(todo, source) if source else todo)
 
 
 def _wanted_again(tx: Transaction, todo: Todo, source: Todo | None) -> Todo:
@@ -200,7 +200,7 @@ def _wanted_again(tx: Transaction, todo: Todo, source: Todo | None) -> Todo:
         authority=source.authority + todo.authority,
         reviewers=todo.reviewers + source.reviewers,
     )
-    return gates.reconcile(tx, tx.put(_continuing(todos.checked(bounded), source)))
+    return gates.reconcile(tx, tx.put(_continuing(creation.checked(bounded), source)))
 
 
 def _continuing(todo: Todo, source: Todo) -> Todo:
@@ -215,14 +215,14 @@ def _continuing(todo: Todo, source: Todo) -> Todo:
     is_upkeep = (
         source.status is Status.DONE
         and source.claimed_by == todo.claimed_by
-        and _produced_in(source, repositories.identity(todo.task_repository))
+        and _produced_in(source, repository_names.identity(todo.task_repository))
     )
     return replace(todo, approved=source.approved if is_upkeep else ())
 
 
 def _produced_in(source: Todo, repository: str) -> bool:
     """Work done in a fork has its product in another repository, which the product then names."""
-    own = repositories.identity(source.task_repository) in ("", repository)
+    own = repository_names.identity(source.task_repository) in ("", repository)
     return any(
         own or f"/{repository}/" in f"/{p}/".casefold().replace("#", "/") for p in source.products
     )

@@ -10,7 +10,7 @@ from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import Goal, Routine, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import agents
-from loopx.kernel.todos import todos
+from loopx.kernel.todos import creation
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -24,7 +24,7 @@ _LOOK_BACK = (timedelta(hours=1), timedelta(days=1), timedelta(days=32), timedel
 
 
 def add(
-    tx: Transaction, new: todos.NewTodo, cron: str, zone: str, catch_up: bool = False
+    tx: Transaction, new: creation.NewTodo, cron: str, zone: str, catch_up: bool = False
 ) -> Routine:
     tx.actor.require_person("add a routine")
     cron = " ".join(limits.token(cron, "the cron expression").split())
@@ -33,7 +33,7 @@ def add(
         if new.todo_id
         else tx.new_id(Routine, "routine")
     )
-    template = replace(todos.build(tx, new), todo_id=key)
+    template = replace(creation.build(tx, new), todo_id=key)
     routine = Routine(key, template, _NICKNAMES.get(cron, cron), zone, tx.now, catch_up=catch_up)
     if len(routine.cron.split()) != 5:
         raise BadInput(f"{cron!r} is not minute, hour, day, month and weekday, as in '0 9 * * 1-5'")
@@ -100,6 +100,6 @@ def fire(tx: Transaction) -> list[Todo]:
                 moved_at=tx.now,
                 claimed_by=agents.if_serving(tx, routine.template.claimed_by),
             )
-            made.append(todos.insert(tx, todo))
+            made.append(creation.insert(tx, todo))
             tx.put(replace(routine, after=due, last_todo_id=todo.todo_id))
     return made

@@ -9,7 +9,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import ActionKind, Agent, Budget, Goal, Period, Run, Severity
 from loopx.kernel.model.state import State, Transaction, marks
-from loopx.kernel.notices import actions
+from loopx.kernel.notices import alerts
 from loopx.kernel.team import goals
 
 SUBJECT = "budget:"
@@ -59,7 +59,7 @@ def change(
         budget = tx.put(replace(budget, set_at=tx.now, warned_for=None))
     else:
         return budget
-    actions.close(tx, SUBJECT + key, "the budget was changed")
+    alerts.close(tx, SUBJECT + key, "the budget was changed")
     warn(tx)
     return budget
 
@@ -163,12 +163,12 @@ def warn(tx: Transaction) -> None:
         spent = spending(tx, budget, reserved=False)
         if budget.warned_for == spent.start:
             continue
-        actions.close(tx, SUBJECT + budget.key, "a new period has begun")
+        alerts.close(tx, SUBJECT + budget.key, "a new period has begun")
         shares = _shares(budget, spent).values()
         if any(most and used >= most * _WARN_AT - _ROUNDING for used, most in shares):
             reason = f"the budget of {budget.key} has reached {spell(budget, spent)}"
             subject = SUBJECT + budget.key
-            actions.raise_for(tx, subject, ActionKind.ESCALATE, reason, None, Severity.MEDIUM)
+            alerts.raise_for(tx, subject, ActionKind.ESCALATE, reason, None, Severity.MEDIUM)
             tx.put(replace(budget, warned_for=spent.start))
 
 

@@ -6,8 +6,8 @@ from typing import TypeVar
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Goal, Mode
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.notices import actions
-from loopx.kernel.team import goals, streaks
+from loopx.kernel.notices import alerts
+from loopx.kernel.team import circuit_breaker, goals
 
 Moded = TypeVar("Moded", Agent, Goal)
 
@@ -15,7 +15,7 @@ Moded = TypeVar("Moded", Agent, Goal)
 def change(tx: Transaction, record: Moded, mode: Mode) -> Moded:
     tx.actor.require_person("set a work mode")
     if isinstance(record, Agent) and mode is Mode.ACTIVE:
-        actions.close(tx, streaks.SUBJECT + record.name, "the agent was resumed")
+        alerts.close(tx, circuit_breaker.SUBJECT + record.name, "the agent was resumed")
     return record if record.mode is mode else tx.put(replace(record, mode=mode, mode_since=tx.now))
 
 

@@ -10,7 +10,7 @@ from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import ActionKind, Monitor, Plan, Route, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
-from loopx.kernel.notices import actions, wakes
+from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents
 from loopx.kernel.todos import authority, conditions, readiness, statuses
@@ -108,7 +108,7 @@ def reconsider(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:
 
 def escalate(tx: Transaction, todo: Todo, kind: ActionKind, reason: str) -> Step:
     """Block a todo on a person, with its one recovery action."""
-    action = actions.raise_for(tx, actions.ABOUT_TODO + todo.todo_id, kind, reason, todo.todo_id)
+    action = alerts.raise_for(tx, alerts.ABOUT_TODO + todo.todo_id, kind, reason, todo.todo_id)
     wakes.drop(tx, todo)
     enter(tx, todo, Route(BOARD, reason, action_id=action.action_id))
     return Step("action", f"{reason}; blocked until a person resolves {action.key}", todo.todo_id)

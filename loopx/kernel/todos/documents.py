@@ -6,7 +6,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import NotFound
 from loopx.kernel.model.records import Note, NoteKind, Todo
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.runs import progress, runs
+from loopx.kernel.runs import evidence, runs
 from loopx.kernel.todos import authority, statuses, thread
 
 
@@ -33,7 +33,7 @@ def attach(tx: Transaction, todo_id: str, name: str, content: bytes) -> Note:
 
 
 def _revise(tx: Transaction, note: Note, last: Note | None) -> Note:
-    progress.note(tx, note.todo_id)
+    evidence.note(tx, note.todo_id)
     return thread.post(tx, replace(note, revision=((last and last.revision) or 0) + 1))
 
 

@@ -8,7 +8,7 @@ from loopx.kernel.model.records import Agent, Monitor, Run, RunStatus, Status, T
 from loopx.kernel.model.schema import Obstructs
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
-from loopx.kernel.runs import leases, runs, slots
+from loopx.kernel.runs import leases, quota, runs
 from loopx.kernel.team import agents, budgets, modes
 from loopx.kernel.todos import authority, conditions, holds, statuses
 
@@ -132,7 +132,7 @@ def of_lane(
     """What stops all work of one goal that needs the same capabilities."""
     if reason := modes.against_advancing(state, goal_id, agent):
         yield reason
-    if reason := slots.against(state, goal_id) or budgets.against(state, goal_id, agent):
+    if reason := quota.against(state, goal_id) or budgets.against(state, goal_id, agent):
         yield reason
     if reason := incapable(state, needs, agent):
         yield reason

@@ -5,15 +5,15 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from loopx.kernel.delivery import guard
-from loopx.kernel.liveness import ladder, monitors
+from loopx.kernel.liveness import monitors, retries
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.records import Process, Run, Status, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
-from loopx.kernel.runs import leases, progress, runs
+from loopx.kernel.runs import evidence, leases, runs
 from loopx.kernel.team import agents, budgets, goals
-from loopx.kernel.todos import queue, readiness, statuses
+from loopx.kernel.todos import readiness, ready_queue, statuses
 
 
 class Claim(NamedTuple):
@@ -37,11 +37,11 @@ def claim(
             return Claim(mine, runs.renew(tx, run, ttl, process) if runs.loss(tx, run) else run)
 
     named = None if todo_id is None else tx.need(Todo, todo_id)
-    for lost in ladder.lost_todos(tx, agent.name):
+    for lost in retries.lost_todos(tx, agent.name):
         if todo_id in (None, lost.todo_id):
-            ladder.recover_todo(tx, lost, checkout)
+            retries.recover_todo(tx, lost, checkout)
     under = goals.subtree(tx, goal_id) if goal_id else None
-    todo = tx.need(Todo, named.todo_id) if named else queue.Search(tx, agent, under).first()
+    todo = tx.need(Todo, named.todo_id) if named else ready_queue.Search(tx, agent, under).first()
     run_id = tx.actor.run
     if run is None:  # it is created only with a claim, but recovery is committed even without
         tx.actor = tx.actor._replace(run=None)
@@ -79,7 +79,7 @@ def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:
     rivals = [todo.checkout_run_id, *(lease.run_id for lease, _ in leases.overlapping(tx, todo))]
     for run_id in rivals:
         if run := tx.get(Run, run_id):
-            ladder.recover_run(tx, run)
+            retries.recover_run(tx, run)
     return tx.need(Todo, todo.todo_id)
 
 
@@ -89,10 +89,10 @@ def release(
     """The owning run returns its todo to the pool."""
     if todo := runs.repeated(tx, todo_id, "release", keep_owner):
         return todo
-    todo = progress.see(tx, runs.require_holding(tx, todo_id), checkout)
+    todo = evidence.see(tx, runs.require_holding(tx, todo_id), checkout)
     todo = _return(tx, todo, keep_owner, "released")
     runs.remember(tx, todo, "release", keep_owner)
-    ladder.count_letting_go(tx, todo)
+    retries.count_letting_go(tx, todo)
     return tx.need(Todo, todo.todo_id)
 
 

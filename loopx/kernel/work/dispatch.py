@@ -24,11 +24,11 @@ from loopx.kernel.model.records import (
     WakeReason,
 )
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.notices import actions, wakes
+from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.runs import leases, runs
 from loopx.kernel.team import agents, budgets
 from loopx.kernel.todos import blocking, thread
-from loopx.kernel.work import claims, run_history
+from loopx.kernel.work import claims, run_control
 from loopx.kernel.work.should_run import Answer, Decision
 
 _RECOVERY_WAKES = {WakeReason.SUBTREE_STOPPED, WakeReason.MONITOR_EXHAUSTED}
@@ -143,15 +143,15 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome, worktree: Checkout | 
     if outcome.rate_limited:
         _wait_out(tx, tx.need(Agent, run.agent), outcome.resets_at)
     if run.cancelled_by is not None:
-        outcome = outcome._replace(status=RunStatus.CANCELLED, summary=run_history.cancelled(run))
+        outcome = outcome._replace(status=RunStatus.CANCELLED, summary=run_control.cancelled(run))
     # What the adapter read from the provider's own stream outranks what the agent said.
     cost = run.cost_usd if outcome.cost_usd is None else outcome.cost_usd
     tokens = run.tokens if outcome.tokens is None else outcome.tokens
     run = tx.put(replace(run, cost_usd=cost, tokens=tokens))
     if not run.ended_at:
         run = replace(run, excused=outcome.rate_limited or outcome.interrupted)
-        ending = run_history.Ending(outcome.status, outcome.summary[: limits.TITLE_LENGTH])
-        run, _ = run_history.end(tx, run, ending, worktree)
+        ending = run_control.Ending(outcome.status, outcome.summary[: limits.TITLE_LENGTH])
+        run, _ = run_control.end(tx, run, ending, worktree)
     if worktree and (todo := tx.get(Todo, run.todo_id)) and todo.branch_host == processes.host():
         tx.put(replace(todo, branch_commit=worktree.head))
     budgets.warn(tx)
@@ -186,7 +186,7 @@ def refuse_workspace(
 def refuse_agent(tx: Transaction, agent: Agent, todo: Todo | None, action: str) -> None:
     """An agent that can't be started here blocks the todo that it was wanted for, and no others."""
     subject = _setup(agent) + processes.host()
-    earlier = actions.open_for(tx, subject)
+    earlier = alerts.open_for(tx, subject)
     if (
         earlier is None
         and todo
@@ -196,12 +196,12 @@ def refuse_agent(tx: Transaction, agent: Agent, todo: Todo | None, action: str) 
         blocking.enter(tx, todo, Route(BOARD, action))
     else:
         todo = tx.get(Todo, earlier.todo_id if earlier else None)
-    actions.raise_for(tx, subject, ActionKind.RETRY, action, todo.todo_id if todo else None)
+    alerts.raise_for(tx, subject, ActionKind.RETRY, action, todo.todo_id if todo else None)
 
 
 def refusals(state: State, agent: Agent) -> list[Action]:
     """What each host lacks for starting an agent."""
-    return actions.all_open(state, _setup(agent))
+    return alerts.all_open(state, _setup(agent))
 
 
 def mended(tx: Transaction, agent: Agent) -> None:
@@ -211,7 +211,7 @@ def mended(tx: Transaction, agent: Agent) -> None:
         if todo and todo.route and not todo.route.set_by and not todo.route.action_id:
             blocking.reconsider(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
         if action.subject == _setup(agent) + processes.host():
-            actions.close(tx, action.subject, "it is mended")
+            alerts.close(tx, action.subject, "it is mended")
         else:
             tx.put(replace(action, todo_id=None))
 

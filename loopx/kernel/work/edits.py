@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from loopx.kernel.delivery import reviews
-from loopx.kernel.liveness import attention, monitors
-from loopx.kernel.model import repositories, scopes
+from loopx.kernel.liveness import monitors, pending
+from loopx.kernel.model import repository_names, scopes
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Status, Todo, WakeReason
@@ -14,7 +14,7 @@ from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs
 from loopx.kernel.team import goals
-from loopx.kernel.todos import blocking, dependencies, gates, readiness, statuses, todos
+from loopx.kernel.todos import blocking, creation, dependencies, gates, readiness, statuses
 from loopx.kernel.work import claims
 
 
@@ -44,8 +44,8 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
     given = {name: value for name, value in changes._asdict().items() if value is not None}
     given |= {name: None for name in _OPTIONAL if given.get(name) == ""}
     if changes.reviewers is not None:
-        given["reviewers"] = todos.stages(tx, changes.reviewers)
-    todo = todos.checked(replace(before, **given))
+        given["reviewers"] = creation.stages(tx, changes.reviewers)
+    todo = creation.checked(replace(before, **given))
     if (todo.title, todo.description) != (before.title, before.description):
         todo = replace(todo, edited_by=tx.actor.label or "nobody")
     if loosening := _loosening(before, todo):
@@ -87,7 +87,7 @@ def _loosening(before: Todo, after: Todo) -> str | None:
         return "drop or reorder a todo's reviewers"
     if not scopes.within(after.required_write_scopes, before.required_write_scopes):
         return "widen a todo's write scopes"
-    moved = repositories.identity(before.task_repository) != repositories.identity(
+    moved = repository_names.identity(before.task_repository) != repository_names.identity(
         after.task_repository
     )
     if moved and (before.task_repository or before.required_write_scopes):
@@ -109,14 +109,14 @@ def assign(
         raise Refused(
             f"{todo_id} is a {before.task_class}, which can't go there", code="task_class"
         )
-    if todos.owned_by(tx, before, agent, user).owner == before.owner:
-        asks_again = tx.actor.is_person and attention.has_ignored_monitor(tx, before)
+    if creation.owned_by(tx, before, agent, user).owner == before.owner:
+        asks_again = tx.actor.is_person and pending.has_ignored_monitor(tx, before)
         return tx.put(replace(before, moved_at=tx.now)) if asks_again else before
     if before.owner:
         tx.actor.require_person("reassign a todo")
     runs.require_not_held_by_other(tx, before)
     wakes.drop(tx, before)
-    todo = todos.owned_by(tx, runs.let_go(tx, before, f"{todo_id} was reassigned"), agent, user)
+    todo = creation.owned_by(tx, runs.let_go(tx, before, f"{todo_id} was reassigned"), agent, user)
     todo = replace(todo.forgiven() if tx.actor.is_person else todo, moved_at=tx.now)
     todo = statuses.move(
         tx, todo, Status.TODO if todo.status is Status.IN_PROGRESS else todo.status

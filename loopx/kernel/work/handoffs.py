@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loopx.kernel.liveness import ladder
+from loopx.kernel.liveness import retries
 from loopx.kernel.model import limits
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict
@@ -11,7 +11,7 @@ from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import NoteKind, Route, Status, Todo, WakeReason
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
-from loopx.kernel.runs import progress, runs
+from loopx.kernel.runs import evidence, runs
 from loopx.kernel.team import agents
 from loopx.kernel.todos import blocking, dependencies, readiness, thread
 
@@ -32,11 +32,11 @@ def hand_off(
     if todo := runs.repeated(tx, todo_id, *call):
         return todo
     todo = runs.require_holding(tx, todo_id)
-    todo = progress.see(tx, todo, checkout)
+    todo = evidence.see(tx, todo, checkout)
     said = limits.statement(summary, "the summary"), limits.statement(next_step, "the next step")
     earlier = thread.newest(tx, todo.todo_id, NoteKind.HANDOFF, _REMEMBERED)
     if said not in [(note.text, note.next_step) for note in earlier]:
-        todo = progress.note(tx, todo.todo_id)
+        todo = evidence.note(tx, todo.todo_id)
     thread.post(tx, replace(thread.blank(tx, todo, NoteKind.HANDOFF, summary), next_step=next_step))
     if to is not None and to != todo.claimed_by:
         heir = agents.need_serving(tx, to)
@@ -48,7 +48,7 @@ def hand_off(
         wakes.tell_owner(tx, todo, WakeReason.HANDED_OFF)
     todo = runs.let_go(tx, replace(todo, moved_at=tx.now), f"handed off {todo.todo_id}")
     runs.remember(tx, todo, *call)
-    ladder.count_letting_go(tx, todo)
+    retries.count_letting_go(tx, todo)
     return tx.need(Todo, todo.todo_id)
 
 
@@ -57,7 +57,7 @@ def unblock(tx: Transaction, todo_id: str) -> Todo:
     was_asked = tx.need(Todo, todo_id).route is not None
     todo = blocking.unblock(tx, todo_id)
     if was_asked and tx.actor.is_agent and todo.status is Status.TODO:
-        ladder.count_letting_go(tx, todo)
+        retries.count_letting_go(tx, todo)
     return tx.need(Todo, todo_id)
 
 

@@ -7,8 +7,8 @@ from itertools import chain
 from math import ceil
 from typing import NamedTuple
 
-from loopx.kernel.liveness import attention, monitors, recovery
-from loopx.kernel.liveness.attention import Call
+from loopx.kernel.liveness import monitors, pending, recovery
+from loopx.kernel.liveness.pending import Call
 from loopx.kernel.model import settings
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake
@@ -16,7 +16,7 @@ from loopx.kernel.model.schema import Stand
 from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, budgets, goals, modes
-from loopx.kernel.todos import conditions, gates, queue, readiness
+from loopx.kernel.todos import conditions, gates, readiness, ready_queue
 
 _WORTH_ASKING = {"gate", "authority", "capability", "cancelled_blocker", "decision"}
 """The reasons that make the answer `ask_user`. A hold or a work mode is a person's own choice."""
@@ -55,13 +55,13 @@ def should_run(state: State, goal_id: str | None = None) -> Answer:
     def within(calls: Iterable[Call]) -> Iterator[Call]:
         return (call for call in calls if goal_ids is None or call.todo.goal_id in goal_ids)
 
-    urgent = chain(recovery.repair_calls(state, agent), attention.wake_calls(state, agent))
+    urgent = chain(recovery.repair_calls(state, agent), pending.wake_calls(state, agent))
     for call in _answerable(state, within(urgent)):
         return _answer(state, call)
-    due = list(within(attention.monitor_calls(state, agent)))
+    due = list(within(pending.monitor_calls(state, agent)))
     for call in _answerable(state, (call for call in due if not _is_quiet(state, call))):
         return _answer(state, call)
-    search = queue.Search(state, agent, goal_ids)
+    search = ready_queue.Search(state, agent, goal_ids)
     if (todo := search.first()) and not any(call.todo == todo for call in _answerable(state, due)):
         command = f"loopx claim {todo.todo_id} --agent {agent.name}"
         return Answer(Decision.ADVANCE, f"{todo.todo_id} is ready", todo, command, claims=True)
@@ -96,7 +96,7 @@ def _busy(state: State, agent: Agent) -> Reason | None:
 def _answerable(state: State, calls: Iterable[Call]) -> Iterator[Call]:
     for call in calls:
         stop = call.obstacle or budgets.against(state, call.todo.goal_id, call.agent)
-        if not stop and not attention.is_ignored(state, call):
+        if not stop and not pending.is_ignored(state, call):
             yield call
 
 
@@ -141,8 +141,8 @@ def _before_a_person(
 ) -> Iterator[tuple[Todo, Reason]]:
     """At most one todo of this agent's, or anyone's, that only a person's decision holds back."""
     stands = [Stand.GATED, Stand.DEAD_END, Stand.BLOCKED_ON_PERSON, Stand.PERSON_REVIEW]
-    for lane in queue.lanes(state, stands, agent, goal_ids):
-        stop = queue.stopped(state, lane, agent)
+    for lane in ready_queue.lanes(state, stands, agent, goal_ids):
+        stop = ready_queue.stopped(state, lane, agent)
         if not stop or stop.code == "capability":
             todo = state.need(Todo, lane.head.todo_id)
             reasons = (

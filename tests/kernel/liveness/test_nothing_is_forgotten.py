@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.workspace import Workspace
 
 AGENTS = ["ada", "bob"]

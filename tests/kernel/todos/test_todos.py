@@ -6,7 +6,7 @@ import pytest
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.records import Status, Todo
-from loopx.kernel.todos import statuses, todos
+from loopx.kernel.todos import creation, statuses
 from loopx.kernel.workspace import Workspace
 
 ALLOWED = {
@@ -65,7 +65,7 @@ def test_order_is_priority_then_age(loopx):
 def test_lists_show_fifty_and_give_the_total(loopx):
     with Workspace(loopx.home).transaction(Actor(), "test") as tx:
         for number in range(60):
-            todos.add(tx, todos.NewTodo(f"Todo {number}", backlog=number < 5))
+            creation.add(tx, creation.NewTodo(f"Todo {number}", backlog=number < 5))
     for flags, shown, total in [
         ("", 50, 60),
         ("--limit 0", 60, 60),

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from loopx.extensions import registry
 from loopx.extensions.contract import ProviderError
 from loopx.git import exclude
-from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model.records import Agent, Extension, Message
 from loopx.kernel.workspace import Workspace
-from loopx.runner import surroundings
+from loopx.runner import environment
 
 _LEAST_SPACE = 100 * 2**20
 
@@ -52,7 +52,7 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         stranded = sum(some.size for some in Liveness(state).stranded())
         stuck = state.first(Message, "state IN ('failed', 'queued') AND attempts > 0")
     for agent in team:
-        lack = surroundings.lack(workspace.project, agent)
+        lack = environment.lack(workspace.project, agent)
         yield finding(
             f"agent {agent.name}", lack and "it can't be started", "it can be started", lack or ""
         )

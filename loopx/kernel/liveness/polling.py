@@ -13,7 +13,7 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import authority, blocking, holds, statuses, todos
+from loopx.kernel.todos import authority, blocking, creation, holds, statuses
 
 RECOVERY = "recovery"
 """The action kind of the work that `create_recovery_issue` adds."""
@@ -145,7 +145,7 @@ def exhaust(tx: Transaction, todo: Todo, monitor: Monitor) -> list[Step]:
 
 
 def _add_issue(tx: Transaction, todo: Todo, reason: str) -> Step:
-    new = todos.NewTodo(
+    new = creation.NewTodo(
         f"Find out why {todo.todo_id} waited in vain",
         source_id=todo.todo_id,
         priority=todo.priority,
@@ -153,6 +153,6 @@ def _add_issue(tx: Transaction, todo: Todo, reason: str) -> Step:
         action_kind=RECOVERY,
         authority=todo.authority,
     )
-    issue = todos.insert(tx, replace(todos.build(tx, new), claimed_by=todo.claimed_by))
+    issue = creation.insert(tx, replace(creation.build(tx, new), claimed_by=todo.claimed_by))
     blocking.enter(tx, tx.put(replace(todo, blocked_by=(*todo.blocked_by, issue.todo_id))), None)
     return Step("issue", f"{reason}; it waits for {issue.todo_id}", todo.todo_id)

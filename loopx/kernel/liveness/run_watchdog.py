@@ -9,11 +9,11 @@ from loopx.kernel.model.records import ActionKind, Run, Severity
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.model.times import spell
-from loopx.kernel.notices import actions
+from loopx.kernel.notices import alerts
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import holds
 
-SUBJECT = actions.ABOUT_RUN
+SUBJECT = alerts.ABOUT_RUN
 
 
 class Silence(StrEnum):
@@ -59,11 +59,11 @@ def check(tx: Transaction) -> list[Step]:
         kind, severity = _ALARMS[level]
         threshold = settings.duration(tx, f"silence_{level}")
         reason = f"run {run.run_id} has been silent for over {spell(threshold)}"
-        actions.raise_for(tx, subject, kind, reason, run.todo_id, severity)
+        alerts.raise_for(tx, subject, kind, reason, run.todo_id, severity)
         steps += [Step("action", reason, run.todo_id, run.run_id)] * (tx.writes > writes)
-    for action in actions.all_open(tx, SUBJECT):
+    for action in alerts.all_open(tx, SUBJECT):
         if action.subject not in silent:
-            actions.close(tx, action.subject, "it is no longer silent")
+            alerts.close(tx, action.subject, "it is no longer silent")
             steps.append(Step("resolved", f"{action.key}: no longer silent", action.todo_id))
     return steps
 
@@ -82,5 +82,5 @@ def dismiss(tx: Transaction, run_id: str) -> Run:
 
 def _decide(tx: Transaction, run: Run, resolution: str) -> Run:
     tx.actor.require_person("decide about a silent run")
-    actions.close(tx, SUBJECT + runs.require_unended(run).run_id, resolution)
+    alerts.close(tx, SUBJECT + runs.require_unended(run).run_id, resolution)
     return tx.put(run)

@@ -10,7 +10,7 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, goals
-from loopx.kernel.todos import authority, blocking, deferrals, gates, statuses, todos
+from loopx.kernel.todos import authority, blocking, creation, deferrals, gates, statuses
 
 
 def cancel(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
@@ -109,4 +109,4 @@ def reopen(tx: Transaction, todo_id: str) -> Todo:
         reason="",
         withdrawn=False,
     )
-    return todos.insert(tx, statuses.move(tx, fresh, Status.TODO))
+    return creation.insert(tx, statuses.move(tx, fresh, Status.TODO))

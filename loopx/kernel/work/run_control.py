@@ -4,14 +4,14 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
-from loopx.kernel.liveness import ladder
+from loopx.kernel.liveness import retries
 from loopx.kernel.model import limits, steps
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Process, Run, RunStatus
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.runs import progress, runs
+from loopx.kernel.runs import evidence, runs
 from loopx.kernel.team import agents, budgets
 
 
@@ -63,12 +63,12 @@ def end(
         if run.status is not (ending.status or RunStatus.SUCCEEDED):
             runs.require_unended(run)
         return run, []
-    held = [progress.see(tx, todo, checkout) for todo in runs.held(tx, run)]
+    held = [evidence.see(tx, todo, checkout) for todo in runs.held(tx, run)]
     summary = limits.title(
         ending.summary or f"finished by {tx.actor.label or 'its caller'}", "the summary"
     )
     run = runs.end(tx, run, ending.status or RunStatus.SUCCEEDED, summary)
-    steps = [step for todo in held for step in ladder.climb(tx, todo.todo_id)]
+    steps = [step for todo in held for step in retries.climb(tx, todo.todo_id)]
     budgets.warn(tx)
     tx.touched.clear()  # ending a run shows that its agent has seen nothing
     return run, steps

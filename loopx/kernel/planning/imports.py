@@ -12,7 +12,7 @@ from loopx.kernel.model.reasons import some
 from loopx.kernel.model.records import Imported, Note, NoteKind, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import goals
-from loopx.kernel.todos import blocking, dependencies, endings, statuses
+from loopx.kernel.todos import blocking, closing, dependencies, statuses
 from loopx_state import digest, progress
 
 T = TypeVar("T")
@@ -235,7 +235,7 @@ class _Merger:
             todo = replace(self.tx.need(Todo, todo_id), resume_when=None)
             todo = statuses.move(self.tx, todo, Status.TODO)
             if status in (Status.DONE, Status.CANCELLED):
-                endings.finish(self.tx, todo, status)
+                closing.finish(self.tx, todo, status)
             else:
                 statuses.move(self.tx, todo, status)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from loopx.kernel.model import settings
 from loopx.kernel.model.records import ActionKind, Agent, Mode, Run, RunStatus
 from loopx.kernel.model.state import Transaction
-from loopx.kernel.notices import actions
+from loopx.kernel.notices import alerts
 
 SUBJECT = "failing:"
 
@@ -31,4 +31,4 @@ def fail(tx: Transaction, run: Run) -> None:
         f"agent {agent.name} is paused, since its runs failed on {', '.join(failed_on)}; "
         f"see: loopx run logs {run.run_id}"
     )
-    actions.raise_for(tx, SUBJECT + agent.name, ActionKind.ESCALATE, reason, None)
+    alerts.raise_for(tx, SUBJECT + agent.name, ActionKind.ESCALATE, reason, None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from loopx.kernel.model import limits, repositories, scopes, settings
+from loopx.kernel.model import limits, repository_names, scopes, settings
 from loopx.kernel.model.actors import user_name
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.records import Status, TaskClass, Todo, WakeReason
@@ -128,7 +128,7 @@ def checked(todo: Todo) -> Todo:
         description=limits.text(todo.description, "the description"),
         labels=limits.tokens(todo.labels, "label"),
         action_kind=None if kind is None else limits.identifier(kind, "the action kind"),
-        task_repository=None if repository is None else repositories.parse(repository),
+        task_repository=None if repository is None else repository_names.parse(repository),
         required_write_scopes=scopes.parse(todo.required_write_scopes),
         required_capabilities=limits.tokens(todo.required_capabilities, "capability"),
         authority=authority.parse_scopes(todo.authority),

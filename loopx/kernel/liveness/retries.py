@@ -12,9 +12,9 @@ from loopx.kernel.model.records import ActionKind, Decomposition, Run, RunStatus
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import wakes
-from loopx.kernel.runs import progress, runs
-from loopx.kernel.team import streaks
-from loopx.kernel.todos import blocking, dependencies, endings, holds, readiness
+from loopx.kernel.runs import evidence, runs
+from loopx.kernel.team import circuit_breaker
+from loopx.kernel.todos import blocking, closing, dependencies, holds, readiness
 
 
 def recover_run(tx: Transaction, run: Run, checkout: Checkout | None = None) -> list[Step]:
@@ -22,7 +22,7 @@ def recover_run(tx: Transaction, run: Run, checkout: Checkout | None = None) -> 
     if run.ended_at or runs.is_live(tx, run):
         return []
     with tx.as_kernel():
-        held = [progress.see(tx, todo, checkout) for todo in runs.held(tx, run)]
+        held = [evidence.see(tx, todo, checkout) for todo in runs.held(tx, run)]
         run = runs.record_loss(tx, run)
     ended = Step("run_ended", f"{run.status}: {run.summary}", run_id=run.run_id)
     return [ended, *(step for todo in held for step in climb(tx, todo.todo_id))]
@@ -40,7 +40,7 @@ def climb(tx: Transaction, todo_id: str) -> list[Step]:
         return []
     run = tx.need(Run, todo.lost_run)
     with tx.as_kernel():
-        todo = endings.drop_if_unwanted(tx, tx.put(replace(todo, lost_run=None)))
+        todo = closing.drop_if_unwanted(tx, tx.put(replace(todo, lost_run=None)))
         if not todo.is_open:
             return [Step("withdrawn", todo.reason, todo_id)]
         if _block_if_waiting(tx, todo, on_purpose=run.status is RunStatus.SUCCEEDED):
@@ -50,7 +50,7 @@ def climb(tx: Transaction, todo_id: str) -> list[Step]:
         if run.status_only and run.status is RunStatus.SUCCEEDED:
             return count_letting_go(tx, todo) or [Step("handed_back", f"by run {run.key}", todo_id)]
         if run.status is RunStatus.SUCCEEDED:
-            streaks.fail(tx, run)
+            circuit_breaker.fail(tx, run)
             cause = f"run {run.run_id} finished without a next step"
             return [_count_loss(tx, todo, cause, ActionKind.ESCALATE)]
         cause = f"run {run.run_id} {run.status.replace('_', ' ')}: {run.summary}"

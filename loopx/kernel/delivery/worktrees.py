@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from loopx.kernel.delivery import completion
 from loopx.kernel.model.records import ActionKind, Run, Severity, Todo
-from loopx.kernel.model.repositories import identity
+from loopx.kernel.model.repository_names import identity
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.notices import actions
+from loopx.kernel.notices import alerts
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import dependencies
 
@@ -34,7 +34,7 @@ def due(state: State) -> list[Todo]:
     return [
         todo
         for todo in state.find(Todo, "left_worktree = 1")
-        if not actions.open_for(state, SUBJECT + todo.todo_id)
+        if not alerts.open_for(state, SUBJECT + todo.todo_id)
         and not any(
             runs.is_live(state, run)
             for run in state.find(Run, "todo_id = ? AND ended_at IS NULL", todo.todo_id)
@@ -49,4 +49,4 @@ def removed(tx: Transaction, todo_id: str) -> None:
 
 
 def kept(tx: Transaction, todo_id: str, reason: str) -> None:
-    actions.raise_for(tx, SUBJECT + todo_id, ActionKind.RETRY, reason, todo_id, Severity.MEDIUM)
+    alerts.raise_for(tx, SUBJECT + todo_id, ActionKind.RETRY, reason, todo_id, Severity.MEDIUM)

@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from loopx.kernel import servers
+from loopx.kernel import store_url
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.state import State
 from loopx.runner import adapters
@@ -54,7 +54,7 @@ def secrets(state: State) -> list[str]:
     found = [
         value for name in {HOOK_TOKEN, "PGPASSWORD", *required} if (value := os.environ.get(name))
     ]
-    if (server := servers.named()) and server.secrets:
+    if (server := store_url.named()) and server.secrets:
         found += [os.environ["LOOPX_STORE"], *server.secrets.values()]
     return found
 

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from datetime import datetime
 
-from loopx.kernel.liveness import attention, monitors
-from loopx.kernel.liveness.liveness import Liveness
+from loopx.kernel.liveness import monitors, pending
+from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model import settings
 from loopx.kernel.model.records import ActionKind, Agent, Todo, Wake, WakeReason, Watch
 from loopx.kernel.model.schema import Stand, at_or_below
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
-from loopx.kernel.notices import actions, wakes
+from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.team import agents
 from loopx.kernel.todos import authority, statuses
 from loopx_state import digest, stamp
@@ -36,7 +36,7 @@ def stop(tx: Transaction, todo_id: str) -> None:
 
 
 def _end(tx: Transaction, watch: Watch, resolution: str) -> None:
-    actions.close(tx, SUBJECT + watch.todo_id, resolution)
+    alerts.close(tx, SUBJECT + watch.todo_id, resolution)
     tx.remove(watch)
 
 
@@ -73,13 +73,13 @@ def needs_step(state: State, watch: Watch, fingerprint: str) -> bool:
     if watch.escalated:
         return False
     todo, agent = state.need(Todo, watch.todo_id), owner(state, watch)
-    calls = attention.calls_about(state, todo, agent) if agent else []
+    calls = pending.calls_about(state, todo, agent) if agent else []
     mine = (
         c
         for c in calls
         if isinstance(c.cause, Wake) and WakeReason.SUBTREE_STOPPED in c.cause.reasons
     )
-    return all(call.obstacle or attention.is_ignored(state, call) for call in mine)
+    return all(call.obstacle or pending.is_ignored(state, call) for call in mine)
 
 
 def check(tx: Transaction) -> list[Step]:
@@ -90,8 +90,8 @@ def check(tx: Transaction) -> list[Step]:
             _end(tx, watch, "the todo has ended")
         elif fingerprint := standstill(tx, watch, Liveness(tx)):
             steps += [_step(tx, watch, fingerprint)] if needs_step(tx, watch, fingerprint) else []
-        elif actions.open_for(tx, subject):
-            actions.close(tx, subject, "it moves again")
+        elif alerts.open_for(tx, subject):
+            alerts.close(tx, subject, "it moves again")
             tx.put(replace(watch, escalated=False))
             steps.append(Step("resolved", "its subtree moves again", watch.todo_id))
     return steps
@@ -112,7 +112,7 @@ def _step(tx: Transaction, watch: Watch, fingerprint: str) -> Step:
         if attempts
         else "no owner can act"
     )
-    actions.raise_for(
+    alerts.raise_for(
         tx, SUBJECT + todo.todo_id, ActionKind.ESCALATE, f"{reason}; {tried}", todo.key
     )
     tx.put(replace(watch, escalated=True))

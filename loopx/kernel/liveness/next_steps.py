@@ -5,17 +5,17 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from loopx.kernel.liveness import attention, ladder
+from loopx.kernel.liveness import pending, retries
 from loopx.kernel.model import settings
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Status, Todo, Wake
 from loopx.kernel.model.schema import Obstructs, Stand
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative, spell
-from loopx.kernel.runs import runs, slots
+from loopx.kernel.runs import quota, runs
 from loopx.kernel.team import agents, budgets, goals, modes
-from loopx.kernel.todos import conditions, holds, queue, readiness, statuses
-from loopx.kernel.todos.queue import Lane, LaneKey
+from loopx.kernel.todos import conditions, holds, readiness, ready_queue, statuses
+from loopx.kernel.todos.ready_queue import Lane, LaneKey
 
 _AWAITS_AGENT = {
     Stand.QUEUED: "it is ready for {who}",
@@ -166,8 +166,8 @@ class Liveness:
             return Path(
                 True, "monitor", f"its monitor is due {relative(monitor.due_at, state.now)}"
             )
-        for call in attention.calls_about(state, todo, owner):
-            if not attention.is_ignored(state, call):
+        for call in pending.calls_about(state, todo, owner):
+            if not pending.is_ignored(state, call):
                 what = (
                     "a wake about it is undelivered"
                     if isinstance(call.cause, Wake)
@@ -222,7 +222,7 @@ class Liveness:
             assert stop
             hint = takeover(stand, _THIS) if stop.code == "agent_retired" else stop.hint
             return _Reliance(Path(False, stop.code, stop.detail, hint))
-        if is_work and (stop := slots.against(state, goal_id)):
+        if is_work and (stop := quota.against(state, goal_id)):
             return _Reliance(Path(True, stop.code, stop.detail))
         who = f"agent {owner}" if owner else "an agent"
         path = Path(True, "agent", _AWAITS_AGENT.get(Stand(stand), "").format(who=who))
@@ -240,11 +240,11 @@ class Liveness:
     def stranded(self, goal_ids: Collection[str] | None = None) -> Iterator[Stranded]:
         """Every place where a path ends. Whole lanes are judged at once."""
         state = self._state
-        singles = [todo.todo_id for todo in ladder.lost_todos(state)]
-        for lane in queue.lanes(
+        singles = [todo.todo_id for todo in retries.lost_todos(state)]
+        for lane in ready_queue.lanes(
             state, [*_AWAITS_AGENT, *_WATCHED, *_DEAD_ENDS, Stand.SPENT], None, goal_ids
         ):
-            ids = (place.todo_id for place in queue.places(state, lane))
+            ids = (place.todo_id for place in ready_queue.places(state, lane))
             if lane.stand in _DEAD_ENDS:
                 code = "cancelled_blocker" if lane.stand == Stand.DEAD_END else "parked_blocker"
                 yield Stranded(code, lane.size, ids, lane)
@@ -255,10 +255,10 @@ class Liveness:
             elif lane.stand == Stand.SPENT:
                 singles += ids
             elif lane.stand in _AWAITS_AGENT and heard and state.now - heard >= self._patience:
-                size, oldest = queue.waiting_since(state, lane, state.now - self._patience)
+                size, oldest = ready_queue.waiting_since(state, lane, state.now - self._patience)
                 if size:
                     yield Stranded("lapsed", size, oldest)
-        singles += [call.todo.key for call in attention.monitor_calls(state) if not call.obstacle]
+        singles += [call.todo.key for call in pending.monitor_calls(state) if not call.obstacle]
         singles += conditions.overdue(state, self._patience)
         by_code: dict[str, list[str]] = {}
         for todo in state.todos(dict.fromkeys(singles)):

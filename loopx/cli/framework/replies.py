@@ -6,7 +6,7 @@ from loopx.kernel.model.records import Run, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.model.times import spell
 from loopx.kernel.todos import readiness
-from loopx.views import shapes
+from loopx.views import serializers
 
 
 def told(tx: Transaction, todo: Todo, verb: str, otherwise: str = "No change to") -> Reply:
@@ -14,7 +14,7 @@ def told(tx: Transaction, todo: Todo, verb: str, otherwise: str = "No change to"
     waits = readiness.obstacles(tx, todo, None) if todo.is_open and todo.is_work else ()
     lines = [f"{verb if tx.writes else otherwise} {todo.todo_id}: {todo.title}"]
     lines += [f"  {reason.detail}" for reason in waits if reason.code != "owned"]
-    return Reply({"todo": shapes.todo(todo)}, lines)
+    return Reply({"todo": serializers.todo(todo)}, lines)
 
 
 def deadline(run: Run) -> str:

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from loopx.kernel.liveness import arming, attention, monitors
+from loopx.kernel.liveness import monitors, pending, polling
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import refuse
@@ -14,7 +14,7 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import outbox
 from loopx.kernel.planning import proposals
 from loopx.kernel.planning.proposals import Outcome, Proposal
-from loopx.kernel.runs import runs, slots
+from loopx.kernel.runs import quota, runs
 from loopx.kernel.team import agents, goals, modes
 from loopx.kernel.todos import authority, deferrals, thread
 from loopx_state import Fields
@@ -83,7 +83,7 @@ class Reading:
     def situation(self, todo_id: str) -> Situation:
         state, todo = self._state, self._state.need(Todo, todo_id)
         chain = goals.chain(state, todo.goal_id)
-        quotas = filter(None, (slots.usage(state, goal) for goal in chain))
+        quotas = filter(None, (quota.usage(state, goal) for goal in chain))
         sources = filter(None, (todo_id, todo.source_id))
         return Situation(
             self._facts(todo),
@@ -114,7 +114,7 @@ class Reading:
 
     def due_monitors(self, action_kind: str) -> list[TodoFacts]:
         """The calling agent's monitors of one kind that are due, and that it may poll now."""
-        calls = attention.monitor_calls(self._state, agents.acting(self._state))
+        calls = pending.monitor_calls(self._state, agents.acting(self._state))
         due = (
             self._facts(call.todo) for call in calls if call.todo.is_monitor and not call.obstacle
         )
@@ -190,7 +190,7 @@ class Execution(Reading):
     def polled(self, todo_id: str, changed: bool, not_before: timedelta | None = None) -> None:
         """Arm a monitor again, if it is still open. `not_before` waits out a failure instead."""
         if self._tx.need(Todo, todo_id).is_open:
-            arming.poll(self._tx, todo_id, changed, not_before)
+            polling.poll(self._tx, todo_id, changed, not_before)
 
     def unwatch(self, subject: str) -> None:
         """Take a subject off its monitor, with no finding about what follows."""
