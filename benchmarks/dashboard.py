@@ -34,7 +34,7 @@ def add_history(home: Path, size: int) -> None:
     with workspace.transaction(Actor(), "benchmark") as tx:
         for n in range(min(RUNS, size // 4)):
             end = tx.now - (RUNS - n) * timedelta(minutes=2)
-            todo = replace(tx.need(Todo, f"t{size - 1 - n}"), status=Status.DONE, moved_at=end)
+            todo = replace(tx.require(Todo, f"t{size - 1 - n}"), status=Status.DONE, moved_at=end)
             run = Run(f"r{n}", "ada", RunStatus.SUCCEEDED, end - lasting, end, lasting, todo.key)
             tx.put(todo)
             tx.put(replace(run, ended_at=end, goal_id="g", cost_usd=0.25))

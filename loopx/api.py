@@ -26,7 +26,7 @@ from loopx.kernel.model.errors import (
     StoreFailure,
 )
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.model.times import parse_duration, spell
+from loopx.kernel.model.times import format_duration, parse_duration
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents
@@ -108,7 +108,7 @@ class Loop:
         self._directory = (location.here() / directory).resolve()
         self._local = threading.local()
         with self._read() as state:
-            self._actor = self._actor._replace(agent=agents.acting(state).name)
+            self._actor = self._actor._replace(agent=agents.current(state).name)
 
     def __enter__(self) -> Self:
         return self
@@ -166,7 +166,7 @@ class Loop:
     def todo(self, todo_id: str) -> Todo:
         """A todo as it is now."""
         with self._read() as state:
-            return _public(conditions.as_of_now(state, state.need(records.Todo, todo_id)))
+            return _public(conditions.as_of_now(state, state.require(records.Todo, todo_id)))
 
     def context(self, todo_id: str) -> str:
         """All that a fresh agent needs to take up a todo, as Markdown of at most 8 KB."""
@@ -214,7 +214,7 @@ class Loop:
     def acknowledge(self, todo_id: str) -> None:
         """Say that the wake about a todo has been seen. Any write to the todo does too."""
         with self._write("wake ack") as tx:
-            if wake := self._wake(tx, tx.need(records.Todo, todo_id).todo_id):
+            if wake := self._wake(tx, tx.require(records.Todo, todo_id).todo_id):
                 wakes.acknowledge(tx, wake.wake_id)
 
     def approve(self, todo_id: str, comment: str = "") -> Todo:
@@ -264,7 +264,7 @@ class Loop:
 
     def _checkout(self) -> Checkout | None:
         with self._read() as state:
-            return inspection.look(state, self._directory)
+            return inspection.checkout_if_needed(state, self._directory)
 
     def _wake(self, state: State, todo_id: str) -> records.Wake | None:
         return wakes.undelivered(state, self._actor.agent, todo_id)
@@ -291,7 +291,7 @@ class Claim:
         lasting = None if ttl is None else _duration(ttl)
         with self._write("renew") as tx:
             runs.require_holding(tx, self.todo_id)
-            return runs.renew(tx, runs.calling(tx), lasting).expires_at
+            return runs.renew(tx, runs.current(tx), lasting).expires_at
 
     def done(
         self,
@@ -328,9 +328,9 @@ class Claim:
         If they have approved it already, the todo stays held, and its status `in_progress`.
         """
         with self._write("gate open") as tx:
-            if gates.ask(tx, question, [self.todo_id], scope).is_open:
+            if gates.open_gate(tx, question, [self.todo_id], scope).is_open:
                 handoffs.block(tx, self.todo_id, (), None)
-            return _public(tx.need(records.Todo, self.todo_id))
+            return _public(tx.require(records.Todo, self.todo_id))
 
     def wait(self, duration: timedelta | str) -> Todo:
         """Arm a monitor: `should_run` offers the todo again after this long."""
@@ -356,7 +356,7 @@ def _public(todo: records.Todo) -> Todo:
 
 def _duration(value: timedelta | str) -> timedelta:
     """Both spellings get the same bounds."""
-    return parse_duration(spell(value) if isinstance(value, timedelta) else str(value))
+    return parse_duration(format_duration(value) if isinstance(value, timedelta) else str(value))
 
 
 def _several(values: Sequence[str]) -> list[str]:

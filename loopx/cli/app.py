@@ -100,7 +100,7 @@ def run(arguments: Sequence[str]) -> int:
         return _dispatch(arguments)
     except Exception as error:
         failure = _explained(error)
-        with output.delivering():
+        with output.printing():
             output.fail(failure, as_json)
         return failure.exit_code
 
@@ -244,7 +244,7 @@ def _build(path: str, command: Command) -> Any:
                 reply = _answer(call, command, built.params, values)
         finally:
             call.close()
-        with output.delivering():
+        with output.printing():
             output.answer(call, reply)
         return reply.exit_code
 

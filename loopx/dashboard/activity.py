@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from loopx.kernel.model.records import Run, Todo
-from loopx.kernel.model.state import State, marks
+from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.runs import runs
 
 _RUNS = 200
@@ -53,7 +53,7 @@ class Activity(NamedTuple):
 def latest(state: State, under: Collection[str] | None) -> Activity | None:
     """The day that ends with the last run, or as much of it as the latest runs take."""
     goal_ids = list(under or ())
-    here = f"goal_id IN ({marks(goal_ids)})" if goal_ids else "true"
+    here = f"goal_id IN ({placeholders(goal_ids)})" if goal_ids else "true"
     found = [
         *state.find(Run, f"live IS NOT NULL AND {here}", *goal_ids, limit=_RUNS),
         *state.find(Run, f"live IS NULL AND {here}", *goal_ids, order="seq DESC", limit=_RUNS),

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from itertools import islice
 from typing import NamedTuple
 
-from loopx.kernel.model.schema import Stand
-from loopx.kernel.model.state import State, marks
+from loopx.kernel.model.schema import QueueState
+from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.todos import conditions, ready_queue
-from loopx.kernel.todos.ready_queue import Lane
+from loopx.kernel.todos.ready_queue import Partition
 from loopx.views import cards
 from loopx.views.cards import Card, Phase
 
@@ -22,16 +22,16 @@ _TITLES = {
 }
 _JOINS = {Phase.WATCHING: Phase.WAITING, Phase.LOST: Phase.RUNNING, Phase.IN_REVIEW: Phase.RUNNING}
 _LIKELY = {
-    Stand.PARKED: Phase.PARKED,
-    Stand.QUEUED: Phase.READY,
-    **dict.fromkeys((Stand.RUNNING, Stand.LOST, Stand.REVIEW), Phase.RUNNING),
+    QueueState.PARKED: Phase.PARKED,
+    QueueState.QUEUED: Phase.READY,
+    **dict.fromkeys((QueueState.RUNNING, QueueState.LOST, QueueState.REVIEW), Phase.RUNNING),
     **dict.fromkeys(
         (
-            Stand.GATE,
-            Stand.PERSON_REVIEW,
-            Stand.BLOCKED_ON_PERSON,
-            Stand.FOR_PERSON,
-            Stand.DEAD_END,
+            QueueState.GATE,
+            QueueState.PERSON_REVIEW,
+            QueueState.BLOCKED_ON_PERSON,
+            QueueState.FOR_PERSON,
+            QueueState.DEAD_END,
         ),
         Phase.NEEDS_YOU,
     ),
@@ -47,16 +47,18 @@ class Column(NamedTuple):
 
 def columns(state: State, under: Collection[str] | None, limit: int) -> list[Column]:
     """A todo that is read goes where its card says, and takes its count along."""
-    lanes: dict[Phase, list[Lane]] = {phase: [] for phase in _TITLES}
-    for lane in ready_queue.lanes(
-        state, [s for s in Stand if s is not Stand.FINISHED], None, under
+    partitions: dict[Phase, list[Partition]] = {phase: [] for phase in _TITLES}
+    for partition in ready_queue.partitions(
+        state, [s for s in QueueState if s is not QueueState.FINISHED], None, under
     ):
-        lanes[_likely(state, lane)].append(lane)
-    totals = Counter({phase: sum(lane.size for lane in lanes[phase]) for phase in lanes})
+        partitions[_likely(state, partition)].append(partition)
+    totals = Counter(
+        {phase: sum(partition.size for partition in partitions[phase]) for phase in partitions}
+    )
     read = {
-        place.todo_id: phase
-        for phase in lanes
-        for place in islice(ready_queue.in_order(state, lanes[phase]), limit or None)
+        position.todo_id: phase
+        for phase in partitions
+        for position in islice(ready_queue.in_order(state, partitions[phase]), limit or None)
     }
     due, *params = conditions.due_sql(state)
     resumed = state.select(f"SELECT key, goal_id FROM todos WHERE {due}", *params)
@@ -73,17 +75,17 @@ def columns(state: State, under: Collection[str] | None, limit: int) -> list[Col
     return [Column(p, title, held[p][: limit or None], totals[p]) for p, title in _TITLES.items()]
 
 
-def _likely(state: State, lane: Lane) -> Phase:
-    if lane.stand == Stand.QUEUED and ready_queue.stopped(state, lane, None):
+def _likely(state: State, partition: Partition) -> Phase:
+    if partition.queue_state == QueueState.QUEUED and ready_queue.obstacle(state, partition, None):
         return Phase.WAITING
-    return _LIKELY.get(Stand(lane.stand), Phase.WAITING)
+    return _LIKELY.get(QueueState(partition.queue_state), Phase.WAITING)
 
 
 def _done(state: State, under: Collection[str] | None, limit: int) -> tuple[list[Card], int]:
     """The latest first."""
     goal_ids = list(under or ())
-    where = "stand = 'finished' AND status = 'done' AND task_class = 'advancement_task'"
-    where += f" AND goal_id IN ({marks(goal_ids)})" * bool(goal_ids)
+    where = "queue_state = 'finished' AND status = 'done' AND task_class = 'advancement_task'"
+    where += f" AND goal_id IN ({placeholders(goal_ids)})" * bool(goal_ids)
     total = state.value(f"SELECT coalesce(sum(n), 0) FROM queue_counts WHERE {where}", *goal_ids)
     latest = f"SELECT key FROM queue WHERE {where} ORDER BY since DESC LIMIT {limit or -1}"
     return [cards.of(state, key) for (key,) in state.select(latest, *goal_ids)], total

@@ -33,13 +33,13 @@ def of(state: State, todo_id: str, limit: int) -> Detail:
 
     kin = {
         "Depends on": graph.blockers(card.todo),
-        "Holds up": [] if card.todo.satisfies else selected("todos_awaits WHERE value"),
+        "Holds up": [] if card.todo.unblocks_dependants else selected("todos_awaits WHERE value"),
         "Part of": [card.todo.parent_id] if card.todo.parent_id else [],
         "Parts": selected("todos WHERE parent_id"),
     }
     return Detail(
         card,
-        state.need(Goal, card.todo.goal_id),
+        state.require(Goal, card.todo.goal_id),
         why.of(state, todo_id),
         {
             name: Kin([cards.of(state, key) for key in keys[:_KIN]], len(keys))

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from loopx.kernel.model.records import Budget, Period
-from loopx.kernel.model.state import State, marks
-from loopx.kernel.model.times import relative, spell
+from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota
 from loopx.kernel.team import budgets, goals
 from loopx.kernel.team.budgets import Amounts
@@ -52,7 +52,7 @@ def meters(state: State, goal_id: str | None) -> Iterator[Meter]:
     for goal in among:
         if usage := quota.usage(state, goal):
             note = f"free {relative(usage.free_at, state.now)}" if usage.free_at else "rolling"
-            name = f"goal {goal.key} per {spell(usage.window)}"
+            name = f"goal {goal.key} per {format_duration(usage.window)}"
             yield Meter(name, "slots", usage.used, usage.slots, note)
 
 
@@ -60,7 +60,7 @@ def days(state: State, goal_id: str | None) -> Days | None:
     """The last days as budgets count them: in UTC, with a run at its cap until it reports."""
     first = budgets.period(Period.DAY, state.now)[0] - timedelta(days=_DAYS - 1)
     goal_ids = goals.subtree(state, goal_id) if goal_id else []
-    here = f"AND goal_id IN ({marks(goal_ids)})" * bool(goal_ids)
+    here = f"AND goal_id IN ({placeholders(goal_ids)})" * bool(goal_ids)
     rows = state.select(
         "SELECT substr(charged_at, 1, 10), total(charged_usd), total(tokens), count(*) FROM runs "
         f"WHERE charged_at >= ? {here} GROUP BY 1",

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from loopx.extensions.contract import ProviderError
 from loopx.kernel.model.errors import LoopxError
-from loopx.kernel.model.times import spell
+from loopx.kernel.model.times import format_duration
 from loopx.views.text import encodable
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def isolated(work: Callable[[], T], timeout: timedelta) -> T:
                 break
             answer += chunk
         else:
-            raise ProviderError(f"it took longer than {spell(timeout)}")
+            raise ProviderError(f"it took longer than {format_duration(timeout)}")
     finally:
         os.close(read)
         os.kill(pid, signal.SIGKILL)

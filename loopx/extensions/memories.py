@@ -88,7 +88,7 @@ def for_context(
     workspace: Workspace, todo_id: str, directory: Path
 ) -> tuple[list[Entry], list[str]]:
     with workspace.read() as state:
-        todo = state.need(Todo, todo_id)
+        todo = state.require(Todo, todo_id)
     query = f"{todo.title}\n{todo.description}".strip()
     advice, problems = recall(workspace, query, directory, todo.task_repository)
     entries = [

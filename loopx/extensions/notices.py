@@ -47,7 +47,7 @@ def _asking(item: Item) -> str:
         clip(item.detail, _TEXT),
     ]
     lines += [f"Answer with: {item.command} --user YOUR_NAME"] * bool(item.command)
-    return "\n".join(outbox.inert(line) for line in lines if line)
+    return "\n".join(outbox.without_markup(line) for line in lines if line)
 
 
 def _report(state: State) -> str:

@@ -11,7 +11,7 @@ from loopx.extensions.contract import Letter, ProviderError, Rejected, Sink
 from loopx.extensions.isolation import described
 from loopx.kernel import processes
 from loopx.kernel.model import settings
-from loopx.kernel.model.records import Delivery, Extension, Message, ProviderKind
+from loopx.kernel.model.records import Extension, Message, MessageState, ProviderKind
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import outbox
 from loopx.kernel.workspace import NOBODY, Workspace
@@ -36,7 +36,7 @@ def drain(workspace: Workspace) -> list[str]:
         except ProviderError as error:
             errors = [str(error)]
             with _writing(workspace) as tx:
-                for message in outbox.due(tx, tx.need(Extension, extension.name)):
+                for message in outbox.due(tx, tx.require(Extension, extension.name)):
                     outbox.failed(tx, message.message_id, str(error))
         problems += [f"{extension.name}: {error}" for error in errors]
     return problems
@@ -49,7 +49,7 @@ def _deliver_due(
     errors: list[str] = []
     while True:
         with _writing(workspace) as tx:
-            taken = outbox.intend(tx, name, me)
+            taken = outbox.take_next(tx, name, me)
         if taken is None:
             return errors
         message, may_be_sent = taken
@@ -58,7 +58,7 @@ def _deliver_due(
         except Exception as error:
             errors.append(clean(described(error)))
             with _writing(workspace) as tx:
-                is_queued = tx.need(Message, message.key).state is Delivery.QUEUED
+                is_queued = tx.require(Message, message.key).state is MessageState.QUEUED
                 is_unsent = isinstance(error, Rejected) and is_queued and not may_be_sent
                 outbox.failed(tx, message.key, errors[-1], getattr(error, "wait", None), is_unsent)
         if time.monotonic() >= until:
@@ -69,7 +69,7 @@ def _deliver(workspace: Workspace, sink: Sink, message: Message, may_be_sent: bo
     letter = Letter(
         message.key, message.text, message.first_tried_at or message.created_at, message.handle
     )
-    if message.state is Delivery.QUEUED:
+    if message.state is MessageState.QUEUED:
         handle = (sink.find(letter) if may_be_sent else None) or sink.send(letter)
         with _writing(workspace) as tx:
             message = outbox.sent(tx, message.key, handle)

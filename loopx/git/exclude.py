@@ -20,15 +20,15 @@ _OURS = {
 }
 
 
-def shield_from_git(home: Path) -> None:
+def hide_from_git(home: Path) -> None:
     """Keep live state out of commits, and out of the way of `git clean -fdx`."""
     if home.name != NAME and {entry.name for entry in home.iterdir()} - _OURS:
         return  # LOOPX_HOME names a directory with other uses
     if not (home / ".gitignore").exists():
         (home / ".gitignore").write_text("*\n")
     if not (home / ".git").exists():
-        git.ask(home, "init", "--quiet", "--template=")  # git clean skips a nested repository
-    found = git.ask(home.parent, "rev-parse", "--show-prefix", "--git-path", "info/exclude")
+        git.output(home, "init", "--quiet", "--template=")  # git clean skips a nested repository
+    found = git.output(home.parent, "rev-parse", "--show-prefix", "--git-path", "info/exclude")
     if found is None:
         return
     prefix, exclude_path = found.split("\n")[:2]
@@ -44,4 +44,4 @@ def shield_from_git(home: Path) -> None:
 
 
 def is_tracked(home: Path) -> bool:
-    return bool(git.ask(home.parent, "ls-files", "--", home.name))
+    return bool(git.output(home.parent, "ls-files", "--", home.name))

@@ -10,7 +10,7 @@ _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 """Set inside git's hooks, where they would point every call at the hook's own repository."""
 
 
-def ask(directory: Path, *arguments: str) -> str | None:
+def output(directory: Path, *arguments: str) -> str | None:
     """What git prints, or None if it fails or isn't installed."""
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     command = ["git", "--no-optional-locks", *arguments]

@@ -12,7 +12,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.runs import leases, runs
 
 
-def look(state: State, directory: Path) -> Checkout | None:
+def checkout_if_needed(state: State, directory: Path) -> Checkout | None:
     """The checkout that a claim is made from. Git isn't asked unless some todo could care."""
     cares = state.value("SELECT 1 FROM todos WHERE open_repository IS NOT NULL LIMIT 1")
     return checkouts.at(directory) if cares else None

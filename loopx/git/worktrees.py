@@ -23,7 +23,7 @@ _MERGER = (
 )
 
 
-class Unfit(Exception):
+class WorktreeError(Exception):
     """What a person has to do before the todo can be worked on."""
 
 
@@ -58,9 +58,9 @@ def prepare(home: Path, todo: Todo, near: Sequence[Path], built_on: Sequence[Tod
             _add(source, place, branch(todo.todo_id))
         tree = existing(home, todo.todo_id)
         if not (tree and tree.is_of(todo.task_repository)):
-            raise Unfit(f"move {place} away: it is no worktree of {todo.task_repository}")
+            raise WorktreeError(f"move {place} away: it is no worktree of {todo.task_repository}")
         if _is_behind(tree, todo):
-            raise Unfit(
+            raise WorktreeError(
                 f"pull the branch {branch(todo.todo_id)} from {todo.branch_host} into {place}"
             )
         _require_branches(tree, built_on)
@@ -73,9 +73,9 @@ def _source(repository: str, near: Sequence[Path]) -> Checkout:
         found = checkouts.at(place)
         if found and found.is_of(repository):
             if not found.head:
-                raise Unfit(f"make a first commit in {found.top}")
+                raise WorktreeError(f"make a first commit in {found.top}")
             return found
-    raise Unfit(
+    raise WorktreeError(
         f"clone {repository}, and point its agent there with loopx agent set NAME --dir CLONE"
     )
 
@@ -85,13 +85,15 @@ def _require_branches(checkout: Checkout, todos: Sequence[Todo]) -> None:
     for todo in todos:
         if _is_behind(checkout, todo):
             name = branch(todo.todo_id)
-            raise Unfit(f"fetch the branch {name} from {todo.branch_host} into {checkout.top}")
+            raise WorktreeError(
+                f"fetch the branch {name} from {todo.branch_host} into {checkout.top}"
+            )
 
 
 def _is_behind(checkout: Checkout, todo: Todo) -> bool:
     ref = f"refs/heads/{branch(todo.todo_id)}"
     question = ("merge-base", "--is-ancestor", todo.branch_commit or ref, ref)
-    return is_elsewhere(todo) and git.ask(checkout.top, *question) is None
+    return is_elsewhere(todo) and git.output(checkout.top, *question) is None
 
 
 def is_elsewhere(todo: Todo) -> bool:
@@ -99,33 +101,37 @@ def is_elsewhere(todo: Todo) -> bool:
 
 
 def _has_branch(checkout: Checkout, name: str) -> bool:
-    return git.ask(checkout.top, "rev-parse", "--verify", f"refs/heads/{name}") is not None
+    return git.output(checkout.top, "rev-parse", "--verify", f"refs/heads/{name}") is not None
 
 
 def _add(source: Checkout, place: Path, name: str) -> None:
     if f"worktree {place.resolve()}\n" in (
-        git.ask(source.top, "worktree", "list", "--porcelain") or ""
+        git.output(source.top, "worktree", "list", "--porcelain") or ""
     ):
-        git.ask(source.top, "worktree", "remove", str(place))  # its directory was deleted by hand
+        git.output(
+            source.top, "worktree", "remove", str(place)
+        )  # its directory was deleted by hand
     start = [str(place), name] if _has_branch(source, name) else ["-b", name, str(place), "HEAD"]
-    if git.ask(source.top, "worktree", "add", "--quiet", *start) is None:
-        raise Unfit(f"see why this fails in {source.top}: git worktree add {' '.join(start)}")
+    if git.output(source.top, "worktree", "add", "--quiet", *start) is None:
+        raise WorktreeError(
+            f"see why this fails in {source.top}: git worktree add {' '.join(start)}"
+        )
 
 
 def _merge_blockers(tree: Checkout, todo_ids: Sequence[str]) -> None:
     refs = [f"refs/heads/{branch(todo_id)}" for todo_id in todo_ids]
-    lacking = refs and git.ask(
+    lacking = refs and git.output(
         tree.top, "for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD", *refs
     )
-    if lacking and git.ask(tree.top, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
-        raise Unfit(f"commit the merge that is under way in {tree.top}")
+    if lacking and git.output(tree.top, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
+        raise WorktreeError(f"commit the merge that is under way in {tree.top}")
     for name in (lacking or "").split():
         merging = ("merge", "--quiet", "--ff", "--no-edit", "--no-verify", name)
-        if git.ask(tree.top, *_MERGER, *merging) is None:
-            conflicts = git.ask(tree.top, "diff", "--name-only", "--diff-filter=U")
-            git.ask(tree.top, "merge", "--abort")
+        if git.output(tree.top, *_MERGER, *merging) is None:
+            conflicts = git.output(tree.top, "diff", "--name-only", "--diff-filter=U")
+            git.output(tree.top, "merge", "--abort")
             cause = "it conflicts with what is there" if conflicts else "git refused to"
-            raise Unfit(f"merge {name} by hand in {tree.top}, and commit that: {cause}")
+            raise WorktreeError(f"merge {name} by hand in {tree.top}, and commit that: {cause}")
 
 
 def remove(home: Path, todo_id: str) -> str | None:
@@ -135,13 +141,16 @@ def remove(home: Path, todo_id: str) -> str | None:
         if not place.exists():
             return None
         tree = existing(home, todo_id)
-        if tree is None or git.ask(place, "status", "--porcelain", "--untracked-files=all") != "":
+        if (
+            tree is None
+            or git.output(place, "status", "--porcelain", "--untracked-files=all") != ""
+        ):
             return f"commit or discard what is unsaved in {place}"
-        if not git.ask(place, "for-each-ref", "--count=1", "--contains=HEAD"):
+        if not git.output(place, "for-each-ref", "--count=1", "--contains=HEAD"):
             return f"put the commits in {place} on a branch"
         if not _catch_up(tree, branch(todo_id)):
             return f"bring the work in {place} onto {branch(todo_id)}, which dependants start from"
-        if git.ask(tree.common, "worktree", "remove", os.fspath(place)) is None:
+        if git.output(tree.common, "worktree", "remove", os.fspath(place)) is None:
             return f"see why this fails: git worktree remove {place}"
     return None
 
@@ -150,11 +159,11 @@ def _catch_up(tree: Checkout, name: str) -> bool:
     """An agent may have made a branch of its own. The todo's follows it, if that loses nothing."""
 
     def leads_to(earlier: str, later: str) -> bool:
-        return git.ask(tree.top, "merge-base", "--is-ancestor", earlier, later) is not None
+        return git.output(tree.top, "merge-base", "--is-ancestor", earlier, later) is not None
 
     if leads_to("HEAD", name):
         return True
-    return leads_to(name, "HEAD") and git.ask(tree.top, "branch", "--force", name) is not None
+    return leads_to(name, "HEAD") and git.output(tree.top, "branch", "--force", name) is not None
 
 
 def _alone(home: Path) -> AbstractContextManager[None]:

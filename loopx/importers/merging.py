@@ -7,7 +7,7 @@ from loopx.importers.listing import Listing, has_id, plain, quote
 from loopx.importers.sources import Origin, Source
 from loopx.kernel.model import graphs
 from loopx.kernel.model.errors import BadInput, Conflict
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Imported, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.planning import imports
@@ -83,15 +83,17 @@ class _Import:
                 for key, todo_id in self.ids.items()
                 if marks.get(todo_id)
                 and not marks[todo_id].startswith(self.items[key].mark)
-                and plain(self.tx.need(Imported, todo_id).title) != self.items[key].title
+                and plain(self.tx.require(Imported, todo_id).title) != self.items[key].title
             ],
             "todos that the file no longer has stay open": [
                 todo_id
                 for todo_id, mark in marks.items()
-                if mark and todo_id not in accounted and self.tx.need(Todo, todo_id).is_open
+                if mark and todo_id not in accounted and self.tx.require(Todo, todo_id).is_open
             ],
         }
-        return [f"{what} ({some(names)}): {len(names)}" for what, names in found.items() if names]
+        return [
+            f"{what} ({format_list(names)}): {len(names)}" for what, names in found.items() if names
+        ]
 
     def _remembered(self) -> Source:
         source = self.source
@@ -119,6 +121,6 @@ def _refuse_cycles(listing: Listing) -> None:
             names = [key if has_id(key) else quote(entries[key].title) for key in cycle]
             raise BadInput(
                 f"{listing.where(cycle[0])}: that makes a cycle of {graph}: "
-                + graphs.spell_path(names),
+                + graphs.format_path(names),
                 code="cycle",
             )

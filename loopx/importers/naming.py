@@ -48,7 +48,7 @@ def _taken(state: State, where: str, todo_id: str) -> Conflict:
     owner = next((source.name for source in sources.every(state) if todo_id in source.todos), None)
     hint = "if this is another backlog, name it with --source NAME, and its ids start with that"
     return Conflict(
-        f"{where}: the id {todo_id} already belongs to {quote(state.need(Todo, todo_id).title)}"
+        f"{where}: the id {todo_id} already belongs to {quote(state.require(Todo, todo_id).title)}"
         + (f", from {owner}" if owner else ""),
         hint + (f"; if it is a version of that one, add --source {owner}" if owner else ""),
         "id_taken",

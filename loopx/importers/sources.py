@@ -38,10 +38,10 @@ class Source(Record):
         return self.aliases.get(key) or (key if key in self.todos else self.prefix + key)
 
     def titles(self, state: State) -> dict[str, str]:
-        return {plain(state.need(Imported, todo_id).title): todo_id for todo_id in self.todos}
+        return {plain(state.require(Imported, todo_id).title): todo_id for todo_id in self.todos}
 
     def goal_id(self, state: State) -> str | None:
-        return next((state.need(Todo, todo_id).goal_id for todo_id in self.todos), None)
+        return next((state.require(Todo, todo_id).goal_id for todo_id in self.todos), None)
 
     def recognise(self, state: State, items: dict[str, Item]) -> dict[str, str]:
         """The todos that it already has for a file's items."""
@@ -57,7 +57,7 @@ class Source(Record):
         return ids | matching.match({k: item for k, item in new.items() if has_id(k)}, had_none)
 
     def _item(self, state: State, todo_id: str, is_gone: bool) -> Item:
-        base, todo = state.need(Imported, todo_id), state.need(Todo, todo_id)
+        base, todo = state.require(Imported, todo_id), state.require(Todo, todo_id)
         parent = state.get(Imported, base.parent_id)
         mark, _, turn = self.todos[todo_id].partition(" ")
         return Item(

@@ -11,7 +11,7 @@ from loopx.importers.listing import Listing, at, comment, has_id, plain, quote, 
 from loopx.importers.tables import Row
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Status
 from loopx.kernel.planning.imports import Comment, Entry
 
@@ -42,7 +42,7 @@ def read(lines: Iterable[str], file: str) -> Listing:
     absent = {name for name, needs in _COLUMNS_OF.items() if not any(map(columns.get, needs))}
     listing = Listing(file=file, absent=absent, is_excerpt=header.is_a_trackers)
     if header.unknown and not listing.is_excerpt:
-        listing.warnings.append(f"unknown columns were left out: {some(header.unknown)}")
+        listing.warnings.append(f"unknown columns were left out: {format_list(header.unknown)}")
     # An outline's `1.0` stands beside `1.1`, but a column of floats has only such ids.
     rows = tables.rows(lines, header, file) if columns["id"] else ()
     ids = (cell for row in rows if not _is_total(row) for cell in row.all("id"))
@@ -54,7 +54,7 @@ def read(lines: Iterable[str], file: str) -> Listing:
         raise BadInput(f"{file} has no rows below its header")
     _Links(sheet).resolve()
     if sheet.unused:
-        listing.warnings.append(f"totals and remarks were left out: {some(sheet.unused)}")
+        listing.warnings.append(f"totals and remarks were left out: {format_list(sheet.unused)}")
     listing.warnings += (f"{what}: {count}" for what, count in sheet.doubts.items())
     return listing
 

@@ -29,7 +29,7 @@ def identify(pid: int) -> Process:
     return Process(host(), pid, started, _boot(), _namespace())
 
 
-def look_at(process: Process) -> Life:
+def probe(process: Process) -> Life:
     if process.host != host() or bool(process.boot) != bool(_boot()):
         return Life.UNKNOWN
     if process.boot != _boot():

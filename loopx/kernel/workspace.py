@@ -88,7 +88,7 @@ class Workspace:
                 yield tx
                 if tx.writes:
                     if tx.actor.agent:
-                        tx.need(Agent, tx.actor.agent)
+                        tx.require(Agent, tx.actor.agent)
                     runs.fence(tx, run)
                     for todo in tx.todos(list(tx.touched)):
                         closing.drop_if_unwanted(tx, todo)

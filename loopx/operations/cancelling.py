@@ -19,11 +19,11 @@ def cancel(
     """Only a process that the heartbeat started is ended. Any other just can't write any more."""
     with transaction() as tx:
         run, grace = run_control.ask_to_cancel(tx, run_id), settings.duration(tx, "kill_grace")
-    if run.by_heartbeat and run.process and processes.look_at(run.process) is Life.ALIVE:
+    if run.by_heartbeat and run.process and processes.probe(run.process) is Life.ALIVE:
         process_groups.end_group(run.process.pid, grace)
     with transaction() as tx:
-        if (run := tx.need(Run, run_id)).ended_at:  # its supervisor was quicker
+        if (run := tx.require(Run, run_id)).ended_at:  # its supervisor was quicker
             return run, []
-        ending = run_control.Ending(RunStatus.CANCELLED, run_control.cancelled(run))
+        result = run_control.RunResult(RunStatus.CANCELLED, run_control.cancellation_summary(run))
         tx.actor = tx.actor._replace(run=None)
-        return run_control.end(tx, run, ending)
+        return run_control.end(tx, run, result)

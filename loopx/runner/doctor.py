@@ -52,9 +52,12 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         stranded = sum(some.size for some in Liveness(state).stranded())
         stuck = state.first(Message, "state IN ('failed', 'queued') AND attempts > 0")
     for agent in team:
-        lack = environment.lack(workspace.project, agent)
+        missing = environment.missing_requirement(workspace.project, agent)
         yield finding(
-            f"agent {agent.name}", lack and "it can't be started", "it can be started", lack or ""
+            f"agent {agent.name}",
+            missing and "it can't be started",
+            "it can be started",
+            missing or "",
         )
     yield from (of_provider(workspace, extension) for extension in extensions)
     if extensions:

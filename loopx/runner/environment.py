@@ -17,7 +17,7 @@ def directory(project: Path, agent: Agent) -> Path:
     return Path(agent.directory) if agent.directory else project
 
 
-def environment(home: Path, run: Run) -> dict[str, str]:
+def variables(home: Path, run: Run) -> dict[str, str]:
     """Never LOOPX_USER: whoever started the heartbeat lends the agent no authority."""
     kept = {
         name: value for name, value in os.environ.items() if name not in ("LOOPX_USER", HOOK_TOKEN)
@@ -59,7 +59,7 @@ def secrets(state: State) -> list[str]:
     return found
 
 
-def lack(project: Path, agent: Agent) -> str | None:
+def missing_requirement(project: Path, agent: Agent) -> str | None:
     """What a person has to do before this agent can be started."""
     if missing := [name for name in agent.requires_env if not os.environ.get(name)]:
         return f"set {', '.join(missing)[:300]} for the heartbeat: agent {agent.name} requires it"

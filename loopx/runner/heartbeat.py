@@ -80,7 +80,7 @@ class Heartbeat:
 
     def _one_beat(self, signals: Signals) -> None:
         """Each agent is asked until it says no, or has had as many runs as it may have at once."""
-        self._tend()
+        self._housekeeping()
         while not signals.stop:
             self._dispatch(once=True)
             if not self._supervised:
@@ -96,16 +96,16 @@ class Heartbeat:
         while not signals.stop:
             try:
                 self._reap()
-                mark = self._workspace.store.mark()
-                self._tend()
+                version = self._workspace.store.version()
+                self._housekeeping()
                 self._dispatch(once=False)
                 self._notify()
                 self._retry = _FIRST_RETRY
-                if mark != self._workspace.store.mark():
+                if version != self._workspace.store.version():
                     continue  # what this beat did may have made more to do
                 if until is Until.IDLE and not self._supervised:
                     return
-                self._sleep(signals, self._time_to_deadline(), mark=mark)
+                self._sleep(signals, self._time_to_deadline(), version=version)
             except StoreError as error:
                 if until is Until.IDLE:
                     raise
@@ -113,7 +113,7 @@ class Heartbeat:
                 signals.wait(self._retry)
                 self._retry = min(self._retry * 2, _LONGEST_SLEEP)
 
-    def _tend(self) -> None:
+    def _housekeeping(self) -> None:
         """All that needs no agent, and so costs no tokens."""
         with self._writing() as tx:
             steps = recovery.recover(tx)
@@ -125,31 +125,33 @@ class Heartbeat:
 
     def _sweep(self) -> None:
         with self._workspace.read() as state:
-            finished = worktree_rules.due(state)
+            finished = worktree_rules.removable(state)
         for todo in finished:
             if self._workspace.server and worktrees.is_elsewhere(todo):
                 continue  # only that host can look into it
             unsaved = worktrees.remove(self._home, todo.todo_id)
             with self._writing() as tx:
                 if unsaved:
-                    worktree_rules.kept(tx, todo.todo_id, unsaved)
+                    worktree_rules.record_kept(tx, todo.todo_id, unsaved)
                 else:
-                    worktree_rules.removed(tx, todo.todo_id)
+                    worktree_rules.record_removed(tx, todo.todo_id)
             if unsaved:
                 self._report(Step("unsaved", unsaved, todo.todo_id))
 
     def _poll(self) -> None:
         with self._workspace.read() as state:
-            calls = [call for call in pending.monitor_calls(state) if not call.obstacle]
-        due = {(c.agent.name, c.todo.action_kind or "") for c in calls if self._serves(c.agent)}
-        pollers, mark = self._find_pollers() if due else {}, self._workspace.store.mark()
+            requests = [
+                request for request in pending.monitor_requests(state) if not request.obstacle
+            ]
+        due = {(c.agent.name, c.todo.action_kind or "") for c in requests if self._serves(c.agent)}
+        pollers, version = self._find_pollers() if due else {}, self._workspace.store.version()
         for name, kind in sorted(due):
             try:
                 if kind in pollers:
                     pollers[kind](Actor(name))
             except Exception as error:  # a capability's fault mustn't stop the team
                 self._report(Step("error", f"polling {kind} for {name} failed: {error}"))
-        self.changed |= mark != self._workspace.store.mark()
+        self.changed |= version != self._workspace.store.version()
 
     def _notify(self) -> None:
         """After dispatch, so that a slow provider keeps no agent waiting."""
@@ -158,16 +160,16 @@ class Heartbeat:
                 return
         from loopx.extensions import sending  # finding entry points is slow
 
-        mark = self._workspace.store.mark()
+        version = self._workspace.store.version()
         for problem in sending.drain(self._workspace):
             self._report(Step("error", problem))
-        self.changed |= mark != self._workspace.store.mark()
+        self.changed |= version != self._workspace.store.version()
 
     def _dispatch(self, once: bool) -> None:
         """Give the agents runs in turn, the one with the fewest so far first."""
         team = self._able_team()
         with self._workspace.read() as state:
-            most = {agent.name: agents.most_runs(state, agent) if once else inf for agent in team}
+            most = {agent.name: agents.max_runs(state, agent) if once else inf for agent in team}
         while team and len(self._supervised) < self._parallel:
             agent = min(team, key=lambda agent: self._starts[agent.name])
             if self._starts[agent.name] >= most[agent.name] or not self._start(agent):
@@ -176,22 +178,24 @@ class Heartbeat:
     def _able_team(self) -> list[Agent]:
         with self._workspace.read() as state:
             team = [a for a in state.find(Agent) if a.is_startable and self._serves(a)]
-            noted = {a.name for a in team if dispatch.refusals(state, a)}
-        lacks = {agent.name: self._lack(agent) for agent in team}
-        able = [agent for agent in team if not lacks[agent.name]]
+            noted = {a.name for a in team if dispatch.setup_alerts(state, a)}
+        problems = {agent.name: self._missing_requirement(agent) for agent in team}
+        able = [agent for agent in team if not problems[agent.name]]
         for agent in team:
-            if lack := lacks[agent.name]:
-                self._refuse(agent, lack, able)
+            if missing := problems[agent.name]:
+                self._refuse(agent, missing, able)
             elif agent.name in noted:
                 with self._writing() as tx:
-                    dispatch.mended(tx, agent)
+                    dispatch.clear_setup_alerts(tx, agent)
         return able
 
-    def _lack(self, agent: Agent) -> str | None:
-        lack = environment.lack(self._workspace.project, agent)
-        return f"on {processes.host()}, {lack}" if lack and self._workspace.server else lack
+    def _missing_requirement(self, agent: Agent) -> str | None:
+        missing = environment.missing_requirement(self._workspace.project, agent)
+        return (
+            f"on {processes.host()}, {missing}" if missing and self._workspace.server else missing
+        )
 
-    def _refuse(self, agent: Agent, lack: str, able: list[Agent]) -> None:
+    def _refuse(self, agent: Agent, missing: str, able: list[Agent]) -> None:
         with self._writing(Actor(agent.name)) as tx:
             answer = should_run(tx)
             todo = answer.todo if answer.claims else None
@@ -199,9 +203,9 @@ class Heartbeat:
                 todo = None  # another agent will do it
             tx.actor = NOBODY  # the agent has done nothing
             if answer.should_run:
-                dispatch.refuse_agent(tx, agent, todo, lack)
+                dispatch.report_unstartable(tx, agent, todo, missing)
         if tx.committed:
-            self._report(Step("blocked", lack, todo.todo_id if todo else None))
+            self._report(Step("blocked", missing, todo.todo_id if todo else None))
 
     def _start(self, agent: Agent) -> bool:
         with self._workspace.read(Actor(agent.name)) as state:
@@ -236,7 +240,7 @@ class Heartbeat:
                     outcome = dispatch.Outcome(
                         RunStatus.FAILED, "its supervisor ended before it began"
                     )
-                    run = dispatch.settle(tx, run_id, outcome, None)
+                    run = dispatch.record_outcome(tx, run_id, outcome, None)
             self._ended.pop(0)
             if run and run.ended_at:
                 self._report(run)
@@ -254,14 +258,14 @@ class Heartbeat:
             times = (time for time in _deadlines(state) if time and time > state.now)
             return min([_LONGEST_SLEEP, *((time - state.now).total_seconds() for time in times)])
 
-    def _sleep(self, signals: Signals, seconds: float, mark: int | None = None) -> None:
-        """Until a run ends, the time is up or, given the store's mark, anything is committed."""
+    def _sleep(self, signals: Signals, seconds: float, version: int | None = None) -> None:
+        """Until a run ends, the time is up or, given the store's version, anything is committed."""
         end = time.monotonic() + seconds
         while not signals.stop and (left := end - time.monotonic()) > 0:
             waiting = os.WEXITED | os.WNOHANG | os.WNOWAIT
             if any(os.waitid(os.P_PID, pid, waiting) for pid in self._supervised):
                 return
-            if mark is not None and mark != self._workspace.store.mark():
+            if version is not None and version != self._workspace.store.version():
                 return
             signals.wait(min(left, _LOOK))
 

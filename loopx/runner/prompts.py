@@ -29,7 +29,7 @@ _REMOTE = "Pass `--run {run}` to every loopx command, and end with `loopx run fi
 
 
 def of(state: State, run: Run, in_worktree: bool, is_remote: bool, recalled: list[Entry]) -> str:
-    todo, wake = state.need(Todo, run.todo_id or ""), state.get(Wake, run.wake_id)
+    todo, wake = state.require(Todo, run.todo_id or ""), state.get(Wake, run.wake_id)
     if todo.checkout_run_id == run.run_id:
         told = [_HOLDING, *[_WORKTREE] * in_worktree]
     elif wake:

@@ -18,7 +18,7 @@ from loopx.kernel.model import settings
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo
 from loopx.kernel.model.state import Transaction
-from loopx.kernel.model.times import spell
+from loopx.kernel.model.times import format_duration
 from loopx.kernel.runs import runs
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.dispatch import Outcome
@@ -47,7 +47,7 @@ def fork(workspace: Workspace, run: Run) -> int:
             nowhere = os.open(os.devnull, os.O_RDWR)
             for stream in (0, 1, 2):  # or cron would wait for them after the heartbeat is gone
                 os.dup2(nowhere, stream)
-            _Supervisor(workspace, run, signals).see_through()
+            _Supervisor(workspace, run, signals).run()
     finally:
         os._exit(0)
 
@@ -57,8 +57,8 @@ class _Supervisor:
         self._workspace, self._home, self._run = workspace, workspace.store.home, run
         self._signals = signals
         with workspace.read() as state:
-            self._agent = state.need(Agent, run.agent)
-            self._todo = state.need(Todo, run.todo_id or "")
+            self._agent = state.require(Agent, run.agent)
+            self._todo = state.require(Todo, run.todo_id or "")
             self._is_taken = runs.holder(state, self._todo) is not None
             self._secrets = environment.secrets(state)
             self._timeout = dispatch.timeout(state, self._agent)
@@ -69,14 +69,14 @@ class _Supervisor:
         self._output_at: float | None = None
         """By the monotonic clock, since this host's own may differ from the store's."""
 
-    def see_through(self) -> None:
+    def run(self) -> None:
         try:
             outcome = self._call_hook(self._agent.url) if self._agent.url else self._run_process()
-        except worktrees.Unfit as unfit:
+        except worktrees.WorktreeError as error:
             is_made = worktrees.existing(self._home, self._todo.todo_id) is not None
             with self._writing() as tx:
-                dispatch.refuse_workspace(
-                    tx, self._run.run_id, self._todo.todo_id, str(unfit), is_made
+                dispatch.report_unusable_directory(
+                    tx, self._run.run_id, self._todo.todo_id, str(error), is_made
                 )
             return
         except Exception as error:
@@ -95,7 +95,7 @@ class _Supervisor:
         while True:
             with suppress(StoreError):
                 with self._writing() as tx:
-                    dispatch.settle(tx, self._run.run_id, outcome, tree)
+                    dispatch.record_outcome(tx, self._run.run_id, outcome, tree)
                 return
             if time.monotonic() > end or self._signals.stop:
                 return
@@ -118,7 +118,7 @@ class _Supervisor:
             logs.Log(logs.file_of(self._home, run.run_id)),
             adapters.Transcript(agent.adapter),
         )
-        child = Child(command, directory, environment.environment(self._home, run), self._prompt())
+        child = Child(command, directory, environment.variables(self._home, run), self._prompt())
         output = Output(child, log, transcript, self._secrets, self._signals)
         try:
             stopped = self._watch(child, output)
@@ -147,7 +147,7 @@ class _Supervisor:
             return Outcome(RunStatus.CANCELLED, "it was never started")
         child.release()
         started = renewed = time.monotonic()
-        mark = None
+        version = None
         while child.process.poll() is None:
             if self._signals.stop:
                 return Outcome(
@@ -156,7 +156,8 @@ class _Supervisor:
             left = started + self._timeout.total_seconds() - time.monotonic()
             if left <= 0:
                 return Outcome(
-                    RunStatus.TIMED_OUT, f"it ran past its timeout of {spell(self._timeout)}"
+                    RunStatus.TIMED_OUT,
+                    f"it ran past its timeout of {format_duration(self._timeout)}",
                 )
             if output.read(min(_LOOK, left, self._renewal)):
                 self._output_at = time.monotonic()
@@ -165,7 +166,7 @@ class _Supervisor:
                     renewed = time.monotonic()
                     with self._writing() as tx:
                         dispatch.keep_alive(tx, self._run.run_id, self._since_output())
-                if mark != (mark := self._workspace.store.mark()) and self._is_cancelled():
+                if version != (version := self._workspace.store.version()) and self._is_cancelled():
                     return Outcome(RunStatus.CANCELLED, "it was cancelled")
         return None
 
@@ -174,12 +175,12 @@ class _Supervisor:
 
     def _is_cancelled(self) -> bool:
         with self._workspace.read() as state:
-            run = state.need(Run, self._run.run_id)
+            run = state.require(Run, self._run.run_id)
         return run.cancelled_by is not None or run.status is RunStatus.CANCELLED
 
     def _launched(self, process: Process | None, supervisor: Process | None) -> bool:
         with self._writing() as tx:
-            return dispatch.launched(tx, self._run.run_id, process, supervisor, self._worktree)
+            return dispatch.record_launch(tx, self._run.run_id, process, supervisor, self._worktree)
 
     def _prompt(self) -> str:
         own = environment.directory(self._workspace.project, self._agent)

@@ -5,7 +5,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from loopx.kernel.model.records import Agent, Goal, Note, NoteKind, Plan, Reward, Run, Todo
-from loopx.kernel.model.state import State, marks
+from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.planning import plans
 from loopx.kernel.team import goals
 from loopx.kernel.todos import authority, dependencies, documents, holds, readiness, thread
@@ -50,7 +50,7 @@ def parts(state: State, todo: Todo) -> dict[str, Part]:
     children = state.select("SELECT key FROM todos WHERE parent_id = ? ORDER BY seq", key)
     child_ids, awaited = [child for (child,) in children], set(todo.blocked_by)
     blockers = sorted(
-        state.todos(todo.blocked_by[: MOST * 10]), key=lambda blocker: blocker.satisfies
+        state.todos(todo.blocked_by[: MOST * 10]), key=lambda blocker: blocker.unblocks_dependants
     )
     apart = [child for child in child_ids if child not in awaited]
     sources = [key, todo.source_id, *todo.blocked_by[:MOST], *child_ids[-MOST:]]
@@ -97,7 +97,7 @@ def _task(state: State, todo: Todo) -> Iterable[Entry]:
     yield Entry("As written", f"{todo.title}\n\n{todo.description}".strip(), _author(todo))
     if todo.route:
         yield Entry(f"Asked of {todo.route.owner}", todo.route.action, todo.route.set_by)
-    for hold in holds.over(state, todo):
+    for hold in holds.covering(state, todo):
         if not hold.lifted_at:
             yield Entry("Put on hold", hold.reason, hold.placed_by, hold.todo_id)
 
@@ -160,7 +160,7 @@ def _gate(gate: Todo) -> Iterable[Entry]:
 
 
 def _notes(state: State, kind: NoteKind, todo_ids: list[str]) -> Part:
-    where = (f"todo_id IN ({marks(todo_ids)}) AND kind = ?", *todo_ids, kind)
+    where = (f"todo_id IN ({placeholders(todo_ids)}) AND kind = ?", *todo_ids, kind)
     notes = state.find(Note, *where, order="+seq DESC", limit=MOST)
     entries = [
         Entry(
@@ -178,7 +178,7 @@ def _runs(state: State, todo: Todo) -> Part:
     """How the last runs that the heartbeat started ended, so that a retry needn't end the same."""
     entries = []
     for note in thread.newest(state, todo.todo_id, NoteKind.SUMMARY, _RUNS):
-        run = state.need(Run, note.run_id or "")
+        run = state.require(Run, note.run_id or "")
         said = f"{run.summary}\n{note.text}".strip()
         entries.append(Entry(f"({run.status}), left it {note.name}", said, note.author, run.run_id))
     return _whole(entries)
@@ -187,7 +187,9 @@ def _runs(state: State, todo: Todo) -> Part:
 def _lessons(state: State, todo: Todo, chain: list[Goal]) -> Part:
     """Those of runs in its goal or a goal above it, this todo's own first."""
     goal_ids = ["", *(goal.goal_id for goal in chain)]
-    where = f"(lesson_for IN ({marks(goal_ids)}) OR (todo_id = ? AND lesson_for IS NOT NULL))"
+    where = (
+        f"(lesson_for IN ({placeholders(goal_ids)}) OR (todo_id = ? AND lesson_for IS NOT NULL))"
+    )
     params = (*goal_ids, todo.todo_id)
     found = state.find(
         Reward, where, *params, todo.todo_id, order="todo_id = ? DESC, seq DESC", limit=MOST

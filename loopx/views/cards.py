@@ -42,8 +42,8 @@ class Card(NamedTuple):
 
 
 def of(state: State, todo_id: str) -> Card:
-    todo = conditions.as_of_now(state, state.need(Todo, todo_id))
-    if todo.satisfies or todo.status is Status.CANCELLED:
+    todo = conditions.as_of_now(state, state.require(Todo, todo_id))
+    if todo.unblocks_dependants or todo.status is Status.CANCELLED:
         return Card(todo, Phase(todo.status), todo.decision or todo.reason)
     if todo.status is Status.BACKLOG and not todo.resume_when:
         return Card(todo, Phase.PARKED)

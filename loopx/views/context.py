@@ -82,7 +82,7 @@ class Context(NamedTuple):
 
 
 def of(state: State, todo_id: str, recalled: Sequence[Entry] = ()) -> Context:
-    todo = conditions.as_of_now(state, state.need(Todo, todo_id))
+    todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     facts, parts = briefing.facts(state, todo), briefing.parts(state, todo)
     if recalled:
         parts["memory"] = Part(list(recalled), len(recalled))

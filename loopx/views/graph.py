@@ -6,23 +6,27 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from loopx.kernel.model.records import Goal, Status, Todo
-from loopx.kernel.model.schema import Stand, at_or_above, at_or_below
-from loopx.kernel.model.state import State, marks
+from loopx.kernel.model.schema import QueueState, at_or_above, at_or_below
+from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.team import goals
 from loopx.kernel.todos import conditions, readiness, ready_queue
 from loopx.views import cards, serializers
 from loopx.views.cards import Card
 
 _LIVELY = (
-    Stand.RUNNING,
-    Stand.LOST,
-    Stand.GATE,
-    Stand.REVIEW,
-    Stand.PERSON_REVIEW,
-    Stand.BLOCKED_ON_AGENT,
-    Stand.BLOCKED_ON_PERSON,
+    QueueState.RUNNING,
+    QueueState.LOST,
+    QueueState.GATE,
+    QueueState.REVIEW,
+    QueueState.PERSON_REVIEW,
+    QueueState.BLOCKED_ON_AGENT,
+    QueueState.BLOCKED_ON_PERSON,
 )
-_RESTING = [stand for stand in Stand if stand not in (*_LIVELY, Stand.PARKED, Stand.FINISHED)]
+_RESTING = [
+    queue_state
+    for queue_state in QueueState
+    if queue_state not in (*_LIVELY, QueueState.PARKED, QueueState.FINISHED)
+]
 _NEIGHBOURS = 12
 """How many todos one may bring along, so that a hub doesn't take all the room."""
 
@@ -78,10 +82,10 @@ def whole(state: State, goal_id: str | None, finished: bool, limit: int) -> Grap
     def wanted(key: str) -> Iterator[str]:
         return (t.key for t in state.todos(near(key)) if t.goal_id in under and t.is_open)
 
-    groups = (_LIVELY, _RESTING, [Stand.PARKED], [Stand.FINISHED] * finished)
-    lanes = [ready_queue.lanes(state, stands, None, under) for stands in groups]
-    seeds = (place.todo_id for group in lanes for place in ready_queue.in_order(state, group))
-    total = sum(lane.size for group in lanes for lane in group)
+    groups = (_LIVELY, _RESTING, [QueueState.PARKED], [QueueState.FINISHED] * finished)
+    partitions = [ready_queue.partitions(state, stands, None, under) for stands in groups]
+    seeds = (place.todo_id for group in partitions for place in ready_queue.in_order(state, group))
+    total = sum(partition.size for group in partitions for partition in group)
     keys = _gathered(seeds, wanted, limit) if 0 < limit < total else list(seeds)
     # What is cancelled, or in another goal, explains why the work waits.
     beyond = dict.fromkeys(
@@ -96,7 +100,7 @@ def whole(state: State, goal_id: str | None, finished: bool, limit: int) -> Grap
 
 def around(state: State, todo_id: str, finished: bool, limit: int) -> Graph:
     """All that a todo waits for, all that waits for it, its parents and its children."""
-    state.need(Todo, todo_id)
+    state.require(Todo, todo_id)
     former = defaultdict(list)
     if finished:  # the index forgets what a finished todo waited for
         for todo in state.find(Todo, "status IN ('done', 'cancelled')"):
@@ -104,14 +108,14 @@ def around(state: State, todo_id: str, finished: bool, limit: int) -> Graph:
                 former[blocker].append(todo.key)
 
     def before(key: str) -> list[str]:
-        return blockers(state.need(Todo, key)) if finished else _holding_up(state, key)
+        return blockers(state.require(Todo, key)) if finished else _holding_up(state, key)
 
     def after(key: str) -> list[str]:
         return [*_waiting_for(state, key), *former.get(key, ())]
 
     def kin(ids: str) -> list[str]:
-        sql = f"SELECT id FROM ({ids}) CROSS JOIN queue ON key = id WHERE ? OR +stand <> ?"
-        return [key for (key,) in state.select(sql, todo_id, finished, Stand.FINISHED)]
+        sql = f"SELECT id FROM ({ids}) CROSS JOIN queue ON key = id WHERE ? OR +queue_state <> ?"
+        return [key for (key,) in state.select(sql, todo_id, finished, QueueState.FINISHED)]
 
     ways = [
         _walk(todo_id, before),
@@ -129,14 +133,15 @@ def dependencies(state: State, goal_id: str | None, limit: int) -> Graph:
     under = [] if goal_id is None else goals.subtree(state, goal_id)
     blocked = (
         "FROM (SELECT DISTINCT key FROM todos_awaits) a CROSS JOIN queue q ON q.key = a.key"
-        + f" WHERE q.goal_id IN ({marks(under)})" * bool(under)
+        + f" WHERE q.goal_id IN ({placeholders(under)})" * bool(under)
     )
     first = state.select(
         f"SELECT q.key {blocked} ORDER BY priority, created_at, seq LIMIT {limit}", *under
     )
     near = _neighbours(state)
     lively = islice(
-        ready_queue.in_order(state, ready_queue.lanes(state, _LIVELY, None, under or None)), limit
+        ready_queue.in_order(state, ready_queue.partitions(state, _LIVELY, None, under or None)),
+        limit,
     )
     seeds = chain((p.todo_id for p in lively if near(p.todo_id)), (key for (key,) in first))
     graph = _graph(state, _gathered(seeds, near, limit), 0)
@@ -163,7 +168,7 @@ def _waiting_for(state: State, key: str, limit: int = -1) -> list[str]:
 
 def _neighbours(state: State) -> Callable[[str], list[str]]:
     def near(key: str) -> list[str]:
-        todo = state.need(Todo, key)
+        todo = state.require(Todo, key)
         settled = blockers(todo) * todo.is_open
         before = list(dict.fromkeys([*_holding_up(state, key), *settled]))[:_NEIGHBOURS]
         return [*before, *_waiting_for(state, key, _NEIGHBOURS)]
@@ -213,7 +218,7 @@ def _blockers_first(state: State, keys: list[str]) -> Iterator[str]:
         key = next((key for key in path[-1][1] if key in unvisited), None)
         if key is not None:
             unvisited.remove(key)
-            path.append((key, iter(blockers(state.need(Todo, key)))))
+            path.append((key, iter(blockers(state.require(Todo, key)))))
         elif finished := path.pop()[0]:
             yield finished
 

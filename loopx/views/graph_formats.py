@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Goal, Mode, Todo
 from loopx.views.cards import Card, Phase
 from loopx.views.graph import Graph
@@ -56,7 +56,9 @@ def _row(graph: Graph, card: Card) -> str:
     key = card.todo.key
     facts = _standing(card)
     if awaited := graph.awaited[key]:
-        facts = f"{facts}; " * (card.phase is not Phase.WAITING) + f"waits for {some(awaited)}"
+        facts = (
+            f"{facts}; " * (card.phase is not Phase.WAITING) + f"waits for {format_list(awaited)}"
+        )
     elif card.phase is Phase.WAITING:
         facts = card.detail
     return f"{'* ' * (key == graph.centre)}{key} [{facts}] {card.todo.title}"

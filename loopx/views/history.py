@@ -45,7 +45,7 @@ def recent(state: State, limit: int) -> tuple[list[Entry], int]:
 
 
 def of_todo(state: State, todo_id: str, limit: int) -> tuple[list[Entry], int]:
-    versions = state.store.history(Todo.ledger, state.need(Todo, todo_id).todo_id)
+    versions = state.store.history(Todo.ledger, state.require(Todo, todo_id).todo_id)
     entries = [
         _entry(
             state.store.commit_numbered(row.commit), difference(older and older.record, row.record)

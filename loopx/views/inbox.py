@@ -71,7 +71,7 @@ def inbox(state: State, goal_id: str | None = None, limit: int = 0) -> Inbox:
 
 def version(state: State, todo_id: str) -> str:
     """It changes with the todo, its plan, and whatever a gate's approval would let through."""
-    todo, plan = state.need(Todo, todo_id), state.get(Plan, todo_id)
+    todo, plan = state.require(Todo, todo_id), state.get(Plan, todo_id)
     waiting = "SELECT body FROM todos WHERE key IN (SELECT key FROM todos_awaits WHERE value = ?)"
     covered = state.select(waiting, todo_id) if todo.is_gate else []
     return digest([encode(todo), plan and encode(plan), sorted(crc32(b) for (b,) in covered)])
@@ -80,7 +80,7 @@ def version(state: State, todo_id: str) -> str:
 def require_unchanged(state: State, todo_id: str, seen: str) -> None:
     """Call it in the transaction that decides, so that nothing is decided unseen."""
     if version(state, todo_id) != seen:
-        todo = state.need(Todo, todo_id)
+        todo = state.require(Todo, todo_id)
         what = "has changed" if todo.is_open else f"has been {todo.decision or todo.status}"
         who = f" by {todo.decided_by}" if todo.decided_by else ""
         raise Conflict(f"{todo_id} {what}{who} since it was shown", "loopx inbox", "changed")
@@ -134,7 +134,7 @@ def _held_up(state: State, keys: Collection[str]) -> Counter[str]:
     )
     own = state.select(
         "SELECT q.key FROM json_each(?) j CROSS JOIN queue q ON q.key = j.value "
-        "WHERE +q.stand NOT IN ('gate', 'finished', 'finalizing')",
+        "WHERE +q.queue_state NOT IN ('gate', 'finished', 'finalizing')",
         listed,
     )
     counts = _count_behind(edges, keys)

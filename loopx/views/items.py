@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from loopx.kernel.liveness import run_watchdog
-from loopx.kernel.liveness.next_steps import Liveness, takeover
-from loopx.kernel.liveness.pending import Call
+from loopx.kernel.liveness.next_steps import Liveness, takeover_command
+from loopx.kernel.liveness.pending import PendingRequest
 from loopx.kernel.model.actors import BOARD, agent_in
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Action, Monitor, Plan, Run, Status, Todo, Wake, WakeReason
-from loopx.kernel.model.schema import Stand
+from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
-from loopx.kernel.model.times import relative, spell
+from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import holds, readiness, statuses
@@ -36,7 +36,7 @@ def of_todo(state: State, todo: Todo) -> Item:
     key = todo.todo_id
     if todo.is_gate:
         return about(todo, "gate", _gate(state, todo), f"loopx gate approve {key}")
-    if todo.is_open and not runs.holder(state, todo) and (hold := holds.against(state, todo)):
+    if todo.is_open and not runs.holder(state, todo) and (hold := holds.obstacle(state, todo)):
         return about(todo, hold.code, hold.detail)
     if run := state.get(Run, todo.checkout_run_id or todo.lost_run):
         return _held(state, todo, run)
@@ -45,12 +45,12 @@ def of_todo(state: State, todo: Todo) -> Item:
     if todo.reviewer:
         return _reviewed(todo, todo.reviewer)
     if plans.is_awaited_by(todo):
-        return of_plan(state, state.need(Plan, key))
+        return of_plan(state, state.require(Plan, key))
     if route := todo.route:
         kind, prefix = (
             ("recovery", "") if route.action_id else ("blocked", f"blocked on {route.owner}: ")
         )
-        command = "" if agent_in(route.owner) else statuses.way_out(todo)
+        command = "" if agent_in(route.owner) else statuses.next_command(todo)
         return about(todo, kind, prefix + route.action, command)
     unmet = next(readiness.unmet(state, todo), None)
     if todo.is_monitor and not unmet:
@@ -78,13 +78,13 @@ def _gate(state: State, gate: Todo) -> str:
     if not count:
         return asked
     others = f" and {count - 1:,} more" * (count > 1)
-    return f"{asked} for {first}{others}: {state.need(Todo, first).title}"
+    return f"{asked} for {first}{others}: {state.require(Todo, first).title}"
 
 
 def _held(state: State, todo: Todo, run: Run) -> Item:
     if not runs.is_live(state, run):
         return about(todo, "lost", f"run {run.run_id} is over: {runs.describe_loss(state, run)}")
-    spent = spell(state.now - (todo.moved_at or run.started_at), 1)
+    spent = format_duration(state.now - (todo.moved_at or run.started_at), 1)
     return about(todo, "run", f"{run.agent}, run {run.run_id}, for {spent}")
 
 
@@ -98,20 +98,20 @@ def _reviewed(todo: Todo, reviewer: str) -> Item:
 
 
 def _monitor(state: State, todo: Todo) -> Item:
-    due_at = state.need(Monitor, todo.todo_id).due_at
+    due_at = state.require(Monitor, todo.todo_id).due_at
     when = f"due {relative(due_at, state.now)}" if due_at else "run out"
-    watching = f"; watches {some(todo.subjects)}" if todo.subjects else ""
+    watching = f"; watches {format_list(todo.subjects)}" if todo.subjects else ""
     return about(todo, "monitor", f"{todo.claimed_by}'s poll, {when}{watching}")
 
 
 def of_plan(state: State, plan: Plan) -> Item:
     detail = f"revision {plan.revision} of its plan waits; read it: loopx plan show {plan.todo_id}"
     command = f"loopx plan accept {plan.todo_id} --revision {plan.revision}"
-    return about(state.need(Todo, plan.todo_id), "plan", detail, command)
+    return about(state.require(Todo, plan.todo_id), "plan", detail, command)
 
 
 def of_stranded(state: State, liveness: Liveness, todo_id: str, code: str) -> Item:
-    todo, (path, chain) = state.need(Todo, todo_id), liveness.trace(todo_id)
+    todo, (path, chain) = state.require(Todo, todo_id), liveness.trace(todo_id)
     if code == "cancelled_blocker":
         reason = next(readiness.unmet(state, todo))
         return about(todo, code, reason.detail, reason.hint)
@@ -119,24 +119,28 @@ def of_stranded(state: State, liveness: Liveness, todo_id: str, code: str) -> It
     return about(todo, code, detail, path.hint)
 
 
-def of_ignored(state: State, call: Call, wake: Wake) -> Item:
-    detail = f"agent {wake.agent} has ignored a wake from {relative(call.since, state.now)}"
+def of_ignored(state: State, request: PendingRequest, wake: Wake) -> Item:
+    detail = f"agent {wake.agent} has ignored a wake from {relative(request.since, state.now)}"
     if {WakeReason.REVIEW_REQUESTED, WakeReason.UNBLOCK_REQUESTED} & {*wake.reasons}:
-        return of_unanswered(state, call)
+        return of_unanswered(state, request)
     reasons = ", ".join(wake.reasons)
-    return about(call.todo, "ignored", f"{detail}: {reasons}", f"loopx wake ack {wake.key}")
+    return about(request.todo, "ignored", f"{detail}: {reasons}", f"loopx wake ack {wake.key}")
 
 
-def of_unanswered(state: State, call: Call) -> Item:
-    todo, asked = call.todo, relative(call.since, state.now)
-    detail = f"agent {call.agent.name} was asked to {'review' if todo.reviewer else 'unblock'} it"
-    hint = takeover(Stand.REVIEW if todo.reviewer else Stand.BLOCKED_ON_AGENT, todo.todo_id)
+def of_unanswered(state: State, request: PendingRequest) -> Item:
+    todo, asked = request.todo, relative(request.since, state.now)
+    detail = (
+        f"agent {request.agent.name} was asked to {'review' if todo.reviewer else 'unblock'} it"
+    )
+    hint = takeover_command(
+        QueueState.REVIEW if todo.reviewer else QueueState.BLOCKED_ON_AGENT, todo.todo_id
+    )
     return about(todo, "ignored", f"{detail} {asked}, and hasn't", hint)
 
 
 def of_silent(state: State, run: Run) -> Item:
     todo = next(iter(runs.held(state, run)), None)
-    lasting = spell(run_watchdog.lasting(state, run), 2)
+    lasting = format_duration(run_watchdog.lasting(state, run), 2)
     detail = f"run {run.run_id} of {run.agent} has been silent for {lasting}"
     key, title = (todo.todo_id, todo.title) if todo else (run.run_id, f"A run of agent {run.agent}")
     return Item(

@@ -15,7 +15,7 @@ from loopx.kernel.model.records import (
     TaskClass,
     Todo,
 )
-from loopx.kernel.model.state import State, marks
+from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.team import goals
 from loopx.kernel.todos import conditions, readiness, ready_queue, thread
 
@@ -35,11 +35,11 @@ def todos(state: State, wanted: Filter, limit: int) -> tuple[list[Todo], int]:
     tests: list[str] = ["true"]
     params: list[str] = []
     if wanted.statuses:
-        tests.append(f"{status} IN ({marks(wanted.statuses)})")
+        tests.append(f"{status} IN ({placeholders(wanted.statuses)})")
         params += [*due_params, *wanted.statuses]
     if wanted.goal_id is not None:
         under = goals.subtree(state, wanted.goal_id)
-        tests.append(f"goal_id IN ({marks(under)})")
+        tests.append(f"goal_id IN ({placeholders(under)})")
         params += under
     if wanted.task_class:
         tests.append("task_class = ?")
@@ -50,13 +50,13 @@ def todos(state: State, wanted: Filter, limit: int) -> tuple[list[Todo], int]:
         + (f" LIMIT {limit}" if limit else ""),
         *params,
     )
-    found = [conditions.as_of_now(state, state.need(Todo, key)) for (key,) in keys]
+    found = [conditions.as_of_now(state, state.require(Todo, key)) for (key,) in keys]
     return found, state.value(f"SELECT count(*) {matching}", *params)
 
 
 def ready(state: State, wanted: Filter, limit: int) -> tuple[list[Todo], int]:
     """What the calling agent could claim now or, with no agent, what some agent could."""
-    agent = state.need(Agent, state.actor.agent) if state.actor.agent else None
+    agent = state.require(Agent, state.actor.agent) if state.actor.agent else None
     under = None if wanted.goal_id is None else set(goals.subtree(state, wanted.goal_id))
     found = (
         todo
@@ -76,7 +76,7 @@ def monitored(
     rows = state.select(
         "SELECT m.key, q.goal_id, q.status FROM monitors m JOIN queue q ON q.key = m.key "
         "WHERE m.due_at IS NOT NULL OR q.task_class = 'continuous_monitor' "
-        "ORDER BY q.stand = 'finished', m.due_at IS NULL, m.due_at, m.seq"
+        "ORDER BY q.queue_state = 'finished', m.due_at IS NULL, m.due_at, m.seq"
     )
     keys = [
         key
@@ -92,10 +92,10 @@ def runs(
     """The calling agent's runs, or everyone's, newest first."""
     wanted: dict[str, Sequence[str]] = {
         "status": statuses,
-        "agent": [state.need(Agent, state.actor.agent).name] if state.actor.agent else [],
-        "todo_id": [state.need(Todo, todo_id).todo_id] if todo_id else [],
+        "agent": [state.require(Agent, state.actor.agent).name] if state.actor.agent else [],
+        "todo_id": [state.require(Todo, todo_id).todo_id] if todo_id else [],
     }
-    tests = [f"{name} IN ({marks(values)})" for name, values in wanted.items() if values]
+    tests = [f"{name} IN ({placeholders(values)})" for name, values in wanted.items() if values]
     where, params = " AND ".join(tests) or "true", [v for values in wanted.values() for v in values]
     found = state.find(Run, where, *params, order="seq DESC", limit=limit)
     return found, state.value(f"SELECT count(*) FROM runs WHERE {where}", *params)
@@ -103,7 +103,7 @@ def runs(
 
 def one(state: State, todo_id: str) -> tuple[Todo, list[Reason], list[Note]]:
     """A todo, why it isn't ready, and its newest comments."""
-    todo = conditions.as_of_now(state, state.need(Todo, todo_id))
+    todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     reasons = list(readiness.obstacles(state, todo, state.get(Agent, state.actor.agent)))
     return (
         todo,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Run, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
@@ -80,7 +80,7 @@ def holdings(state: State) -> list[Holding]:
 
     What the heartbeat started is another process's work, though it has the same agent's name.
     """
-    unended = state.find(Run, "live = ?", agents.acting(state).name)
+    unended = state.find(Run, "live = ?", agents.current(state).name)
     own = state.actor.run
     mine = [run for run in unended if (run.run_id == own if own else not run.by_heartbeat)]
     return [Holding(todo, run) for run in mine for todo in runs.held(state, run)]
@@ -88,11 +88,11 @@ def holdings(state: State) -> list[Holding]:
 
 def of(state: State) -> Primer:
     if not state.actor.is_agent:
-        team = some(agent.name for agent in agents.serving(state))
+        team = format_list(agent.name for agent in agents.active(state))
         names = team or "none yet; a person adds one with `loopx agent add NAME`"
         who = f"Pass `--agent YOUR_NAME` to loopx. The agents here: {names}."
         return Primer(None, _how(who), [], 0, None)
-    name, every = agents.acting(state).name, holdings(state)
+    name, every = agents.current(state).name, holdings(state)
     answer = None if every else should_run(state)
     who = f"You are an agent here: pass `--agent {name}` to loopx."
     primer = Primer(

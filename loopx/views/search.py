@@ -78,8 +78,8 @@ def search(
     )
     todos = []
     for *_, key in ranked[: limit or None]:
-        todo = conditions.as_of_now(state, state.need(Todo, key))
-        notes = [state.need(Note, note_id) for note_id in dict.fromkeys(comments.get(key, ()))]
+        todo = conditions.as_of_now(state, state.require(Todo, key))
+        notes = [state.require(Note, note_id) for note_id in dict.fromkeys(comments.get(key, ()))]
         todos.append((todo, _matches(todo, notes, wanted)))
     named = [
         (goal, _matches(goal, [], wanted))

@@ -1,4 +1,7 @@
-"""Sorting the open todos into status's sections, a lane at a time. Only those shown are read."""
+"""Sorting the open todos into status's sections, a partition at a time.
+
+Only those shown are read.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
@@ -6,24 +9,29 @@ from itertools import chain, islice, tee
 from typing import NamedTuple
 
 from loopx.kernel.liveness import pending, recovery, run_watchdog
-from loopx.kernel.liveness.next_steps import Liveness, Path, Stranded
+from loopx.kernel.liveness.next_steps import Liveness, NextStep, Stranded
 from loopx.kernel.model.records import Todo, Wake
-from loopx.kernel.model.schema import LANE, Stand
+from loopx.kernel.model.schema import PARTITION, QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import alerts
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import conditions, ready_queue
-from loopx.kernel.todos.ready_queue import Lane, LaneKey
+from loopx.kernel.todos.ready_queue import Partition, PartitionKey
 from loopx.views import items
 from loopx.views.items import Item
 
 SHOWN = 10
 
 _TOLD = 3
-_FOR_PEOPLE = (Stand.GATE, Stand.BLOCKED_ON_PERSON, Stand.PERSON_REVIEW, Stand.FOR_PERSON)
-_NOT_WAITING = (*_FOR_PEOPLE, Stand.RUNNING)
-_UNLISTED = (Stand.FINISHED, Stand.PARKED, Stand.LOST)
+_FOR_PEOPLE = (
+    QueueState.GATE,
+    QueueState.BLOCKED_ON_PERSON,
+    QueueState.PERSON_REVIEW,
+    QueueState.FOR_PERSON,
+)
+_NOT_WAITING = (*_FOR_PEOPLE, QueueState.RUNNING)
+_UNLISTED = (QueueState.FINISHED, QueueState.PARKED, QueueState.LOST)
 _NOT_A_PERSONS = ("run_lost", "no_agent")
 """Recovery mends the first. With the second, work only waits for a team to be set up."""
 
@@ -61,13 +69,15 @@ class Sorter:
     def sections(self) -> tuple[Section, Section, Section, Section, Section]:
         """Needs you, stranded, running, ready and waiting."""
         ready, passed = self._ready
-        stands = dict.fromkeys(x.stand for x in self._lanes if x.stand not in _NOT_WAITING)
-        waits = [self._group(stand, self._free) for stand in stands]
+        queue_states = dict.fromkeys(
+            x.queue_state for x in self._partitions if x.queue_state not in _NOT_WAITING
+        )
+        waits = [self._group(queue_state, self._free) for queue_state in queue_states]
         waits += _listed(item for item in passed if item.kind != "authority")
         return (
             _section(self.needs_you()),
             _section(list(self._stranded().values())),
-            _section([self._group(Stand.RUNNING)]),
+            _section([self._group(QueueState.RUNNING)]),
             ready,
             _section(waits),
         )
@@ -80,7 +90,7 @@ class Sorter:
         for key, command, is_cause in told if stranded else ():
             path = self._state.get(Todo, key) and self._liveness.step(key)
             if (
-                isinstance(path, Path)
+                isinstance(path, NextStep)
                 and path.code in stranded
                 and (is_cause or path.hint == command)
             ):
@@ -90,10 +100,10 @@ class Sorter:
     def needing_a_person(self) -> Iterator[Item]:
         """All that asks a person something, and the first few of each kind of stranded work."""
         state = self._state
-        for place in ready_queue.in_order(
-            state, ready_queue.lanes(state, _FOR_PEOPLE, None, self._under)
+        for position in ready_queue.in_order(
+            state, ready_queue.partitions(state, _FOR_PEOPLE, None, self._under)
         ):
-            yield self._describe(place.todo_id)
+            yield self._describe(position.todo_id)
         yield from self._notices()
         for code, group in self._stranded().items():
             yield from group.items(0 if code in _NOT_A_PERSONS else _TOLD)
@@ -103,38 +113,50 @@ class Sorter:
         return list(self._liveness.stranded(self._under))
 
     @cached_property
-    def _stranded_lanes(self) -> set[LaneKey]:
+    def _stranded_partitions(self) -> set[PartitionKey]:
         """Their todos are listed as stranded, so not as ready or waiting."""
-        return {some.lane.key for some in self._dead_ends if some.lane}
+        return {some.partition.key for some in self._dead_ends if some.partition}
 
     @cached_property
-    def _lanes(self) -> list[Lane]:
-        listed = [stand for stand in Stand if stand not in _UNLISTED]
-        every = ready_queue.lanes(self._state, listed, None, self._under)
-        return [lane for lane in every if lane.key not in self._stranded_lanes]
+    def _partitions(self) -> list[Partition]:
+        listed = [queue_state for queue_state in QueueState if queue_state not in _UNLISTED]
+        every = ready_queue.partitions(self._state, listed, None, self._under)
+        return [partition for partition in every if partition.key not in self._stranded_partitions]
 
     @cached_property
-    def _free(self) -> set[Lane]:
-        queued = (lane for lane in self._lanes if lane.stand == Stand.QUEUED)
-        return {lane for lane in queued if not ready_queue.stopped(self._state, lane, None)}
+    def _free(self) -> set[Partition]:
+        queued = (
+            partition
+            for partition in self._partitions
+            if partition.queue_state == QueueState.QUEUED
+        )
+        return {
+            partition
+            for partition in queued
+            if not ready_queue.obstacle(self._state, partition, None)
+        }
 
     @cached_property
     def _ready(self) -> tuple[Section, list[Item]]:
-        """Also those met on the way that a lease or an expired grant stops, as no lane shows."""
+        """Also those met on the way that a lease or an expired grant stops: no partition does."""
         search = ready_queue.Search(self._state, None, self._under)
         first = list(islice((t for t in search if not (t.checkout_run_id or t.lost_run)), SHOWN))
-        ready = [todo for todo in first if self._lane_of(todo) not in self._stranded_lanes]
+        ready = [
+            todo for todo in first if self._partition_of(todo) not in self._stranded_partitions
+        ]
         passed = [
             items.of_todo(self._state, todo)
             for todo, reason in search.passed
             if reason.code in ("scope_overlap", "authority") and not todo.checkout_run_id
         ]
-        queued = sum(lane.size for lane in self._free)
+        queued = sum(partition.size for partition in self._free)
         total = max(queued + len(self.due) - len(passed) if len(first) == SHOWN else 0, len(ready))
         return Section([items.about(todo, "ready") for todo in ready], total), passed
 
-    def _lane_of(self, todo: Todo) -> tuple[str, ...]:
-        (key,) = self._state.select(f"SELECT {', '.join(LANE)} FROM queue WHERE key = ?", todo.key)
+    def _partition_of(self, todo: Todo) -> tuple[str, ...]:
+        (key,) = self._state.select(
+            f"SELECT {', '.join(PARTITION)} FROM queue WHERE key = ?", todo.key
+        )
         return tuple(key)
 
     def _stranded(self) -> dict[str, Group]:
@@ -148,22 +170,30 @@ class Sorter:
             groups[code] = Group(sum(some.size for some in alike), ids, describe)
         return groups
 
-    def _group(self, stand: str, without: Collection[Lane] = ()) -> Group:
-        lanes = [lane for lane in self._lanes if lane.stand == stand and lane not in without]
+    def _group(self, queue_state: str, without: Collection[Partition] = ()) -> Group:
+        partitions = [
+            partition
+            for partition in self._partitions
+            if partition.queue_state == queue_state and partition not in without
+        ]
         ids = (
-            p.todo_id for p in ready_queue.in_order(self._state, lanes) if p.todo_id not in self.due
+            p.todo_id
+            for p in ready_queue.in_order(self._state, partitions)
+            if p.todo_id not in self.due
         )
-        resumed = len(self.due) if stand == Stand.DEFERRED else 0
-        return Group(max(sum(lane.size for lane in lanes) - resumed, 0), ids, self._describe)
+        resumed = len(self.due) if queue_state == QueueState.DEFERRED else 0
+        return Group(
+            max(sum(partition.size for partition in partitions) - resumed, 0), ids, self._describe
+        )
 
     def _describe(self, todo_id: str) -> Item:
-        return items.of_todo(self._state, self._state.need(Todo, todo_id))
+        return items.of_todo(self._state, self._state.require(Todo, todo_id))
 
     def _notices(self) -> Iterator[Item]:
-        """What needs a person whatever its todo's stand."""
+        """What needs a person whatever its todo's queue state."""
         state = self._state
         for plan in plans.pending(state):
-            todo = state.need(Todo, plan.todo_id)
+            todo = state.require(Todo, plan.todo_id)
             if self._covers(todo.goal_id) and not plans.is_awaited_by(todo):
                 yield items.of_plan(state, plan)
         for run in run_watchdog.alarming(state):
@@ -176,22 +206,22 @@ class Sorter:
             )
             if not is_shown and (about is None or self._covers(about.goal_id)):
                 yield items.of_action(action, about)
-        for call in pending.wake_calls(state):
-            is_here = self._covers(call.todo.goal_id)
-            if is_here and isinstance(call.cause, Wake) and pending.is_ignored(state, call):
-                yield items.of_ignored(state, call, call.cause)
-        for call in pending.unanswered(state):
-            if self._covers(call.todo.goal_id) and pending.is_ignored(state, call):
-                yield items.of_unanswered(state, call)
-        for call in recovery.ignored_repairs(state):
-            if self._covers(call.todo.goal_id):
+        for request in pending.wake_requests(state):
+            is_here = self._covers(request.todo.goal_id)
+            if is_here and isinstance(request.cause, Wake) and pending.is_ignored(state, request):
+                yield items.of_ignored(state, request, request.cause)
+        for request in pending.unanswered(state):
+            if self._covers(request.todo.goal_id) and pending.is_ignored(state, request):
+                yield items.of_unanswered(state, request)
+        for request in recovery.ignored_repairs(state):
+            if self._covers(request.todo.goal_id):
                 cause = (
-                    call.obstacle.detail
-                    if call.obstacle
-                    else f"agent {call.agent.name} ignores that"
+                    request.obstacle.detail
+                    if request.obstacle
+                    else f"agent {request.agent.name} ignores that"
                 )
                 detail = f"its run is over, and {cause}"
-                yield items.about(call.todo, "ignored", detail, "loopx recover")
+                yield items.about(request.todo, "ignored", detail, "loopx recover")
 
     def _covers(self, goal_id: str) -> bool:
         return self._under is None or goal_id in self._under

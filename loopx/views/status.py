@@ -104,7 +104,9 @@ def _progress(
         total[goal.parent_id] += total[goal.goal_id]
         if not goal.closed_at:
             children.setdefault(goal.parent_id, []).append(goal)
-    pending = [(goal, 0) for goal in ([state.need(Goal, top)] if top else children.get(None, []))]
+    pending = [
+        (goal, 0) for goal in ([state.require(Goal, top)] if top else children.get(None, []))
+    ]
     while pending:
         goal, depth = pending.pop()
         yield Progress(goal.key, goal.title, goal.mode, depth, done[goal.key], total[goal.key])

@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 def entries(state: State, todo_id: str, limit: int) -> tuple[list[Entry], int]:
     """The last `limit` entries, or with 0 all, oldest first; and how many there are."""
-    todo = state.need(Todo, todo_id)
+    todo = state.require(Todo, todo_id)
     notes = state.find(Note, "todo_id = ?", todo_id, order="+seq DESC", limit=limit)[::-1]
     unread = state.value("SELECT count(*) FROM notes WHERE todo_id = ?", todo_id) - len(notes)
     changes = list(_changes(state, todo))

@@ -4,7 +4,7 @@ import textwrap
 from typing import NamedTuple
 
 from loopx.kernel.liveness import run_watchdog
-from loopx.kernel.liveness.next_steps import Liveness, Path
+from loopx.kernel.liveness.next_steps import Liveness, NextStep
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Todo
 from loopx.kernel.model.state import State
@@ -24,7 +24,7 @@ class Why(NamedTuple):
     todo: Todo
     reasons: list[Reason]
     """What keeps it from being claimed."""
-    path: Path
+    path: NextStep
     chain: list[Todo | int]
     """The way to the leaf that `path` is about. A number stands for that many links."""
     others: list[Todo]
@@ -110,7 +110,7 @@ def _link(todo: Todo) -> str:
 
 
 def of(state: State, todo_id: str) -> Why:
-    todo = conditions.as_of_now(state, state.need(Todo, todo_id))
+    todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     path, ids = Liveness(state).trace(todo_id)
     chain: list[Todo | int] = [*state.todos(ids[:_ENDS])]
     if len(ids) > 2 * _ENDS + 1:
@@ -133,7 +133,7 @@ def of(state: State, todo_id: str) -> Why:
 
 
 def _asked(state: State, leaf_id: str) -> Item | None:
-    leaf = state.need(Todo, leaf_id)
+    leaf = state.require(Todo, leaf_id)
     if (run := runs.holder(state, leaf)) and run in run_watchdog.alarming(state):
         return items.of_silent(state, run)
     gate = next((gate for gate in state.todos(leaf.gates) if gate.is_open and not run), None)

@@ -17,7 +17,7 @@ from loopx_state.journal import COMMITS, Entry, Head
 from loopx_state.ledgers import Ledgers
 from loopx_state.lock import Lock
 from loopx_state.schema import Schema
-from loopx_state.store import LOCK_TIMEOUT, Clock, Level, Store
+from loopx_state.store import LOCK_TIMEOUT, Clock, CurrentIndex, Store
 
 
 class FileStore(Store):
@@ -45,7 +45,7 @@ class FileStore(Store):
         with self._reachable():
             return self._journal.directory.exists() or self._cache.file.exists()
 
-    def mark(self) -> int:
+    def version(self) -> int:
         with self._reachable():
             return os.stat(self._journal.place(COMMITS)).st_size  # noqa: PTH116
 
@@ -72,7 +72,7 @@ class FileStore(Store):
             shutil.rmtree(new.directory, ignore_errors=True)
         shutil.rmtree(old, ignore_errors=True)
 
-    def _level_for_reading(self) -> Level:
+    def _index_for_reading(self) -> CurrentIndex:
         """The lock's holder is usually about to level the index, so look again while waiting."""
         level = self._current()
 
@@ -89,10 +89,10 @@ class FileStore(Store):
         except OSError:  # a read-only directory
             return self._private_copy()
 
-    def _level_for_writing(self) -> Level:
+    def _index_for_writing(self) -> CurrentIndex:
         return self._current() or self._caught_up()
 
-    def _current(self) -> Level | None:
+    def _current(self) -> CurrentIndex | None:
         """Begin a transaction on the index, if it has the last commit."""
         try:
             index = self._cache.connect()
@@ -106,7 +106,7 @@ class FileStore(Store):
         self._cache.end_transaction()
         return None
 
-    def _caught_up(self) -> Level:
+    def _caught_up(self) -> CurrentIndex:
         """Bring the index level with the ledgers, and begin a transaction. Needs the lock."""
         self._cache.close()
         with suppress(FileNotFoundError):
@@ -121,10 +121,10 @@ class FileStore(Store):
         except (OSError, sqlite3.OperationalError):  # cache/ is read-only, full or being deleted
             return self._private_copy()
 
-    def _private_copy(self) -> Level:
+    def _private_copy(self) -> CurrentIndex:
         return self._begun(self._cache.in_memory())
 
-    def _begun(self, index: Index) -> Level:
+    def _begun(self, index: Index) -> CurrentIndex:
         while True:
             with index.db:
                 index.db.execute("BEGIN")
@@ -145,7 +145,7 @@ class FileStore(Store):
         self._is_torn = bool(tails)
         return sum(map(len, tails.values()))
 
-    def _land(self, after: Head, entry: Entry, blobs: Mapping[str, bytes]) -> None:
+    def _append(self, after: Head, entry: Entry, blobs: Mapping[str, bytes]) -> None:
         if not self._journal.ends_at(after):
             raise Locked(f"another process committed meanwhile: was {self.home / 'lock'} deleted?")
         if self._is_torn:

@@ -92,11 +92,11 @@ class Draft(Snapshot):
     """The next commit. It reads its own writes, and is discarded unless committed."""
 
     def __init__(
-        self, source: Source, land: Callable[[Head, Entry, Mapping[str, bytes]], None]
+        self, source: Source, append: Callable[[Head, Entry, Mapping[str, bytes]], None]
     ) -> None:
         super().__init__(source)
         self._is_open = True
-        self._land = land
+        self._append = append
         self._committed: dict[tuple[str, str], str] = {}
         """The fingerprint that each key read so far had before this draft."""
         self._rows: dict[tuple[str, str], Row] = {}
@@ -172,7 +172,7 @@ class Draft(Snapshot):
         ]
         self._with_index(self._flush)
         self._with_index(lambda _: self._index.record([entry], versions))
-        self._land(self._head, entry, self._contents)
+        self._append(self._head, entry, self._contents)
         # The commit stands now. An index that can't take it is behind, and catches up later.
         with suppress(sqlite3.DatabaseError):
             self._index.db.commit()

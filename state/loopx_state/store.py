@@ -19,7 +19,7 @@ from loopx_state.session import Draft, Snapshot, Source
 
 Clock = Callable[[], datetime]
 
-Level = tuple[Index, Head]
+CurrentIndex = tuple[Index, Head]
 """An index in a transaction, and the commit that it has."""
 
 LOCK_TIMEOUT = 60.0
@@ -41,7 +41,7 @@ class Store(ABC):
     def exists(self) -> bool: ...
 
     @abstractmethod
-    def mark(self) -> int:
+    def version(self) -> int:
         """A value that changes with every commit, and costs next to nothing to ask for."""
 
     def create(self, actor: Mapping[str, str], command: str) -> bool:
@@ -56,7 +56,7 @@ class Store(ABC):
     def read(self) -> Iterator[Snapshot]:
         with self._reachable():
             try:
-                yield Snapshot(self._source(*self._level_for_reading()))
+                yield Snapshot(self._source(*self._index_for_reading()))
             finally:
                 self._cache.end_transaction()
 
@@ -74,8 +74,8 @@ class Store(ABC):
     def write(self) -> Iterator[Draft]:
         with self._reachable(), self._locked():
             try:
-                source = self._source(*self._level_for_writing())
-                with closing(Draft(source, self._land)) as draft:
+                source = self._source(*self._index_for_writing())
+                with closing(Draft(source, self._append)) as draft:
                     yield draft
             finally:
                 self._cache.end_transaction()
@@ -134,10 +134,10 @@ class Store(ABC):
         """Replace the journal, all or nothing. The blobs are read after the entries."""
 
     @abstractmethod
-    def _level_for_reading(self) -> Level: ...
+    def _index_for_reading(self) -> CurrentIndex: ...
 
     @abstractmethod
-    def _level_for_writing(self) -> Level: ...
+    def _index_for_writing(self) -> CurrentIndex: ...
 
     @abstractmethod
     def _set_aside(self, fault: Faulty) -> None: ...
@@ -148,7 +148,7 @@ class Store(ABC):
     @abstractmethod
     def _time(self) -> datetime: ...
 
-    def _land(self, after: Head, entry: Entry, blobs: Mapping[str, bytes]) -> None:
+    def _append(self, after: Head, entry: Entry, blobs: Mapping[str, bytes]) -> None:
         self._journal.append(entry, blobs)
 
     def _uncommitted_bytes(self, head: Head) -> int | None:

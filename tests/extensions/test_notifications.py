@@ -69,7 +69,7 @@ def test_users_text_becomes_no_mention_or_markup(loopx, chat):
 
 
 @pytest.mark.parametrize(
-    "point", ["intend", "before sent", "sent", "before delivered", "delivered"]
+    "point", ["take_next", "before sent", "sent", "before delivered", "delivered"]
 )
 def test_killed_between_any_two_steps_it_is_delivered_exactly_once(loopx, chat, monkeypatch, point):
     """Each step of the outbox is a commit. The sender dies just before or just after each."""

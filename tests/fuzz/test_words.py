@@ -16,7 +16,7 @@ from fuzz.odd import made_of
 from loopx.kernel import store_url
 from loopx.kernel.model import limits, repository_names, scopes
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.times import parse_duration, parse_time, spell
+from loopx.kernel.model.times import format_duration, parse_duration, parse_time
 from loopx.kernel.planning import routines
 from loopx.kernel.todos import authority, conditions
 from loopx_issue_fix import references
@@ -33,7 +33,7 @@ def read(parse, *typed):
 
 @fuzz(40, st.integers(1, 3650 * 86400))
 def test_a_spelled_duration_is_read_back(seconds):
-    assert parse_duration(spell(timedelta(seconds=seconds))).total_seconds() == seconds
+    assert parse_duration(format_duration(timedelta(seconds=seconds))).total_seconds() == seconds
 
 
 @fuzz(80, made_of("1d", "30m", "2H", "90s", "3650d", "0", "7", " ", "-", ".", "m", "٣"))

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from loopx.kernel.liveness.next_steps import Liveness
-from loopx.kernel.model.validation import Vetting
+from loopx.kernel.model.validation import RowValidator
 from loopx.views import inbox, status
 from loopx_state import checking
 from loopx_state.backups import Backup
@@ -74,7 +74,7 @@ def a_backup_is_accepted(world):
     """`restore` is strict about records, and must never be so with real ones."""
     world.writers[0].store.export(file := world.home.parent / "backup")
     with file.open("rb") as stream:
-        checking.check(Backup("the backup", stream, Vetting()))
+        checking.check(Backup("the backup", stream, RowValidator()))
 
 
 def history_is_intact(world):

@@ -47,6 +47,6 @@ class Machine:
         with (
             patch.object(disk, "append", append),
             patch.object(os, "fsync", lambda descriptor: None),
-            patch.object(processes, "look_at", lambda process: _LIVES[self.processes[process.pid]]),
+            patch.object(processes, "probe", lambda process: _LIVES[self.processes[process.pid]]),
         ):
             yield

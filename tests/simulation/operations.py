@@ -107,7 +107,7 @@ def set_agent(tx, name, **profile):
 
 @operation("mode")
 def set_mode(tx, mode, name=None, goal=None):
-    modes.change(tx, tx.need(Agent, name) if name else tx.need(Goal, goal), Mode(mode))
+    modes.change(tx, tx.require(Agent, name) if name else tx.require(Goal, goal), Mode(mode))
 
 
 @operation("budget")
@@ -199,7 +199,7 @@ def claim(tx, todo=None, minutes=None, pid=None):
 
 @operation("renew")
 def renew(tx):
-    runs.renew(tx, runs.calling(tx))
+    runs.renew(tx, runs.current(tx))
 
 
 @operation("release")
@@ -216,7 +216,7 @@ def force_release(tx, todo, keep_owner=False):
 def done(tx, todo, **result):
     """Git isn't simulated: each run has a clean checkout of its own."""
     place = Path(f"/{tx.actor.run}")
-    checkout = Checkout(place, place, None, [tx.need(Todo, todo).task_repository or ""])
+    checkout = Checkout(place, place, None, [tx.require(Todo, todo).task_repository or ""])
     seen = guard.Inspection(place, checkout, None, [])
     completion.done(tx, todo, completion.Result("it works", **result), seen)
 
@@ -248,14 +248,14 @@ def start_run(tx, run, pid=None, status_only=False):
 
 @operation("run finish")
 def finish_run(tx, run, status, **cost):
-    run_control.finish(tx, run, run_control.Ending(RunStatus(status), **cost))
+    run_control.finish(tx, run, run_control.RunResult(RunStatus(status), **cost))
 
 
 @operation("run cancel")
 def cancel_run(tx, run):
     asked = run_control.ask_to_cancel(tx, run)
     tx.actor = tx.actor._replace(run=None)
-    run_control.end(tx, asked, run_control.Ending(RunStatus.CANCELLED, "cancelled"))
+    run_control.end(tx, asked, run_control.RunResult(RunStatus.CANCELLED, "cancelled"))
 
 
 # Reviews, gates and plans
@@ -273,7 +273,7 @@ def request_changes(tx, todo, comment):
 
 @operation("gate open")
 def open_gate(tx, todo, scope=None):
-    return gates.ask(tx, "May I?", [todo], scope).todo_id
+    return gates.open_gate(tx, "May I?", [todo], scope).todo_id
 
 
 @operation("gate approve")
@@ -323,7 +323,7 @@ def decompose(tx, todo, children, partial):
 
 @operation("monitor add")
 def add_monitor(tx, title, goal):
-    new = creation.NewTodo(title, goal_id=goal, agent=agents.acting(tx).name)
+    new = creation.NewTodo(title, goal_id=goal, agent=agents.current(tx).name)
     return monitors.ensure(tx, new, f"monitor:{title}", None).todo_id
 
 
@@ -427,7 +427,7 @@ def start(tx, pid):
 
 @operation("launch", refusable=False)
 def launch(tx, run, pid, supervisor):
-    return dispatch.launched(tx, run, _process(pid), _process(supervisor), None)
+    return dispatch.record_launch(tx, run, _process(pid), _process(supervisor), None)
 
 
 @operation("keep alive", refusable=False)
@@ -437,22 +437,24 @@ def keep_alive(tx, run):
 
 @operation("settle", repeatable=False, refusable=False)
 def settle(tx, run, status, **seen):
-    dispatch.settle(tx, run, dispatch.Outcome(RunStatus(status), "it exited", **seen), None)
+    dispatch.record_outcome(tx, run, dispatch.Outcome(RunStatus(status), "it exited", **seen), None)
 
 
 @operation("unfit", refusable=False)
 def refuse_workspace(tx, run):
-    dispatch.refuse_workspace(tx, run, tx.need(Run, run).todo_id, "mend its directory", False)
+    dispatch.report_unusable_directory(
+        tx, run, tx.require(Run, run).todo_id, "mend its directory", False
+    )
 
 
 @operation("unstartable", repeatable=False, refusable=False)
 def refuse_agent(tx):
-    agent, answer = agents.acting(tx), should_run.should_run(tx)
+    agent, answer = agents.current(tx), should_run.should_run(tx)
     tx.actor = NOBODY
     if answer.should_run:
-        dispatch.refuse_agent(tx, agent, answer.todo if answer.claims else None, "install it")
+        dispatch.report_unstartable(tx, agent, answer.todo if answer.claims else None, "install it")
 
 
 @operation("mended", refusable=False)
 def mended(tx, name):
-    dispatch.mended(tx, tx.need(Agent, name))
+    dispatch.clear_setup_alerts(tx, tx.require(Agent, name))

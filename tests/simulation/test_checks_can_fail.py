@@ -53,7 +53,7 @@ REMOVALS = {
     "the check for a person": (Actor, "require_person", nothing, promises.AUTHORITY),
     "the check for a holder": (runs, "holder", nothing, promises.ONE_HOLDER),
     "the overlap check": (leases, "overlapping", none_at_all, promises.NO_OVERLAP),
-    "the budget check": (budgets, "against", nothing, promises.BUDGET),
+    "the budget check": (budgets, "obstacle", nothing, promises.BUDGET),
     "the record of a decomposition": (plans, "decomposition", nothing, promises.ONE_DECOMPOSITION),
     "the search for stranded work": (Liveness, "stranded", none_at_all, UNSEEN),
     "the writes to one ledger": (disk, "append", append_but_for_notes, KEPT),

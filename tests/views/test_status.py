@@ -83,7 +83,7 @@ def test_the_answers_have_a_size_whatever_they_hold(loopx):
             new = creation.NewTodo(title, goal_id=goal, action_kind="k" * 64, agent=agent)
             for prefix in ("ready", "run", "wait"):
                 creation.add(tx, new._replace(todo_id=name(prefix, n), description="long " * 9999))
-            gates.ask(tx, title, [name("wait", n)])
+            gates.open_gate(tx, title, [name("wait", n)])
     for n in range(12):
         with Workspace(loopx.home, loopx.clock).transaction(Actor(agent, name("r", n)), "c") as tx:
             claims.claim(tx, name("run", n))

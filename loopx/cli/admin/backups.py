@@ -100,7 +100,7 @@ def restore(
         raise Conflict(f"{name} has a history of its own", hint, "not_empty")
     call.changed = True
     with call.read():  # builds the index now, while someone watches
-        exclude.shield_from_git(home)
+        exclude.hide_from_git(home)
     fields = {"store": encodable(name), "commits": found.commits, "rows": found.rows}
     return Reply(fields, [f"Restored {_extent(found)} into {name}"])
 
@@ -110,7 +110,7 @@ def _backup(file: str) -> Iterator[Backup]:
     name = "standard input" if file == "-" else file
     try:
         with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-            yield Backup(name, stream, validation.Vetting())
+            yield Backup(name, stream, validation.RowValidator())
     except OSError as error:
         raise BadInput(f"{name} can't be read: {error.strerror}") from None
     except NoBackup as error:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import TaskClass, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
@@ -35,7 +35,7 @@ def open_(
 ) -> Reply:
     """Ask a person. The todo can't be claimed or finished until they answer."""
     with call.transaction() as tx:
-        gate = gates.ask(tx, question, todo_ids, scope)
+        gate = gates.open_gate(tx, question, todo_ids, scope)
         return _reply(tx, gate, "Opened" if tx.writes else f"Already {gate.decision or 'open'}:")
 
 
@@ -52,7 +52,12 @@ def list_(
         found, total = listings.todos(state, wanted, limit)
         waiting = {gate.key: [todo.key for todo in gates.waiting(state, gate)] for gate in found}
     rows = [
-        (g.key, "open" if g.is_open else g.decision or g.status, some(waiting[g.key]), g.title)
+        (
+            g.key,
+            "open" if g.is_open else g.decision or g.status,
+            format_list(waiting[g.key]),
+            g.title,
+        )
         for g in found
     ]
     lines = output.table(("ID", "STATE", "FOR", "QUESTION"), rows, total, "No gates")
@@ -91,7 +96,7 @@ def reject(
 
 def _reply(state: State, gate: Todo, verb: str) -> Reply:
     waiting = [todo.todo_id for todo in gates.waiting(state, gate)]
-    lines = [f"{verb} {gate.todo_id}: {gate.title}", *output.details({"for": some(waiting)})]
+    lines = [f"{verb} {gate.todo_id}: {gate.title}", *output.details({"for": format_list(waiting)})]
     return Reply({"todo": serializers.todo(gate), "waiting": waiting}, lines)
 
 

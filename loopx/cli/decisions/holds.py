@@ -6,8 +6,8 @@ from typer import Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.replies import told
-from loopx.kernel.model.reasons import some
+from loopx.cli.framework.replies import todo_reply
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Todo
 from loopx.kernel.todos import holds
 from loopx.views import serializers
@@ -25,8 +25,8 @@ def hold(
     """Pause a todo and all below it. For people only."""
     with call.transaction() as tx:
         holds.place(tx, todo_id, reason)
-        todo, members = tx.need(Todo, todo_id), holds.members(tx, todo_id)
-    lines = [f"On hold: {todo_id} {todo.title}", *output.details({"covers": some(members)})]
+        todo, members = tx.require(Todo, todo_id), holds.members(tx, todo_id)
+    lines = [f"On hold: {todo_id} {todo.title}", *output.details({"covers": format_list(members)})]
     return Reply(
         {
             "todo": serializers.todo(todo),
@@ -41,4 +41,4 @@ def hold(
 def unhold(call: Call, todo_id: options.TodoId) -> Reply:
     """Lift a hold. For people only."""
     with call.transaction() as tx:
-        return told(tx, holds.lift(tx, todo_id), "Lifted the hold on")
+        return todo_reply(tx, holds.lift(tx, todo_id), "Lifted the hold on")

@@ -45,7 +45,7 @@ def show(
         with call.read() as state:
             return inbox.inbox(state, goal, limit)
 
-    mark, found = call.workspace.store.mark(), look()
+    version, found = call.workspace.store.version(), look()
     has_decisions = any(entry.version for entry in found.entries)
     if only_list or not (has_decisions and sys.stdout.isatty() and confirmation.can_be_asked(call)):
         return Reply(found.fields(), lambda: _say(inbox_page.listing(found)))
@@ -55,7 +55,7 @@ def show(
     _say([inbox_page.heading(found.total)])
     code = 0
     try:
-        for entry in _one_by_one(call, found, mark, look):
+        for entry in _one_by_one(call, found, version, look):
             _present(call, entry)
     except (EOFError, KeyboardInterrupt) as stop:
         code = output.INTERRUPTED * isinstance(stop, KeyboardInterrupt)
@@ -66,7 +66,7 @@ def show(
 
 
 def _one_by_one(
-    call: Call, found: Inbox, mark: object, look: Callable[[], Inbox]
+    call: Call, found: Inbox, version: object, look: Callable[[], Inbox]
 ) -> Iterator[Entry]:
     """Each entry as it is when its turn comes. One that has been revised comes again."""
     seen, pending = set(), deque(found.entries)
@@ -76,8 +76,8 @@ def _one_by_one(
             continue
         seen.add(identity)
         yield entry
-        if entry.version and (latest := call.workspace.store.mark()) != mark:
-            mark, pending = latest, deque(look().entries)
+        if entry.version and (latest := call.workspace.store.version()) != version:
+            version, pending = latest, deque(look().entries)
 
 
 def _present(call: Call, entry: Entry) -> None:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.replies import told
+from loopx.cli.framework.replies import todo_reply
 from loopx.kernel.delivery import reviews
 from loopx.kernel.model.records import Verdict
 from loopx.kernel.runs import rewards
@@ -25,7 +25,7 @@ def approve(
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
         todo = reviews.approve(tx, todo_id, text)
-        return told(tx, todo, "Approved a stage of" if todo.is_open else "Approved and done:")
+        return todo_reply(tx, todo, "Approved a stage of" if todo.is_open else "Approved and done:")
 
 
 @commands.add("review request-changes")
@@ -35,7 +35,7 @@ def request_changes(
     """Return the todo to its executor, saying what to change."""
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
-        return told(tx, reviews.request_changes(tx, todo_id, text), "Requested changes to")
+        return todo_reply(tx, reviews.request_changes(tx, todo_id, text), "Requested changes to")
 
 
 @commands.add("reward")

@@ -54,7 +54,7 @@ class Call:
     def checkout(self, directory: str) -> Checkout | None:
         """What git says of a directory, asked before any lock is taken."""
         with self.read() as state:
-            return inspection.look(state, Path(directory))
+            return inspection.checkout_if_needed(state, Path(directory))
 
     def close(self) -> None:
         if "workspace" in vars(self):

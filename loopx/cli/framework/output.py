@@ -21,7 +21,7 @@ INTERRUPTED = 130
 
 
 @contextmanager
-def delivering() -> Iterator[None]:
+def printing() -> Iterator[None]:
     """An answer that can't be printed leaves the exit code as it is: that is the answer too."""
     try:
         yield

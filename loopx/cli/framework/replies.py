@@ -4,12 +4,12 @@ from loopx.cli.framework import output
 from loopx.cli.framework.calls import Reply
 from loopx.kernel.model.records import Run, Todo
 from loopx.kernel.model.state import Transaction
-from loopx.kernel.model.times import spell
+from loopx.kernel.model.times import format_duration
 from loopx.kernel.todos import readiness
 from loopx.views import serializers
 
 
-def told(tx: Transaction, todo: Todo, verb: str, otherwise: str = "No change to") -> Reply:
+def todo_reply(tx: Transaction, todo: Todo, verb: str, otherwise: str = "No change to") -> Reply:
     """What happened to a todo, and what it now waits for."""
     waits = readiness.obstacles(tx, todo, None) if todo.is_open and todo.is_work else ()
     lines = [f"{verb if tx.writes else otherwise} {todo.todo_id}: {todo.title}"]
@@ -19,4 +19,5 @@ def told(tx: Transaction, todo: Todo, verb: str, otherwise: str = "No change to"
 
 def deadline(run: Run) -> str:
     alive = f", or while process {run.process.pid} lives" if run.process else ""
-    return f"Run {run.run_id} lasts until {output.local(run.expires_at)} ({spell(run.ttl)}){alive}"
+    until = f"{output.local(run.expires_at)} ({format_duration(run.ttl)})"
+    return f"Run {run.run_id} lasts until {until}{alive}"

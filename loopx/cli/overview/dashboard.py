@@ -34,10 +34,10 @@ def serve(
     from loopx.dashboard import server
 
     with call.read() as state:
-        query = "" if goal is None else f"?goal={state.need(Goal, goal).key}"
+        query = "" if goal is None else f"?goal={state.require(Goal, goal).key}"
     with server.listen(port) as listener:
         url = server.address(listener) + query
-        with output.delivering():
+        with output.printing():
             output.answer(call, Reply({"url": url}, [f"The dashboard is at {url} until Ctrl-C"]))
         if browse:  # a browser in the terminal returns only when it is closed
             Thread(target=webbrowser.open, args=[url], daemon=True).start()

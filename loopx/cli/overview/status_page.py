@@ -9,7 +9,7 @@ from rich.text import Text
 
 from loopx.cli.framework import screen
 from loopx.cli.framework.output import COLUMN
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.views.items import Item
 from loopx.views.sections import Section
 from loopx.views.status import Report
@@ -74,7 +74,9 @@ def _section(console: Console, name: str, colour: str, section: Section, seen: s
             console.print(command, soft_wrap=True)
     above = [item.todo_id for item in section.items if item.todo_id in seen]
     more = section.total - len(section.items)
-    rest = [f"{some(above)}, shown above"] * bool(above) + [f"and {more:,} more"] * bool(more)
+    rest = [f"{format_list(above)}, shown above"] * bool(above) + [f"and {more:,} more"] * bool(
+        more
+    )
     if rest and section.items:
         screen.hanging(console, Text("  "), Text("; ".join(rest), "dim"))
 

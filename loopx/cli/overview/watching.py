@@ -45,7 +45,7 @@ def watch(call: Call, goal_id: str | None) -> int:
     with Signals() as signals:
         readings = _readings(call, goal_id, signals)
         first = next(readings)  # any error shows before the screen is taken over
-        with output.delivering():
+        with output.printing():
             if output.is_screen() and not call.as_json:
                 _redraw(chain([first], readings))
             else:
@@ -58,7 +58,7 @@ def _readings(call: Call, goal_id: str | None, signals: Signals) -> Iterator[_Re
     hangups.register(sys.stdout, 0)
 
     def circumstances() -> object:
-        return call.workspace.store.mark(), shutil.get_terminal_size()
+        return call.workspace.store.version(), shutil.get_terminal_size()
 
     while True:
         began, seen = monotonic(), circumstances()

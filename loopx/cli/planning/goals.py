@@ -47,7 +47,7 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
 def show(call: Call, goal_id: GoalId) -> Reply:
     """Show a goal, with the todos of its sub-goals counted in."""
     with call.read() as state:
-        goal = state.need(Goal, goal_id)
+        goal = state.require(Goal, goal_id)
         counts = goals.todo_counts(state, goals.subtree(state, goal_id))
         children = [child.goal_id for child in state.find(Goal, "parent_id = ?", goal_id)]
         granted = [grant.scope for grant in authority.grants(state, goal_id)]

@@ -52,7 +52,7 @@ def show(call: Call, todo_id: options.TodoId, revision: options.Revision = None)
     """Show a revision of the plan, and what it was split into."""
     with call.read() as state:
         note = documents.get(state, todo_id, NoteKind.DOCUMENT, plans.DOCUMENT, revision)
-        plan, number = state.need(Plan, todo_id), note.revision or 1
+        plan, number = state.require(Plan, todo_id), note.revision or 1
         record = plans.decomposition(state, todo_id, number)
     lines = [f"{_standing(plan, number)}, by {note.author or 'nobody'}", *output.quoted(note.text)]
     fields = _fields(plan, number) | {"text": note.text}

@@ -26,8 +26,8 @@ def propose(
     """Offer proposals. Each is accepted, unchanged, gated or refused."""
     offered = _read(file)
     with call.transaction() as tx:
-        agents.acting(tx)
-        goal_id = (goals.only_open(tx) if goal is None else tx.need(Goal, goal)).goal_id
+        agents.current(tx)
+        goal_id = (goals.only_open(tx) if goal is None else tx.require(Goal, goal)).goal_id
         outcomes = [proposals.propose(tx, goal_id, proposal) for proposal in offered]
     rows = [(o.key, o.kind, o.result, o.todo_id, o.reason) for o in outcomes]
     lines = output.table(("KEY", "KIND", "RESULT", "TODO", "REASON"), rows, 0, "No proposals")

@@ -24,7 +24,7 @@ def comment(
     said = options.long_text(text, file) or ""
     with call.transaction() as tx:
         note = thread.comment(tx, todo_id, said)
-        todo, named = tx.need(Todo, todo_id), thread.mentioned(tx, said)
+        todo, named = tx.require(Todo, todo_id), thread.mentioned(tx, said)
     lines = [f"Commented on {todo_id}", *output.details({"mentions": named})]
     if todo.is_open and todo.claimed_by and todo.claimed_by not in named and not tx.actor.label:
         lines.append(f"  This doesn't wake {todo.claimed_by}: add --user NAME, or mention them")

@@ -118,7 +118,7 @@ def answer(root: Any, shell: str, line: str) -> int:
         return _FILES
     # The shell inserts a word as it is, so none may hold what the shell would obey.
     fitting = (o for o in offers if o.word.startswith(last) and re.fullmatch(r"[\w.:=/-]+", o.word))
-    with output.delivering():
+    with output.printing():
         output.allow_any_text()
         for offer in fitting:
             print(_spelt(shell, offer, last))

@@ -42,7 +42,7 @@ def init(
     with call.read():  # an existing store has to be whole
         if server:
             store_url.note(home, server)
-        exclude.shield_from_git(home)
+        exclude.hide_from_git(home)
     name = call.workspace.store.name
     lines = [f"Started a workspace in {name}" if call.changed else f"{name} is a workspace already"]
     if server and server.secrets:

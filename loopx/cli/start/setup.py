@@ -13,7 +13,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel import location
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, NotFound
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Agent
 from loopx.kernel.team import agents
 from loopx.setups import programs, schedulers
@@ -72,7 +72,7 @@ def _add(call: Call, program: Program, name: str | None) -> Reply:
     with call.transaction() as tx:
         if not (tx.actor.is_agent or tx.get(Agent, name)):
             agents.add(tx, name)
-        agents.need_serving(tx, name)
+        agents.require_active(tx, name)
     added = [f"Added the agent {name}"] * bool(call.changed)
     fields, lines = _apply(call, program, top, edits)
     for doubt in programs.doubts(program, top, call.workspace):
@@ -104,7 +104,7 @@ def _schedule(
     if env_file and not os.path.isfile(env_file):  # noqa: PTH113 (Path's would raise)
         raise BadInput(f"there is no file {env_file}")
     with call.read() as state:
-        only = agents.acting(state) if state.actor.is_agent else None
+        only = agents.current(state) if state.actor.is_agent else None
         team = [a for a in state.find(Agent) if a.is_startable and only in (None, a)]
         job = schedulers.job(call.workspace, state, env_file and env_file.absolute())
     entry = write(job)
@@ -120,7 +120,9 @@ def _schedule(
         output.warn("no agent has a command yet, so none will be started: loopx agent set --help")
     secrets = {*schedulers.withheld(job), *(name for agent in team for name in agent.requires_env)}
     if secrets and not env_file:
-        output.warn(f"an entry holds no secret: put {some(sorted(secrets))} in an --env-file")
+        output.warn(
+            f"an entry holds no secret: put {format_list(sorted(secrets))} in an --env-file"
+        )
 
     def show() -> None:
         """The entry alone goes to standard output, so that it can be piped."""

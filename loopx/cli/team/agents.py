@@ -9,7 +9,7 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter, Agent, Goal, Mode
-from loopx.kernel.model.times import relative, spell
+from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, modes, profiles
 from loopx.views import serializers
@@ -95,7 +95,7 @@ def _profile(agent: Agent) -> dict[str, object]:
         "url": agent.url,
         "directory": agent.directory,
         "requires": agent.requires_env,
-        "timeout": agent.timeout and spell(agent.timeout),
+        "timeout": agent.timeout and format_duration(agent.timeout),
         "runs at once": agent.max_runs,
         "cap per run": agent.run_cap_usd and f"${agent.run_cap_usd:g}",
         "cheap profile": agent.cheap_model or shlex.join(agent.cheap_command),
@@ -119,7 +119,7 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
 def show(call: Call, name: str) -> Reply:
     """Show an agent and its live runs."""
     with call.read() as state:
-        agent = state.need(Agent, name)
+        agent = state.require(Agent, name)
         live = runs.live(state, name)
     facts = {
         "state": "retired" if agent.retired else agent.mode,
@@ -152,9 +152,11 @@ def set_mode(
         raise BadInput("name either --goal or --agent-name")
     with call.transaction() as tx:
         if goal is not None:
-            fields = {"goal": serializers.goal(modes.change(tx, tx.need(Goal, goal), mode))}
+            fields = {"goal": serializers.goal(modes.change(tx, tx.require(Goal, goal), mode))}
         else:
             fields = {
-                "agent": serializers.agent(modes.change(tx, tx.need(Agent, str(agent_name)), mode))
+                "agent": serializers.agent(
+                    modes.change(tx, tx.require(Agent, str(agent_name)), mode)
+                )
             }
     return Reply(fields, [f"{'Goal' if goal else 'Agent'} {goal or agent_name} is {mode}"])

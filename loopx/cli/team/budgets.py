@@ -7,7 +7,7 @@ from typer import Option
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Agent, Budget, Period
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
@@ -40,7 +40,7 @@ def set_(
         team = [a for a in tx.find(Agent) if a.is_startable and agent_name in (None, a.name)]
         if usd is not None and (uncapped := [a.name for a in team if a.run_cap_usd is None]):
             output.warn(
-                f"a run of {some(uncapped)} can overshoot: see loopx agent set --run-cap-usd"
+                f"a run of {format_list(uncapped)} can overshoot: see loopx agent set --run-cap-usd"
             )
         return _reply(tx, [] if unlimited else [budget])
 
@@ -55,7 +55,7 @@ def show(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
 def _reply(state: State, found: list[Budget], limit: int = 0) -> Reply:
     spent = {budget: budgets.spending(state, budget) for budget in found[: limit or None]}
     rows = [
-        (budget.key, relative(spending.end, state.now), budgets.spell(budget, spending))
+        (budget.key, relative(spending.end, state.now), budgets.format_spending(budget, spending))
         for budget, spending in spent.items()
     ]
     listed = [serializers.budget(budget, spending) for budget, spending in spent.items()]

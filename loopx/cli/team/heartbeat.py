@@ -44,7 +44,7 @@ def heartbeat(
     if call.actor.run:
         raise Refused("a run may not start a heartbeat", code="not_for_agents")
     with call.read() as state:
-        only = call.actor.agent and state.need(Agent, call.actor.agent).name
+        only = call.actor.agent and state.require(Agent, call.actor.agent).name
         has_team = any(agent.is_startable for agent in state.find(Agent))
     news = _News(aloud=not call.as_json)
     beating = Heartbeat(call.workspace, parallel, only, partial(_pollers, call), news.tell)
@@ -89,7 +89,7 @@ class _News:
             )
             line = f"{event.todo_id}: {event.agent}'s run {event.run_id} {what}"
         if self._aloud:
-            with output.delivering():
+            with output.printing():
                 print(visible(line))
 
     def fields(self) -> dict[str, object]:

@@ -96,6 +96,6 @@ def watch(
             subtree_watchdog.stop(tx, todo_id)
         else:
             subtree_watchdog.start(tx, todo_id)
-        todo = tx.need(Todo, todo_id)
+        todo = tx.require(Todo, todo_id)
     line = f"{todo_id} is {'not watched' if off else 'watched, with all below it'}"
     return Reply({"todo": serializers.todo(todo), "watched": not off}, [line])

@@ -63,10 +63,10 @@ def finish(
     directory: options.Directory = ".",
 ) -> Reply:
     """End a run. A todo that it still holds is not done, and goes to recovery."""
-    ending = run_control.Ending(RunStatus(status) if status else None, summary, cost_usd, tokens)
+    result = run_control.RunResult(RunStatus(status) if status else None, summary, cost_usd, tokens)
     checkout = call.checkout(directory)
     with call.transaction() as tx:
-        run, steps = run_control.finish(tx, run_id, ending, checkout)
+        run, steps = run_control.finish(tx, run_id, result, checkout)
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"
     return Reply(fields, [f"Run {run_id} {ended}", *step_lines(steps)])
@@ -88,7 +88,7 @@ def show_log(
 ) -> Reply:
     """Show what a run that the heartbeat started has printed."""
     with call.read() as state:
-        file = logs.file_of(call.workspace.store.home, state.need(Run, run_id).run_id)
+        file = logs.file_of(call.workspace.store.home, state.require(Run, run_id).run_id)
     if not file.exists():
         raise NotFound(
             f"run {run_id} has no log on this machine", f"loopx run show {run_id}", "log_not_found"
@@ -129,7 +129,7 @@ def list_(
 def show(call: Call, run_id: RunId) -> Reply:
     """Show a run, what it holds, and whether it is silent."""
     with call.read() as state:
-        return _reply(state, state.need(Run, run_id))
+        return _reply(state, state.require(Run, run_id))
 
 
 @commands.add("run snooze")

@@ -54,7 +54,7 @@ def renew(call: Call, ttl: options.Ttl = None) -> Reply:
     """Move a run's deadline. Any other write of the run does too."""
     lasting = options.duration(ttl)
     with call.transaction() as tx:
-        run = runs.renew(tx, runs.calling(tx), lasting)
+        run = runs.renew(tx, runs.current(tx), lasting)
     return Reply(_run_fields(run), [deadline(run)])
 
 

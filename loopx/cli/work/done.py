@@ -7,10 +7,10 @@ from typer import Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.replies import told
+from loopx.cli.framework.replies import todo_reply
 from loopx.git import inspection
 from loopx.kernel.delivery import completion, guard
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
 from loopx.views import serializers
@@ -80,7 +80,7 @@ def check(
         guard.check(tx, todo, seen)
     changed = [encodable(path) for path in (seen and seen.changed) or ()]
     verdict = "is within its bounds" if seen else "names no repository, so nothing is checked"
-    lines = [f"{todo.todo_id} {verdict}", *output.details({"changed": some(changed)})]
+    lines = [f"{todo.todo_id} {verdict}", *output.details({"changed": format_list(changed)})]
     return Reply({"todo": serializers.todo(todo), "paths": changed}, lines)
 
 
@@ -94,4 +94,4 @@ def _inspect(call: Call, todo_id: str | None, directory: str) -> guard.Inspectio
 def finalize(call: Call, todo_id: options.TodoId) -> Reply:
     """Say that a done todo's files have settled."""
     with call.transaction() as tx:
-        return told(tx, completion.finalize(tx, todo_id), "Finalized")
+        return todo_reply(tx, completion.finalize(tx, todo_id), "Finalized")

@@ -6,7 +6,7 @@ from typer import Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.replies import told
+from loopx.cli.framework.replies import todo_reply
 from loopx.kernel.todos import blocking, thread
 from loopx.kernel.work import handoffs
 
@@ -28,7 +28,7 @@ def handoff(
     checkout = call.checkout(directory)
     with call.transaction() as tx:
         todo = handoffs.hand_off(tx, todo_id, text, next_step, to, checkout)
-        return told(tx, todo, f"Handed to {todo.claimed_by}:")
+        return todo_reply(tx, todo, f"Handed to {todo.claimed_by}:")
 
 
 @commands.add("block")
@@ -47,7 +47,7 @@ def block(
     """
     with call.transaction() as tx:
         route = blocking.parse_route(tx, owner, action)
-        return told(tx, handoffs.block(tx, todo_id, on or (), route), "Blocked")
+        return todo_reply(tx, handoffs.block(tx, todo_id, on or (), route), "Blocked")
 
 
 @commands.add("unblock")
@@ -65,4 +65,4 @@ def unblock(
         todo = handoffs.unblock(tx, todo_id)
         if comment is not None:
             thread.comment(tx, todo_id, comment, once=True)
-        return told(tx, todo, "Unblocked")
+        return todo_reply(tx, todo, "Unblocked")

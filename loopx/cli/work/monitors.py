@@ -9,7 +9,7 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.options import TodoId
 from loopx.kernel.liveness import monitors, polling
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Monitor, Policy, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import parse_duration, relative
@@ -36,7 +36,7 @@ def add(
     """Add a monitor for --agent. It is first due after one cadence."""
     with call.transaction() as tx:
         new = creation.NewTodo(
-            title, goal_id=goal, capabilities=needs or (), agent=agents.acting(tx).name
+            title, goal_id=goal, capabilities=needs or (), agent=agents.current(tx).name
         )
         return _reply(tx, monitors.ensure(tx, new, f"monitor:{title}", options.duration(cadence)))
 
@@ -66,7 +66,7 @@ def poll(
     """Report a check, which arms the monitor again. Quiet monitors slow down."""
     with call.transaction() as tx:
         polling.poll(tx, todo_id, result is Result.CHANGED)
-        return _reply(tx, tx.need(Todo, todo_id))
+        return _reply(tx, tx.require(Todo, todo_id))
 
 
 @commands.add("monitor list")
@@ -79,7 +79,7 @@ def list_(
     """List monitors and the work that waits for one, the soonest due first."""
     with call.read() as state:
         found, total = listings.monitored(state, goal, status or (), limit)
-        clocks = [state.need(Monitor, todo.todo_id) for todo in found]
+        clocks = [state.require(Monitor, todo.todo_id) for todo in found]
     pairs = list(zip(found, clocks, strict=True))
     rows = [
         (
@@ -105,11 +105,11 @@ def retire(
 
 
 def _watching(todo: Todo) -> str:
-    return f"{todo.title} ({some(todo.subjects)})" if todo.subjects else todo.title
+    return f"{todo.title} ({format_list(todo.subjects)})" if todo.subjects else todo.title
 
 
 def _reply(state: State, todo: Todo) -> Reply:
-    monitor = state.need(Monitor, todo.todo_id)
+    monitor = state.require(Monitor, todo.todo_id)
     idle = "retired" if not todo.is_open else "exhausted" if monitor.exhausted else "free to go on"
     when = f"due {relative(monitor.due_at, state.now)}" if monitor.due_at else idle
     return Reply(

@@ -9,7 +9,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Goal
 from loopx.kernel.model.state import State
-from loopx.kernel.model.times import relative, spell
+from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota
 from loopx.kernel.team import goals
 from loopx.kernel.work.should_run import should_run
@@ -74,7 +74,13 @@ def _usage(state: State, among: list[Goal], limit: int = 0) -> Reply:
         for goal_id, usage in used.items()
     ]
     rows = [
-        (goal_id, u.used, u.slots, spell(u.window), u.free_at and relative(u.free_at, state.now))
+        (
+            goal_id,
+            u.used,
+            u.slots,
+            format_duration(u.window),
+            u.free_at and relative(u.free_at, state.now),
+        )
         for goal_id, u in used.items()
     ]
     header = ("GOAL", "USED", "SLOTS", "WINDOW", "FREE AGAIN")

@@ -2,7 +2,7 @@
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.times import relative
 from loopx.kernel.notices import wakes
@@ -22,7 +22,7 @@ commands = Commands(
 def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
     """List an agent's undelivered wakes."""
     with call.read() as state:
-        every = wakes.pending(state, agents.acting(state).name)
+        every = wakes.pending(state, agents.current(state).name)
         found, total = every[: limit or None], len(every)
         rows = [
             (
@@ -32,7 +32,7 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
                 wake.todo_id,
                 f"{wake.sender or 'loopx'}: {wake.note}"
                 if wake.note
-                else state.need(Todo, wake.todo_id).title,
+                else state.require(Todo, wake.todo_id).title,
             )
             for wake in found
         ]
@@ -56,5 +56,5 @@ def emit(call: Call, key: str) -> Reply:
     with call.transaction() as tx:
         resumed = [todo.todo_id for todo in deferrals.emit(tx, key)]
     verb = output.outcome(call, "Recorded", "Already recorded:")
-    lines = [f"{verb} {key}", *output.details({"resumed": some(resumed)})]
+    lines = [f"{verb} {key}", *output.details({"resumed": format_list(resumed)})]
     return Reply({"event": key, "resumed": resumed}, lines)

@@ -30,7 +30,7 @@ def done(
     """Finish a todo, as the run that holds it or as a person. Returns it and its successor."""
     if result.next_title is not None and result.no_followup is not None:
         raise BadInput("name a successor or say why there is none, not both")
-    todo = runs.repeated(tx, todo_id, "done", *result)
+    todo = runs.replayed(tx, todo_id, "done", *result)
     if todo is None:
         todo = _held(tx, todo_id, result, seen) if tx.actor.run else _unheld(tx, todo_id)
         if todo.status is not Status.DONE:
@@ -40,7 +40,7 @@ def done(
 
 def _successor(state: State, todo: Todo, title: str) -> Todo | None:
     """An open todo with that title is the successor only if it keeps this one's boundary."""
-    for other in creation.namesakes(state, todo.goal_id, todo.parent_id, title):
+    for other in creation.with_same_title(state, todo.goal_id, todo.parent_id, title):
         keeps = {*todo.authority, *todo.reviewers} <= {*other.authority, *other.reviewers}
         if other.todo_id != todo.todo_id and (keeps or other.source_id == todo.todo_id):
             return other
@@ -64,17 +64,17 @@ def _held(
             "in_flight",
         )
     guard.check(tx, todo, seen)
-    return tx.need(Todo, todo.todo_id)
+    return tx.require(Todo, todo.todo_id)
 
 
 def _unheld(state: State, todo_id: str | None) -> Todo:
     """A todo that a person may mark as done."""
     if not state.actor.user and (state.actor.is_agent or todo_id is None):
-        runs.calling(state)  # raises: what this caller has forgotten is its run
+        runs.current(state)  # raises: what this caller has forgotten is its run
     state.actor.require_person("finish a todo without holding it")
     if todo_id is None:
         raise BadInput("name the todo that is done")
-    todo = state.need(Todo, todo_id)
+    todo = state.require(Todo, todo_id)
     closing.refuse_gate(todo)
     runs.require_not_held_by_other(state, todo)
     if todo.status is Status.IN_REVIEW:
@@ -102,9 +102,9 @@ def _report(tx: Transaction, todo: Todo, result: Result) -> Todo:
     if result.next_title is not None and not _successor(tx, todo, result.next_title):
         creation.add(tx, _following(todo, result.next_title), allow_duplicate=True)
     todo = (
-        reviews.submit(tx, todo) if reviews.is_due(todo) else closing.finish(tx, todo, Status.DONE)
+        reviews.submit(tx, todo) if reviews.is_due(todo) else closing.close(tx, todo, Status.DONE)
     )
-    runs.remember(tx, todo, "done", *result)
+    runs.record_call(tx, todo, "done", *result)
     return todo
 
 
@@ -126,7 +126,7 @@ def _following(todo: Todo, title: str) -> creation.NewTodo:
 
 def finalize(tx: Transaction, todo_id: str) -> Todo:
     """Say that the files of finished work have settled, which frees its dependants."""
-    todo, run = tx.need(Todo, todo_id), tx.get(Run, tx.actor.run)
+    todo, run = tx.require(Todo, todo_id), tx.get(Run, tx.actor.run)
     if run and run.status is RunStatus.SUCCEEDED and run.todo_id == todo_id:
         tx.actor = tx.actor._replace(run=None)  # `done` ended the run that has this left to say
     authority.require_may_change(tx, todo)
@@ -136,12 +136,12 @@ def finalize(tx: Transaction, todo_id: str) -> Todo:
             f"{todo_id} is {todo.status}, not done", f"loopx todo show {todo_id}", "status"
         )
     if todo.finalize_pending:
-        todo = settle(tx, todo)
+        todo = mark_finalized(tx, todo)
         del tx.touched[todo_id]  # this is the run's last word, and delivers no wake that it missed
     return todo
 
 
-def settle(tx: Transaction, todo: Todo) -> Todo:
+def mark_finalized(tx: Transaction, todo: Todo) -> Todo:
     todo = tx.put(replace(todo, finalize_pending=False, moved_at=tx.now))
     closing.free_dependants(tx, todo)
     return todo

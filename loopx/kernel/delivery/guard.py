@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loopx.kernel.model import scopes
 from loopx.kernel.model.checkouts import UNBORN, Checkout
 from loopx.kernel.model.errors import Refused
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Lease, Run, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.runs import evidence, leases, runs
@@ -55,8 +55,8 @@ def check(tx: Transaction, todo: Todo, seen: Inspection | None) -> None:
         )
     if outside := [p for p in seen.changed if not scopes.allow(todo.required_write_scopes, p)]:
         raise Refused(
-            f"{todo.todo_id} may write {some(todo.required_write_scopes)}, "
-            f"but git shows changes to {some(outside)}",
+            f"{todo.todo_id} may write {format_list(todo.required_write_scopes)}, "
+            f"but git shows changes to {format_list(outside)}",
             f"undo those, or ask a person to widen it: loopx todo edit {todo.todo_id} --scope GLOB",
             "guard_scope",
         )
@@ -64,14 +64,14 @@ def check(tx: Transaction, todo: Todo, seen: Inspection | None) -> None:
         tx.put(
             replace(lease, base=seen.base, checkout=seen.checkout.place, head=seen.checkout.head)
         )
-    evidence.see(tx, todo, seen.checkout)
+    evidence.record_new_commit(tx, todo, seen.checkout)
 
 
 def _occupant(state: State, lease: Lease, checkout: Checkout) -> Lease | None:
     """The lease of another live run that has this directory."""
     for other in leases.unreleased(state):
         is_rival = other.checkout == checkout.place and other.run_id != lease.run_id
-        if is_rival and runs.is_live(state, state.need(Run, other.run_id)):
+        if is_rival and runs.is_live(state, state.require(Run, other.run_id)):
             return other
     return None
 

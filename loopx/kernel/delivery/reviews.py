@@ -20,13 +20,13 @@ def is_due(todo: Todo) -> bool:
 
 def submit(tx: Transaction, todo: Todo) -> Todo:
     """Hand finished work to the first stage that hasn't approved it."""
-    todo = runs.let_go(tx, todo, f"{todo.todo_id} went to review")
+    todo = runs.release_locks(tx, todo, f"{todo.todo_id} went to review")
     if todo.status is Status.TODO:  # a person did the work, with no run
         todo = statuses.move(tx, todo.executed_by(tx.actor.label), Status.IN_PROGRESS)
-    return _call(tx, todo)
+    return _request_review(tx, todo)
 
 
-def _call(tx: Transaction, todo: Todo) -> Todo:
+def _request_review(tx: Transaction, todo: Todo) -> Todo:
     reviewer = _reviewer(tx, todo)
     if reviewer == todo.reviewer:
         return tx.put(todo)
@@ -44,11 +44,11 @@ def _reviewer(state: State, todo: Todo) -> str:
     return BOARD if named in todo.executors or (agent and agent.retired) else named
 
 
-def restaged(tx: Transaction, before: Todo, todo: Todo) -> Todo:
+def apply_new_reviewers(tx: Transaction, before: Todo, todo: Todo) -> Todo:
     """After the reviewers have changed, only the approvals of unchanged first stages stand."""
     same = _common(before.reviewers, todo.reviewers)
     todo = replace(todo, approvals=todo.approvals[:same])
-    return _call(tx, todo) if todo.status is Status.IN_REVIEW else tx.put(todo)
+    return _request_review(tx, todo) if todo.status is Status.IN_REVIEW else tx.put(todo)
 
 
 def _common(first: Iterable[str], second: Iterable[str]) -> int:
@@ -58,34 +58,34 @@ def _common(first: Iterable[str], second: Iterable[str]) -> int:
 
 def approve(tx: Transaction, todo_id: str, comment: str = "") -> Todo:
     if _is_repeated(tx, todo_id, "approved", comment):
-        return tx.need(Todo, todo_id)
+        return tx.require(Todo, todo_id)
     todo = _decidable(tx, todo_id)
     thread.record(tx, todo, NoteKind.REVIEW, limits.text(comment, "the comment"), "approved")
     todo = replace(todo, approvals=(*todo.approvals, tx.actor.label), review_rounds=None)
     if is_due(todo):
-        return _call(tx, todo)
+        return _request_review(tx, todo)
     refuse(next(readiness.unmet(tx, todo), None), f"{todo_id} can't be done")
-    return closing.finish(tx, todo, Status.DONE)
+    return closing.close(tx, todo, Status.DONE)
 
 
 def request_changes(tx: Transaction, todo_id: str, comment: str) -> Todo:
     limits.statement(comment, "the comment")
     if _is_repeated(tx, todo_id, "changes_requested", comment):
-        return tx.need(Todo, todo_id)
+        return tx.require(Todo, todo_id)
     todo = _decidable(tx, todo_id)
     thread.record(tx, todo, NoteKind.REVIEW, comment, "changes_requested")
     rounds = None if tx.actor.is_person else (todo.review_rounds or 0) + 1
     todo = replace(todo, review_rounds=rounds)
     if (rounds or 0) >= settings.number(tx, "review_rounds"):
-        return _call(tx, todo)
+        return _request_review(tx, todo)
     todo = statuses.move(tx, replace(todo, finalize_pending=False), Status.TODO)
-    wakes.tell_owner(tx, todo, WakeReason.CHANGES_REQUESTED)
+    wakes.wake_owner(tx, todo, WakeReason.CHANGES_REQUESTED)
     return todo
 
 
 def _is_repeated(state: State, todo_id: str, verdict: str, comment: str) -> bool:
     """Whether the caller's verdict has been given already, and its answer was lost."""
-    todo, call = state.need(Todo, todo_id), (state.actor.label, verdict, comment)
+    todo, call = state.require(Todo, todo_id), (state.actor.label, verdict, comment)
     said = thread.newest(state, todo_id, NoteKind.REVIEW, 1)
     return any((n.author, n.name, n.text) == call for n in said) and not _is_asked(state, todo)
 
@@ -95,11 +95,11 @@ def _is_asked(state: State, todo: Todo) -> bool:
 
 
 def _decidable(state: State, todo_id: str) -> Todo:
-    todo, actor = state.need(Todo, todo_id), state.actor
+    todo, actor = state.require(Todo, todo_id), state.actor
     runs.refuse_status_only(state, "decide a review")
     if todo.status is not Status.IN_REVIEW:
         raise Conflict(
-            f"{todo_id} is {todo.status}, not in review", statuses.way_out(todo), "status"
+            f"{todo_id} is {todo.status}, not in review", statuses.next_command(todo), "status"
         )
     replacing = f"a person can change the stages: loopx todo edit {todo_id} --reviewer user:NAME"
     if actor.label in todo.executors and (is_due(todo) or not actor.is_person):

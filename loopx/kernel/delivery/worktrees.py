@@ -21,7 +21,7 @@ def built_on(state: State, todo: Todo) -> list[Todo]:
         for key in filter(None, (*dependencies.waits_for(later), later.source_id, later.parent_id)):
             if key not in seen:
                 seen.add(key)
-                earlier = state.need(Todo, key)
+                earlier = state.require(Todo, key)
                 if identity(earlier.task_repository) == identity(todo.task_repository):
                     found.append(earlier)
                 else:
@@ -29,12 +29,12 @@ def built_on(state: State, todo: Todo) -> list[Todo]:
     return found
 
 
-def due(state: State) -> list[Todo]:
+def removable(state: State) -> list[Todo]:
     """Finished todos whose worktrees no run is in, and no person has been asked about."""
     return [
         todo
         for todo in state.find(Todo, "left_worktree = 1")
-        if not alerts.open_for(state, SUBJECT + todo.todo_id)
+        if not alerts.find_open(state, SUBJECT + todo.todo_id)
         and not any(
             runs.is_live(state, run)
             for run in state.find(Run, "todo_id = ? AND ended_at IS NULL", todo.todo_id)
@@ -42,11 +42,11 @@ def due(state: State) -> list[Todo]:
     ]
 
 
-def removed(tx: Transaction, todo_id: str) -> None:
-    todo = tx.put(replace(tx.need(Todo, todo_id), has_worktree=False))
+def record_removed(tx: Transaction, todo_id: str) -> None:
+    todo = tx.put(replace(tx.require(Todo, todo_id), has_worktree=False))
     if todo.finalize_pending and not (todo.is_open or todo.finalize_by_hand):
-        completion.settle(tx, todo)
+        completion.mark_finalized(tx, todo)
 
 
-def kept(tx: Transaction, todo_id: str, reason: str) -> None:
-    alerts.raise_for(tx, SUBJECT + todo_id, ActionKind.RETRY, reason, todo_id, Severity.MEDIUM)
+def record_kept(tx: Transaction, todo_id: str, reason: str) -> None:
+    alerts.open_alert(tx, SUBJECT + todo_id, ActionKind.RETRY, reason, todo_id, Severity.MEDIUM)

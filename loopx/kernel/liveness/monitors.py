@@ -19,7 +19,7 @@ def ensure(tx: Transaction, new: creation.NewTodo, key: str, cadence: timedelta 
     if asked.blocked_by or new.resume_when or new.authority:
         raise BadInput("a monitor has no blockers, condition or authority")
     for todo in _keyed(tx, asked.goal_id, asked.claimed_by, key):
-        monitor = tx.need(Monitor, todo.todo_id)
+        monitor = tx.require(Monitor, todo.todo_id)
         if cadence and cadence != monitor.cadence:
             due_at = monitor.due_at and min(monitor.due_at, tx.now + cadence)
             tx.put(replace(monitor, cadence=cadence, due_at=due_at))
@@ -35,13 +35,13 @@ def disarm(tx: Transaction, todo: Todo) -> None:
         tx.put(replace(monitor, due_at=None))
 
 
-def against_attending(state: State, todo: Todo, agent: Agent | None) -> Reason | None:
+def obstacle_to_attending(state: State, todo: Todo, agent: Agent | None) -> Reason | None:
     """What keeps an agent even from looking at a todo."""
-    return modes.against_observing(state, todo.goal_id, agent) or holds.against(state, todo)
+    return modes.obstacle_to_observing(state, todo.goal_id, agent) or holds.obstacle(state, todo)
 
 
-def against_polling(state: State, todo: Todo, agent: Agent | None) -> Reason | None:
-    return against_attending(state, todo, agent) or readiness.incapable(
+def obstacle_to_polling(state: State, todo: Todo, agent: Agent | None) -> Reason | None:
+    return obstacle_to_attending(state, todo, agent) or readiness.incapable(
         state, todo.required_capabilities, agent
     )
 
@@ -57,11 +57,11 @@ def retire(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
 
 def _close(tx: Transaction, todo: Todo, reason: str) -> Todo:
     todo = statuses.move(tx, todo, Status.TODO)  # one that has run out may be blocked
-    return closing.finish(tx, replace(todo, reason=reason), Status.DONE)
+    return closing.close(tx, replace(todo, reason=reason), Status.DONE)
 
 
 def _changeable(state: State, todo_id: str) -> Todo:
-    todo = state.need(Todo, todo_id)
+    todo = state.require(Todo, todo_id)
     if not todo.is_monitor:
         raise BadInput(f"{todo_id} is not a monitor", "loopx monitor list")
     authority.require_may_change(state, todo)
@@ -74,7 +74,7 @@ def due(state: State, agent: str | None = None) -> list[Monitor]:
     keys = state.select(
         f"SELECT key FROM queue WHERE due_at <= ? AND {where} ORDER BY due_at", state.now, *params
     )
-    return [state.need(Monitor, key) for (key,) in keys]
+    return [state.require(Monitor, key) for (key,) in keys]
 
 
 def next_due(state: State, agent: str) -> datetime | None:
@@ -121,7 +121,7 @@ def _keyed(state: State, goal_id: str, owner: str | None, key: str) -> list[Todo
     )
 
 
-def absorb_twin(tx: Transaction, todo: Todo) -> Todo:
+def merge_duplicate(tx: Transaction, todo: Todo) -> Todo:
     """After a change of owner: one monitor for each key, so it takes over the owner's own."""
     for twin in _keyed(tx, todo.goal_id, todo.claimed_by, todo.proposal_key or ""):
         if twin.todo_id != todo.todo_id:

@@ -9,34 +9,34 @@ from loopx.kernel.liveness import pending, retries
 from loopx.kernel.model import settings
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Status, Todo, Wake
-from loopx.kernel.model.schema import Obstructs, Stand
+from loopx.kernel.model.schema import BlockerWeight, QueueState
 from loopx.kernel.model.state import State
-from loopx.kernel.model.times import relative, spell
+from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota, runs
 from loopx.kernel.team import agents, budgets, goals, modes
 from loopx.kernel.todos import conditions, holds, readiness, ready_queue, statuses
-from loopx.kernel.todos.ready_queue import Lane, LaneKey
+from loopx.kernel.todos.ready_queue import Partition, PartitionKey
 
 _AWAITS_AGENT = {
-    Stand.QUEUED: "it is ready for {who}",
-    Stand.REVIEW: "{who} is to review it",
-    Stand.BLOCKED_ON_AGENT: "{who} is asked to unblock it",
-    Stand.FINALIZING: "{who} is to finalize it",
+    QueueState.QUEUED: "it is ready for {who}",
+    QueueState.REVIEW: "{who} is to review it",
+    QueueState.BLOCKED_ON_AGENT: "{who} is asked to unblock it",
+    QueueState.FINALIZING: "{who} is to finalize it",
 }
 _WITH_A_PERSON = {
-    Stand.GATE: ("gate", "a person is to answer it"),
-    Stand.GATED: ("gate", "its gate is before a person"),
-    Stand.PERSON_REVIEW: ("review", "a person is to review it"),
-    Stand.BLOCKED_ON_PERSON: ("route", "a person is asked to act"),
-    Stand.FOR_PERSON: ("person", "a person owns it"),
+    QueueState.GATE: ("gate", "a person is to answer it"),
+    QueueState.GATED: ("gate", "its gate is before a person"),
+    QueueState.PERSON_REVIEW: ("review", "a person is to review it"),
+    QueueState.BLOCKED_ON_PERSON: ("route", "a person is asked to act"),
+    QueueState.FOR_PERSON: ("person", "a person owns it"),
 }
 _THIS = "\0"
-"""Stands for the todo's id in a hint that a whole lane shares."""
-_WATCHED = (Stand.MONITOR, Stand.ARMED)
-_DEAD_ENDS = (Stand.DEAD_END, Stand.BEHIND_PARKED)
+"""Stands for the todo's id in a hint that a whole partition shares."""
+_WATCHED = (QueueState.MONITOR, QueueState.ARMED)
+_DEAD_ENDS = (QueueState.DEAD_END, QueueState.BEHIND_PARKED)
 
 
-class Path(NamedTuple):
+class NextStep(NamedTuple):
     """A todo's next step or, if it isn't `live`, why it has none and what mends that."""
 
     live: bool
@@ -46,7 +46,7 @@ class Path(NamedTuple):
 
 
 class Trace(NamedTuple):
-    path: Path
+    path: NextStep
     chain: list[str]
     """From the todo, through blockers, to its first stranded leaf or else its first leaf."""
 
@@ -57,14 +57,14 @@ class Stranded(NamedTuple):
     code: str
     size: int
     todo_ids: Iterator[str]
-    lane: Lane | None = None
-    """Their lane, if all of it is stranded."""
+    partition: Partition | None = None
+    """Their partition, if all of it is stranded."""
 
 
 class _Reliance(NamedTuple):
-    """How a lane stands with the agents that it rests on."""
+    """How a partition stands with the agents that it rests on."""
 
-    path: Path
+    path: NextStep
     heard: datetime | None = None
     """When the last of them wrote. None where silence doesn't matter."""
 
@@ -72,13 +72,13 @@ class _Reliance(NamedTuple):
 class Liveness:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._reliances: dict[LaneKey, _Reliance] = {}
+        self._reliances: dict[PartitionKey, _Reliance] = {}
         self._stranded: set[str] = set()
         self._patience = settings.duration(state, "lapse_after")
 
     def trace(self, todo_id: str) -> Trace:
         """Follow blockers to their leaves, without recursion: a chain has no limit."""
-        self._state.need(Todo, todo_id)
+        self._state.require(Todo, todo_id)
         came_from: dict[str, str | None] = {todo_id: None}
         pending, first = [todo_id], None
         while pending:
@@ -107,101 +107,110 @@ class Liveness:
             self._stranded.update(trace.chain[:-1] or trace.chain)
         return todo_id not in self._stranded
 
-    def step(self, key: str, is_awaited: bool = False) -> Path | list[str]:
+    def step(self, key: str, is_awaited: bool = False) -> NextStep | list[str]:
         """A todo's own path, or the blockers on whose paths it depends."""
         state = self._state
-        ((*columns, status, since, obstructs),) = state.select(
-            "SELECT q.stand, q.owner, q.goal_id, q.needs, q.status, q.since, t.obstructs "
-            "FROM queue q JOIN todos t ON t.key = q.key WHERE q.key = ?",
+        ((*columns, status, since, blocker_weight),) = state.select(
+            "SELECT q.queue_state, q.owner, q.goal_id, q.needs, q.status, q.since, "
+            "t.blocker_weight FROM queue q JOIN todos t ON t.key = q.key WHERE q.key = ?",
             key,
         )
-        lane = LaneKey(*columns)
-        stand = Stand(lane.stand)
-        if is_awaited and obstructs >= Obstructs.PARKED:
+        partition = PartitionKey(*columns)
+        queue_state = QueueState(partition.queue_state)
+        if is_awaited and blocker_weight >= BlockerWeight.PARKED:
             word = "cancelled" if status == Status.CANCELLED else "parked"
-            return Path(False, word, f"it is {word}", statuses.way_out(state.need(Todo, key)))
-        if stand in (Stand.WAITING, Stand.DEFERRED, *_DEAD_ENDS) and (
-            on := self._awaited(key, stand)
+            return NextStep(
+                False, word, f"it is {word}", statuses.next_command(state.require(Todo, key))
+            )
+        if queue_state in (QueueState.WAITING, QueueState.DEFERRED, *_DEAD_ENDS) and (
+            on := self._awaited(key, queue_state)
         ):
             return on
-        if stand in _AWAITS_AGENT:
-            return self._resting(key, lane, datetime.fromisoformat(since))
-        if stand in _WITH_A_PERSON:
-            return Path(True, *_WITH_A_PERSON[stand])
-        return self._of_record(state.need(Todo, key), lane)
+        if queue_state in _AWAITS_AGENT:
+            return self._resting(key, partition, datetime.fromisoformat(since))
+        if queue_state in _WITH_A_PERSON:
+            return NextStep(True, *_WITH_A_PERSON[queue_state])
+        return self._of_record(state.require(Todo, key), partition)
 
-    def _awaited(self, key: str, stand: Stand) -> Path | list[str]:
+    def _awaited(self, key: str, queue_state: QueueState) -> NextStep | list[str]:
         awaited = readiness.awaited(self._state, key)
-        if stand in _DEAD_ENDS:
-            return [blocker for blocker, weight in awaited if weight >= Obstructs.PARKED]
-        if any(weight == Obstructs.GATE for _, weight in awaited):
-            return Path(True, *_WITH_A_PERSON[Stand.GATED])
+        if queue_state in _DEAD_ENDS:
+            return [blocker for blocker, weight in awaited if weight >= BlockerWeight.PARKED]
+        if any(weight == BlockerWeight.GATE for _, weight in awaited):
+            return NextStep(True, *_WITH_A_PERSON[QueueState.GATED])
         return [blocker for blocker, _ in awaited]
 
-    def _of_record(self, todo: Todo, lane: LaneKey) -> Path:
+    def _of_record(self, todo: Todo, partition: PartitionKey) -> NextStep:
         state = self._state
-        if hold := holds.against(state, todo) if todo.is_open else None:
-            return Path(True, hold.code, hold.detail)
+        if hold := holds.obstacle(state, todo) if todo.is_open else None:
+            return NextStep(True, hold.code, hold.detail)
         if run := runs.holder(state, todo):
-            return Path(True, "run", f"run {run.run_id} of agent {run.agent} holds it")
+            return NextStep(True, "run", f"run {run.run_id} of agent {run.agent} holds it")
         if lost := todo.checkout_run_id or todo.lost_run:
-            how = runs.describe_loss(state, state.need(Run, lost))
-            return Path(False, "run_lost", f"its run {lost} is over: {how}", "loopx recover")
-        if lane.stand in (*_WATCHED, Stand.SPENT):
-            return self._monitored(todo, lane)
+            how = runs.describe_loss(state, state.require(Run, lost))
+            return NextStep(False, "run_lost", f"its run {lost} is over: {how}", "loopx recover")
+        if partition.queue_state in (*_WATCHED, QueueState.SPENT):
+            return self._monitored(todo, partition)
         if (time := conditions.awaited_time(todo.resume_when)) and time <= state.now:
-            return self._resting(todo.todo_id, lane._replace(stand=Stand.QUEUED), time)
+            return self._resting(
+                todo.todo_id, partition._replace(queue_state=QueueState.QUEUED), time
+            )
         if todo.resume_when:
-            return Path(True, "deferred", f"it {conditions.describe(state, todo.resume_when)}")
+            return NextStep(True, "deferred", f"it {conditions.describe(state, todo.resume_when)}")
         if todo.status is Status.BLOCKED:
-            return Path(False, "no_route", "it is blocked on nothing", f"loopx unblock {todo.key}")
-        return Path(True, "status", "it needs no next step")
+            return NextStep(
+                False, "no_route", "it is blocked on nothing", f"loopx unblock {todo.key}"
+            )
+        return NextStep(True, "status", "it needs no next step")
 
-    def _monitored(self, todo: Todo, lane: LaneKey) -> Path:
+    def _monitored(self, todo: Todo, partition: PartitionKey) -> NextStep:
         state, key = self._state, todo.todo_id
-        if not (reliance := self._reliance(lane)).path.live:
+        if not (reliance := self._reliance(partition)).path.live:
             return _for(key, reliance.path)
-        monitor, owner = state.need(Monitor, key), state.need(Agent, lane.owner)
+        monitor, owner = state.require(Monitor, key), state.require(Agent, partition.owner)
         if monitor.due_at and monitor.due_at > state.now:
-            return Path(
+            return NextStep(
                 True, "monitor", f"its monitor is due {relative(monitor.due_at, state.now)}"
             )
-        for call in pending.calls_about(state, todo, owner):
-            if not pending.is_ignored(state, call):
+        for request in pending.requests_about(state, todo, owner):
+            if not pending.is_ignored(state, request):
                 what = (
                     "a wake about it is undelivered"
-                    if isinstance(call.cause, Wake)
+                    if isinstance(request.cause, Wake)
                     else "its monitor is due"
                 )
-                return Path(True, "wake", what)
+                return NextStep(True, "wake", what)
         if monitor.due_at:
-            detail, hint = f"agent {owner.name} has ignored its monitor", takeover(lane.stand, key)
+            detail, hint = (
+                f"agent {owner.name} has ignored its monitor",
+                takeover_command(partition.queue_state, key),
+            )
         else:
             detail = "its monitor has run out"
             hint = f"loopx monitor arm {key} --in 30m --max-attempts N"
-        return Path(False, "monitor_fired", detail, hint)
+        return NextStep(False, "monitor_fired", detail, hint)
 
-    def _resting(self, key: str, lane: LaneKey, since: datetime) -> Path:
-        path, heard = self._reliance(lane)
+    def _resting(self, key: str, partition: PartitionKey, since: datetime) -> NextStep:
+        path, heard = self._reliance(partition)
         if heard is None or self._state.now - max(heard, since) < self._patience:
             return _for(key, path)
-        silence = spell(self._state.now - max(heard, since), 1)
-        who = "that agent has written nothing" if lane.owner else "none has written anything"
+        silence = format_duration(self._state.now - max(heard, since), 1)
+        who = "that agent has written nothing" if partition.owner else "none has written anything"
         detail = f"{path.detail}, but {who} for {silence}"
-        return Path(False, "lapsed", detail, takeover(lane.stand, key))
+        return NextStep(False, "lapsed", detail, takeover_command(partition.queue_state, key))
 
-    def _reliance(self, lane: LaneKey) -> _Reliance:
-        if lane not in self._reliances:
-            self._reliances[lane] = self._rely(*lane)
-        return self._reliances[lane]
+    def _reliance(self, partition: PartitionKey) -> _Reliance:
+        if partition not in self._reliances:
+            self._reliances[partition] = self._rely(*partition)
+        return self._reliances[partition]
 
-    def _rely(self, stand: str, owner: str, goal_id: str, needs: str) -> _Reliance:
-        state, is_work = self._state, stand == Stand.QUEUED
-        against = modes.against_advancing if is_work else modes.against_observing
+    def _rely(self, queue_state: str, owner: str, goal_id: str, needs: str) -> _Reliance:
+        state, is_work = self._state, queue_state == QueueState.QUEUED
+        against = modes.obstacle_to_advancing if is_work else modes.obstacle_to_observing
         if stop := against(state, goal_id, None):  # a person's decision, as a hold is
-            return _Reliance(Path(True, stop.code, stop.detail, stop.hint))
-        capabilities = needs.split("\n") if needs and (is_work or stand in _WATCHED) else []
-        team = [state.need(Agent, owner)] if owner else self._everyone
+            return _Reliance(NextStep(True, stop.code, stop.detail, stop.hint))
+        capabilities = needs.split("\n") if needs and (is_work or queue_state in _WATCHED) else []
+        team = [state.require(Agent, owner)] if owner else self._everyone
         stops = [
             against(state, None, agent)
             or readiness.incapable(state, capabilities, agent)
@@ -212,7 +221,9 @@ class Liveness:
         if not able:
             if not team:
                 code = "no_agent" if not state.find(Agent, limit=1) else "agents_retired"
-                return _Reliance(Path(False, code, "no agent can take it", "loopx agent add NAME"))
+                return _Reliance(
+                    NextStep(False, code, "no agent can take it", "loopx agent add NAME")
+                )
             # An agent that has the capabilities is the nearest to being able.
             nearest = min(
                 zip(team, stops, strict=True),
@@ -220,68 +231,84 @@ class Liveness:
             )[1]
             stop = (None if owner else readiness.incapable(state, capabilities, None)) or nearest
             assert stop
-            hint = takeover(stand, _THIS) if stop.code == "agent_retired" else stop.hint
-            return _Reliance(Path(False, stop.code, stop.detail, hint))
-        if is_work and (stop := quota.against(state, goal_id)):
-            return _Reliance(Path(True, stop.code, stop.detail))
+            hint = (
+                takeover_command(queue_state, _THIS) if stop.code == "agent_retired" else stop.hint
+            )
+            return _Reliance(NextStep(False, stop.code, stop.detail, hint))
+        if is_work and (stop := quota.obstacle(state, goal_id)):
+            return _Reliance(NextStep(True, stop.code, stop.detail))
         who = f"agent {owner}" if owner else "an agent"
-        path = Path(True, "agent", _AWAITS_AGENT.get(Stand(stand), "").format(who=who))
+        path = NextStep(
+            True, "agent", _AWAITS_AGENT.get(QueueState(queue_state), "").format(who=who)
+        )
         resumed = [goal.mode_since for goal in goals.chain(state, goal_id)]
         return _Reliance(path, max(filter(None, [*resumed, *map(self._heard, able)])))
 
     @cached_property
     def _everyone(self) -> list[Agent]:
-        return agents.serving(self._state)
+        return agents.active(self._state)
 
     def _heard(self, agent: Agent) -> datetime:
         wrote = self._state.store.last_write("agent", agent.name)
         return max(filter(None, (wrote, agent.created_at, agent.mode_since, agent.limited_until)))
 
     def stranded(self, goal_ids: Collection[str] | None = None) -> Iterator[Stranded]:
-        """Every place where a path ends. Whole lanes are judged at once."""
+        """Every place where a path ends. Whole partitions are judged at once."""
         state = self._state
         singles = [todo.todo_id for todo in retries.lost_todos(state)]
-        for lane in ready_queue.lanes(
-            state, [*_AWAITS_AGENT, *_WATCHED, *_DEAD_ENDS, Stand.SPENT], None, goal_ids
+        for partition in ready_queue.partitions(
+            state, [*_AWAITS_AGENT, *_WATCHED, *_DEAD_ENDS, QueueState.SPENT], None, goal_ids
         ):
-            ids = (place.todo_id for place in ready_queue.places(state, lane))
-            if lane.stand in _DEAD_ENDS:
-                code = "cancelled_blocker" if lane.stand == Stand.DEAD_END else "parked_blocker"
-                yield Stranded(code, lane.size, ids, lane)
+            ids = (position.todo_id for position in ready_queue.positions(state, partition))
+            if partition.queue_state in _DEAD_ENDS:
+                code = (
+                    "cancelled_blocker"
+                    if partition.queue_state == QueueState.DEAD_END
+                    else "parked_blocker"
+                )
+                yield Stranded(code, partition.size, ids, partition)
                 continue
-            path, heard = self._reliance(lane.key)
+            path, heard = self._reliance(partition.key)
             if not path.live:
-                yield Stranded(path.code, lane.size, ids, lane)
-            elif lane.stand == Stand.SPENT:
+                yield Stranded(path.code, partition.size, ids, partition)
+            elif partition.queue_state == QueueState.SPENT:
                 singles += ids
-            elif lane.stand in _AWAITS_AGENT and heard and state.now - heard >= self._patience:
-                size, oldest = ready_queue.waiting_since(state, lane, state.now - self._patience)
+            elif (
+                partition.queue_state in _AWAITS_AGENT
+                and heard
+                and state.now - heard >= self._patience
+            ):
+                size, oldest = ready_queue.waiting_since(
+                    state, partition, state.now - self._patience
+                )
                 if size:
                     yield Stranded("lapsed", size, oldest)
-        singles += [call.todo.key for call in pending.monitor_calls(state) if not call.obstacle]
+        singles += [
+            request.todo.key for request in pending.monitor_requests(state) if not request.obstacle
+        ]
         singles += conditions.overdue(state, self._patience)
         by_code: dict[str, list[str]] = {}
         for todo in state.todos(dict.fromkeys(singles)):
             found = self.step(todo.todo_id) if goal_ids is None or todo.goal_id in goal_ids else []
-            if isinstance(found, Path) and not found.live:
+            if isinstance(found, NextStep) and not found.live:
                 by_code.setdefault(found.code, []).append(todo.todo_id)
         yield from (Stranded(code, len(ids), iter(ids)) for code, ids in by_code.items())
 
 
 def _over_budget(state: State, goal_id: str, agent: Agent) -> Reason | None:
     """A rate limit lifts by itself, and runs under way may cost less than their caps."""
-    stop = budgets.against(state, goal_id, agent)
+    stop = budgets.obstacle(state, goal_id, agent)
     return stop if stop and stop.code == "budget" and not runs.live(state, agent.name) else None
 
 
-def _for(key: str, path: Path) -> Path:
+def _for(key: str, path: NextStep) -> NextStep:
     return path._replace(hint=path.hint.replace(_THIS, key))
 
 
-def takeover(stand: str, todo_id: str) -> str:
+def takeover_command(queue_state: str, todo_id: str) -> str:
     """How a person takes the turn from an agent that doesn't use it."""
     return {
-        Stand.REVIEW: f"loopx todo edit {todo_id} --reviewer user:NAME",
-        Stand.BLOCKED_ON_AGENT: f"loopx unblock {todo_id}",
-        Stand.FINALIZING: f"loopx finalize {todo_id}",
-    }.get(Stand(stand), f"loopx todo assign {todo_id} --assign-agent NAME")
+        QueueState.REVIEW: f"loopx todo edit {todo_id} --reviewer user:NAME",
+        QueueState.BLOCKED_ON_AGENT: f"loopx unblock {todo_id}",
+        QueueState.FINALIZING: f"loopx finalize {todo_id}",
+    }.get(QueueState(queue_state), f"loopx todo assign {todo_id} --assign-agent NAME")

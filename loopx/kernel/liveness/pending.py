@@ -12,7 +12,7 @@ from loopx.kernel.liveness import monitors
 from loopx.kernel.model import settings
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake, Watch
-from loopx.kernel.model.schema import Stand
+from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
@@ -22,7 +22,7 @@ from loopx.kernel.todos import holds, readiness
 _OLDEST = 50
 
 
-class Call(NamedTuple):
+class PendingRequest(NamedTuple):
     agent: Agent
     todo: Todo
     cause: Wake | Monitor | Run | Watch | None
@@ -31,73 +31,78 @@ class Call(NamedTuple):
     """Why the agent isn't free to answer."""
 
 
-def wake_calls(state: State, agent: Agent | None = None) -> Iterator[Call]:
+def wake_requests(state: State, agent: Agent | None = None) -> Iterator[PendingRequest]:
     where = ("calling = ?", agent.name) if agent else ("calling IS NOT NULL",)
     for wake in state.find(Wake, *where):
         yield from _of_wake(state, wake)
 
 
-def monitor_calls(state: State, agent: Agent | None = None) -> Iterator[Call]:
+def monitor_requests(state: State, agent: Agent | None = None) -> Iterator[PendingRequest]:
     for monitor in monitors.due(state, agent.name if agent else None):
         yield from _of_monitor(state, monitor)
 
 
-def unanswered(state: State) -> Iterator[Call]:
+def unanswered(state: State) -> Iterator[PendingRequest]:
     """The oldest requests to review or unblock whose wake was delivered, but to no effect."""
     rows = state.select(
-        "SELECT key, owner, since FROM queue q WHERE stand IN (?, ?) AND since <= ? AND NOT EXISTS "
-        "(SELECT 1 FROM wakes w WHERE w.pending = q.owner AND w.todo_id = q.key) "
+        "SELECT key, owner, since FROM queue q WHERE queue_state IN (?, ?) AND since <= ? "
+        "AND NOT EXISTS (SELECT 1 FROM wakes w WHERE w.pending = q.owner AND w.todo_id = q.key) "
         f"ORDER BY since, seq LIMIT {_OLDEST}",
-        Stand.REVIEW,
-        Stand.BLOCKED_ON_AGENT,
+        QueueState.REVIEW,
+        QueueState.BLOCKED_ON_AGENT,
         state.now - settings.duration(state, "ignored_after"),
     )
     for key, name, since in rows:
-        todo, agent = state.need(Todo, key), state.need(Agent, name)
-        obstacle = monitors.against_attending(state, todo, agent)
-        yield Call(agent, todo, None, datetime.fromisoformat(since), obstacle)
+        todo, agent = state.require(Todo, key), state.require(Agent, name)
+        obstacle = monitors.obstacle_to_attending(state, todo, agent)
+        yield PendingRequest(agent, todo, None, datetime.fromisoformat(since), obstacle)
 
 
-def calls_about(state: State, todo: Todo, agent: Agent) -> Iterator[Call]:
+def requests_about(state: State, todo: Todo, agent: Agent) -> Iterator[PendingRequest]:
     if wake := wakes.undelivered(state, agent.name, todo.todo_id):
         yield from _of_wake(state, wake)
     if monitor := state.get(Monitor, todo.todo_id):
         yield from _of_monitor(state, monitor)
 
 
-def _of_wake(state: State, wake: Wake) -> Iterator[Call]:
-    todo, agent = state.need(Todo, wake.todo_id), state.need(Agent, wake.agent)
-    if wake.called_in and (wakes.insists(wake) or readiness.obstacle(state, todo, agent)):
-        obstacle = monitors.against_attending(state, todo, agent)
-        yield Call(agent, todo, wake, wake.created_at, obstacle)
+def _of_wake(state: State, wake: Wake) -> Iterator[PendingRequest]:
+    todo, agent = state.require(Todo, wake.todo_id), state.require(Agent, wake.agent)
+    if wake.called_in and (wakes.needs_own_run(wake) or readiness.obstacle(state, todo, agent)):
+        obstacle = monitors.obstacle_to_attending(state, todo, agent)
+        yield PendingRequest(agent, todo, wake, wake.created_at, obstacle)
 
 
-def _of_monitor(state: State, monitor: Monitor) -> Iterator[Call]:
-    todo = state.need(Todo, monitor.todo_id)
+def _of_monitor(state: State, monitor: Monitor) -> Iterator[PendingRequest]:
+    todo = state.require(Todo, monitor.todo_id)
     owner = state.get(Agent, todo.claimed_by)
     if owner and monitor.due_at and monitor.due_at <= state.now:
-        yield Call(
+        yield PendingRequest(
             owner,
             todo,
             monitor,
             max(monitor.due_at, todo.moved_at or monitor.due_at),
-            monitors.against_polling(state, todo, owner),
+            monitors.obstacle_to_polling(state, todo, owner),
         )
 
 
-def is_ignored(state: State, call: Call) -> bool:
-    if call.obstacle or budgets.against(state, call.todo.goal_id, call.agent):
+def is_ignored(state: State, request: PendingRequest) -> bool:
+    if request.obstacle or budgets.obstacle(state, request.todo.goal_id, request.agent):
         return False
-    moded = [call.agent.mode_since, *(g.mode_since for g in goals.chain(state, call.todo.goal_id))]
-    lifted = [hold.lifted_at for hold in holds.over(state, call.todo)]
-    renewed = budgets.last_renewed(state, call.todo.goal_id, call.agent)
-    since = max([call.since, *filter(None, moded + lifted + renewed)])
-    return _was_free(state, call.agent, since, settings.duration(state, "ignored_after"))
+    moded = [
+        request.agent.mode_since,
+        *(g.mode_since for g in goals.chain(state, request.todo.goal_id)),
+    ]
+    lifted = [hold.lifted_at for hold in holds.covering(state, request.todo)]
+    renewed = budgets.last_renewed(state, request.todo.goal_id, request.agent)
+    since = max([request.since, *filter(None, moded + lifted + renewed)])
+    return _was_free(state, request.agent, since, settings.duration(state, "ignored_after"))
 
 
 def has_ignored_monitor(state: State, todo: Todo) -> bool:
     monitor = state.get(Monitor, todo.todo_id)
-    return bool(monitor and any(is_ignored(state, call) for call in _of_monitor(state, monitor)))
+    return bool(
+        monitor and any(is_ignored(state, request) for request in _of_monitor(state, monitor))
+    )
 
 
 def _was_free(state: State, agent: Agent, since: datetime, enough: timedelta) -> bool:

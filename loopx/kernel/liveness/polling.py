@@ -27,9 +27,9 @@ class Bounds(NamedTuple):
 
 def arm(tx: Transaction, todo_id: str, wait: timedelta, bounds: Bounds) -> Todo:
     """Arm one check. Work is let go until then. Past its bounds, the policy applies instead."""
-    if repeated := runs.repeated(tx, todo_id, "arm", wait, *bounds):
+    if repeated := runs.replayed(tx, todo_id, "arm", wait, *bounds):
         return repeated
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     monitor = tx.get(Monitor, todo_id) or Monitor(todo_id, wait)
     needs_no_run = todo.is_monitor or (tx.actor.is_person and monitor.due_at)
     todo = _watchable(tx, todo) if needs_no_run else runs.require_holding(tx, todo_id)
@@ -40,14 +40,16 @@ def arm(tx: Transaction, todo_id: str, wait: timedelta, bounds: Bounds) -> Todo:
     if (spent := _spent(tx, monitor)) is not None:
         exhaust(tx, todo, monitor)
         hint = f"its policy, {monitor.policy}, has been applied: loopx why {todo_id}"
-        if tx.need(Todo, todo_id).checkout_run_id:
+        if tx.require(Todo, todo_id).checkout_run_id:
             hint = "this run still holds it: finish it, block it or hand it off"
         tx.refusal = Refused(f"the monitor of {todo_id} {spent}", hint, "monitor_exhausted")
         return todo
     _set(tx, monitor, wait)
     if todo.is_work:
-        todo = runs.let_go(tx, replace(todo, moved_at=tx.now), f"{todo_id} waits for its monitor")
-        runs.remember(tx, todo, "arm", wait, *bounds)
+        todo = runs.release_locks(
+            tx, replace(todo, moved_at=tx.now), f"{todo_id} waits for its monitor"
+        )
+        runs.record_call(tx, todo, "arm", wait, *bounds)
     return todo
 
 
@@ -55,12 +57,12 @@ def poll(
     tx: Transaction, todo_id: str, changed: bool, not_before: timedelta | None = None
 ) -> Monitor:
     """Report a check, and arm the next at the cadence. Work whose wait has ended is due at once."""
-    todo = _watchable(tx, tx.need(Todo, todo_id))
+    todo = _watchable(tx, tx.require(Todo, todo_id))
     monitor = tx.get(Monitor, todo_id)
     if monitor is None or (todo.is_work and not monitor.due_at):
         raise BadInput(f"{todo_id} has no armed monitor", "loopx monitor list")
     if not tx.actor.is_person:
-        refuse(monitors.against_polling(tx, todo, tx.get(Agent, tx.actor.agent)), todo_id)
+        refuse(monitors.obstacle_to_polling(tx, todo, tx.get(Agent, tx.actor.agent)), todo_id)
     if not_before is not None:  # nothing was seen, so nothing is counted
         return tx.put(replace(monitor, due_at=tx.now + not_before)) if monitor.due_at else monitor
     quiet = 0 if changed else monitor.unchanged_polls + 1
@@ -70,7 +72,7 @@ def poll(
         return tx.put(replace(monitor, due_at=None))
     if _spent(tx, monitor):
         exhaust(tx, todo, monitor)
-        return tx.need(Monitor, todo_id)
+        return tx.require(Monitor, todo_id)
     slowdown = min(2 ** min(quiet, 32), settings.number(tx, "monitor_backoff"))
     longest = timedelta(days=limits.DURATION_DAYS) // monitor.cadence
     return _set(tx, monitor, monitor.cadence * min(slowdown, longest))
@@ -122,7 +124,7 @@ def _set(tx: Transaction, monitor: Monitor, wait: timedelta) -> Monitor:
 
 def timed_out(state: State) -> list[Monitor]:
     found = state.find(Monitor, "armed_until <= ?", state.now)
-    return [m for m in found if not holds.against(state, state.need(Todo, m.todo_id))]
+    return [m for m in found if not holds.obstacle(state, state.require(Todo, m.todo_id))]
 
 
 def exhaust(tx: Transaction, todo: Todo, monitor: Monitor) -> list[Step]:
@@ -135,7 +137,7 @@ def exhaust(tx: Transaction, todo: Todo, monitor: Monitor) -> list[Step]:
     )
     with tx.as_kernel():
         if monitor.policy is Policy.WAKE_OWNER:
-            wakes.tell_owner(tx, todo, WakeReason.MONITOR_EXHAUSTED, reason)
+            wakes.wake_owner(tx, todo, WakeReason.MONITOR_EXHAUSTED, reason)
             return [Step("wake", reason, todo.todo_id)]
         # Recovery never creates work about recovery, nor the same work twice.
         is_first = not monitor.exhaustions and todo.action_kind != RECOVERY

@@ -11,7 +11,7 @@ from loopx.kernel.liveness import (
     subtree_watchdog,
 )
 from loopx.kernel.liveness.next_steps import Liveness
-from loopx.kernel.liveness.pending import Call
+from loopx.kernel.liveness.pending import PendingRequest
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Agent, Run, Todo, Watch
 from loopx.kernel.model.state import State, Transaction
@@ -28,39 +28,39 @@ def recover(tx: Transaction, checkout: Checkout | None = None) -> list[Step]:
         if not holds.cover_all(tx, runs.held(tx, run)):
             steps += retries.recover_run(tx, run, checkout)
     for todo in retries.lost_todos(tx):
-        steps += retries.climb(tx, todo.todo_id)
+        steps += retries.retry_or_escalate(tx, todo.todo_id)
     for monitor in polling.timed_out(tx):
-        steps += polling.exhaust(tx, tx.need(Todo, monitor.todo_id), monitor)
+        steps += polling.exhaust(tx, tx.require(Todo, monitor.todo_id), monitor)
     budgets.warn(tx)
     steps += run_watchdog.check(tx)
     with tx.as_kernel():
         return steps + subtree_watchdog.check(tx)
 
 
-def repair_calls(state: State, agent: Agent) -> Iterator[Call]:
+def repair_requests(state: State, agent: Agent) -> Iterator[PendingRequest]:
     """This agent's stranded work that a pass would change."""
-    yield from _lost_calls(state, agent)
+    yield from _lost_requests(state, agent)
     for watch in state.find(Watch):
         if subtree_watchdog.owner(state, watch) == agent:
             fingerprint = subtree_watchdog.standstill(state, watch, Liveness(state))
             if fingerprint and subtree_watchdog.needs_step(state, watch, fingerprint):
-                todo = state.need(Todo, watch.todo_id)
+                todo = state.require(Todo, watch.todo_id)
                 since = subtree_watchdog.last_moved(state, watch)
-                yield Call(
-                    agent, todo, watch, since, monitors.against_attending(state, todo, agent)
+                yield PendingRequest(
+                    agent, todo, watch, since, monitors.obstacle_to_attending(state, todo, agent)
                 )
 
 
-def _lost_calls(state: State, agent: Agent) -> Iterator[Call]:
+def _lost_requests(state: State, agent: Agent) -> Iterator[PendingRequest]:
     for todo in retries.lost_todos(state, agent.name):
-        run = state.need(Run, todo.checkout_run_id or todo.lost_run or "")
-        obstacle = monitors.against_attending(state, todo, agent)
-        yield Call(agent, todo, run, runs.active_until(state, run), obstacle)
+        run = state.require(Run, todo.checkout_run_id or todo.lost_run or "")
+        obstacle = monitors.obstacle_to_attending(state, todo, agent)
+        yield PendingRequest(agent, todo, run, runs.active_until(state, run), obstacle)
 
 
-def ignored_repairs(state: State) -> Iterator[Call]:
+def ignored_repairs(state: State) -> Iterator[PendingRequest]:
     owners = {todo.claimed_by for todo in retries.lost_todos(state)}
     for owner in filter(None, (state.get(Agent, name) for name in sorted(filter(None, owners)))):
-        for call in _lost_calls(state, owner):
-            if call.obstacle or pending.is_ignored(state, call):
-                yield call
+        for request in _lost_requests(state, owner):
+            if request.obstacle or pending.is_ignored(state, request):
+                yield request

@@ -1,4 +1,4 @@
-"""The recovery ladder: one continuation, then one recovery action. It never completes or guesses.
+"""After a lost run: one retry, then a person. It never completes or guesses.
 
 It is the same whether `recover`, `claim` or `run finish` sets it off.
 """
@@ -18,27 +18,27 @@ from loopx.kernel.todos import blocking, closing, dependencies, holds, readiness
 
 
 def recover_run(tx: Transaction, run: Run, checkout: Checkout | None = None) -> list[Step]:
-    """Record the end of a lost run, and climb for each todo that it held."""
+    """Record the end of a lost run, and retry or escalate each todo that it held."""
     if run.ended_at or runs.is_live(tx, run):
         return []
     with tx.as_kernel():
-        held = [evidence.see(tx, todo, checkout) for todo in runs.held(tx, run)]
+        held = [evidence.record_new_commit(tx, todo, checkout) for todo in runs.held(tx, run)]
         run = runs.record_loss(tx, run)
     ended = Step("run_ended", f"{run.status}: {run.summary}", run_id=run.run_id)
-    return [ended, *(step for todo in held for step in climb(tx, todo.todo_id))]
+    return [ended, *(step for todo in held for step in retry_or_escalate(tx, todo.todo_id))]
 
 
 def recover_todo(tx: Transaction, todo: Todo, checkout: Checkout | None = None) -> list[Step]:
     run = tx.get(Run, todo.checkout_run_id)
-    return recover_run(tx, run, checkout) if run else climb(tx, todo.todo_id)
+    return recover_run(tx, run, checkout) if run else retry_or_escalate(tx, todo.todo_id)
 
 
-def climb(tx: Transaction, todo_id: str) -> list[Step]:
+def retry_or_escalate(tx: Transaction, todo_id: str) -> list[Step]:
     """Deal with a todo whose run ended without letting it go. A hold puts that off."""
-    todo = tx.need(Todo, todo_id)
-    if todo.lost_run is None or holds.against(tx, todo):
+    todo = tx.require(Todo, todo_id)
+    if todo.lost_run is None or holds.obstacle(tx, todo):
         return []
-    run = tx.need(Run, todo.lost_run)
+    run = tx.require(Run, todo.lost_run)
     with tx.as_kernel():
         todo = closing.drop_if_unwanted(tx, tx.put(replace(todo, lost_run=None)))
         if not todo.is_open:
@@ -48,7 +48,9 @@ def climb(tx: Transaction, todo_id: str) -> list[Step]:
         if run.excused:
             return [Step("excused", f"run {run.run_id} is not counted: {run.summary}", todo_id)]
         if run.status_only and run.status is RunStatus.SUCCEEDED:
-            return count_letting_go(tx, todo) or [Step("handed_back", f"by run {run.key}", todo_id)]
+            return count_idle_release(tx, todo) or [
+                Step("handed_back", f"by run {run.key}", todo_id)
+            ]
         if run.status is RunStatus.SUCCEEDED:
             circuit_breaker.fail(tx, run)
             cause = f"run {run.run_id} finished without a next step"
@@ -86,12 +88,12 @@ def _depend(tx: Transaction, todo: Todo, children: list[str]) -> Todo:
         return todo
 
 
-def count_letting_go(tx: Transaction, todo: Todo) -> list[Step]:
+def count_idle_release(tx: Transaction, todo: Todo) -> list[Step]:
     """Letting a todo go again and again with nothing new to show is a loss."""
     if todo.has_news or todo.unwanted:
         return []
     times = (todo.idle_releases or 0) + 1
-    if times < settings.number(tx, "idle_releases") or holds.against(tx, todo):
+    if times < settings.number(tx, "idle_releases") or holds.obstacle(tx, todo):
         tx.put(replace(todo, idle_releases=times))
         return []
     with tx.as_kernel():
@@ -102,14 +104,14 @@ def count_letting_go(tx: Transaction, todo: Todo) -> list[Step]:
 def _count_loss(tx: Transaction, todo: Todo, cause: str, kind: ActionKind) -> Step:
     if not todo.was_lost:
         todo = tx.put(replace(todo, was_lost=True, moved_at=tx.now))
-        wakes.tell_owner(tx, todo, WakeReason.CONTINUATION)
+        wakes.wake_owner(tx, todo, WakeReason.CONTINUATION)
         return Step("continuation", f"{cause}; it gets one more try", todo.todo_id)
     return blocking.escalate(tx, todo, kind, f"lost again: {cause}")
 
 
 def lost_todos(state: State, agent: str | None = None) -> list[Todo]:
-    """The todos, of one agent or of all, that the ladder has yet to deal with."""
+    """The todos, of one agent or of all, that the retry rule has yet to deal with."""
     left = state.find(Todo, "lost_run IS NOT NULL")
     found = [todo for run in runs.lost(state, agent) for todo in runs.held(state, run)]
     found += [todo for todo in left if agent in (None, todo.claimed_by)]
-    return [todo for todo in found if not holds.against(state, todo)]
+    return [todo for todo in found if not holds.obstacle(state, todo)]

@@ -8,7 +8,7 @@ from loopx.kernel.model import settings
 from loopx.kernel.model.records import ActionKind, Run, Severity
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
-from loopx.kernel.model.times import spell
+from loopx.kernel.model.times import format_duration
 from loopx.kernel.notices import alerts
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import holds
@@ -58,8 +58,8 @@ def check(tx: Transaction) -> list[Step]:
         level, writes = of(tx, run), tx.writes
         kind, severity = _ALARMS[level]
         threshold = settings.duration(tx, f"silence_{level}")
-        reason = f"run {run.run_id} has been silent for over {spell(threshold)}"
-        alerts.raise_for(tx, subject, kind, reason, run.todo_id, severity)
+        reason = f"run {run.run_id} has been silent for over {format_duration(threshold)}"
+        alerts.open_alert(tx, subject, kind, reason, run.todo_id, severity)
         steps += [Step("action", reason, run.todo_id, run.run_id)] * (tx.writes > writes)
     for action in alerts.all_open(tx, SUBJECT):
         if action.subject not in silent:
@@ -72,12 +72,12 @@ def snooze(tx: Transaction, run_id: str, duration: timedelta | None = None) -> R
     """Without a duration: let it continue for a short while."""
     until = tx.now + (duration or settings.duration(tx, "silence_continue"))
     return _decide(
-        tx, replace(tx.need(Run, run_id), snoozed_until=until, dismissed=False), "snoozed"
+        tx, replace(tx.require(Run, run_id), snoozed_until=until, dismissed=False), "snoozed"
     )
 
 
 def dismiss(tx: Transaction, run_id: str) -> Run:
-    return _decide(tx, replace(tx.need(Run, run_id), dismissed=True), "dismissed")
+    return _decide(tx, replace(tx.require(Run, run_id), dismissed=True), "dismissed")
 
 
 def _decide(tx: Transaction, run: Run, resolution: str) -> Run:

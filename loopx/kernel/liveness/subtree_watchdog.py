@@ -7,7 +7,7 @@ from loopx.kernel.liveness import monitors, pending
 from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model import settings
 from loopx.kernel.model.records import ActionKind, Agent, Todo, Wake, WakeReason, Watch
-from loopx.kernel.model.schema import Stand, at_or_below
+from loopx.kernel.model.schema import QueueState, at_or_below
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts, wakes
@@ -20,16 +20,16 @@ SUBJECT = "watch:"
 
 def start(tx: Transaction, todo_id: str) -> Watch:
     """Watch a subtree for its top's owner or, if that has none, for the calling agent."""
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     statuses.require_open(todo)
-    agent = agents.acting(tx).name if tx.actor.is_agent else None
+    agent = agents.current(tx).name if tx.actor.is_agent else None
     if agent:
         authority.require_may_change(tx, todo)
     return tx.get(Watch, todo_id) or tx.put(Watch(todo_id, tx.now, tx.actor.label, agent))
 
 
 def stop(tx: Transaction, todo_id: str) -> None:
-    if watch := tx.get(Watch, tx.need(Todo, todo_id).todo_id):
+    if watch := tx.get(Watch, tx.require(Todo, todo_id).todo_id):
         if not (tx.actor.is_agent and tx.actor.label == watch.created_by) or watch.attempts:
             tx.actor.require_person("end a watch")
         _end(tx, watch, "the watch was ended")
@@ -41,18 +41,18 @@ def _end(tx: Transaction, watch: Watch, resolution: str) -> None:
 
 
 def owner(state: State, watch: Watch) -> Agent | None:
-    return state.get(Agent, state.need(Todo, watch.todo_id).claimed_by or watch.agent)
+    return state.get(Agent, state.require(Todo, watch.todo_id).claimed_by or watch.agent)
 
 
 def standstill(state: State, watch: Watch, liveness: Liveness) -> str | None:
     """A fingerprint of the subtree if it has open work and none of it has a live path."""
-    top = state.need(Todo, watch.todo_id)
+    top = state.require(Todo, watch.todo_id)
     if not top.is_open or not any(liveness.stranded()):
         return None
     members = state.select(
-        f"SELECT key, stand, status, owner FROM queue WHERE key IN ({at_or_below('?')}) "
-        "AND stand NOT IN (?, ?) ORDER BY stand = ?, +seq",
-        *(watch.todo_id, Stand.FINISHED, Stand.PARKED, Stand.WAITING),
+        f"SELECT key, queue_state, status, owner FROM queue WHERE key IN ({at_or_below('?')}) "
+        "AND queue_state NOT IN (?, ?) ORDER BY queue_state = ?, +seq",
+        *(watch.todo_id, QueueState.FINISHED, QueueState.PARKED, QueueState.WAITING),
     )
     if not members or any(liveness.is_live(key) for key, *_ in members):
         return None
@@ -72,25 +72,25 @@ def needs_step(state: State, watch: Watch, fingerprint: str) -> bool:
         return True
     if watch.escalated:
         return False
-    todo, agent = state.need(Todo, watch.todo_id), owner(state, watch)
-    calls = pending.calls_about(state, todo, agent) if agent else []
+    todo, agent = state.require(Todo, watch.todo_id), owner(state, watch)
+    requests = pending.requests_about(state, todo, agent) if agent else []
     mine = (
         c
-        for c in calls
+        for c in requests
         if isinstance(c.cause, Wake) and WakeReason.SUBTREE_STOPPED in c.cause.reasons
     )
-    return all(call.obstacle or pending.is_ignored(state, call) for call in mine)
+    return all(request.obstacle or pending.is_ignored(state, request) for request in mine)
 
 
 def check(tx: Transaction) -> list[Step]:
     steps = []
     for watch in tx.find(Watch):
         subject = SUBJECT + watch.todo_id
-        if not tx.need(Todo, watch.todo_id).is_open:
+        if not tx.require(Todo, watch.todo_id).is_open:
             _end(tx, watch, "the todo has ended")
         elif fingerprint := standstill(tx, watch, Liveness(tx)):
             steps += [_step(tx, watch, fingerprint)] if needs_step(tx, watch, fingerprint) else []
-        elif alerts.open_for(tx, subject):
+        elif alerts.find_open(tx, subject):
             alerts.close(tx, subject, "it moves again")
             tx.put(replace(watch, escalated=False))
             steps.append(Step("resolved", "its subtree moves again", watch.todo_id))
@@ -98,11 +98,11 @@ def check(tx: Transaction) -> list[Step]:
 
 
 def _step(tx: Transaction, watch: Watch, fingerprint: str) -> Step:
-    todo, agent = tx.need(Todo, watch.todo_id), owner(tx, watch)
+    todo, agent = tx.require(Todo, watch.todo_id), owner(tx, watch)
     attempts = watch.attempts if fingerprint == watch.fingerprint else ()
     watch = replace(watch, fingerprint=fingerprint, attempts=attempts, escalated=False)
     reason = f"nothing under {todo.todo_id} has a next step"
-    can_act = agent and not monitors.against_attending(tx, todo, agent)
+    can_act = agent and not monitors.obstacle_to_attending(tx, todo, agent)
     if agent and can_act and len(attempts) < settings.number(tx, "watch_wakes"):
         wakes.send(tx, agent.name, todo, WakeReason.SUBTREE_STOPPED, reason)
         tx.put(replace(watch, attempts=(*attempts, tx.now)))
@@ -112,7 +112,7 @@ def _step(tx: Transaction, watch: Watch, fingerprint: str) -> Step:
         if attempts
         else "no owner can act"
     )
-    alerts.raise_for(
+    alerts.open_alert(
         tx, SUBJECT + todo.todo_id, ActionKind.ESCALATE, f"{reason}; {tried}", todo.key
     )
     tx.put(replace(watch, escalated=True))

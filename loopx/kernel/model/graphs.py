@@ -22,7 +22,7 @@ def find_cycle(starts: Iterable[str], edges: Callable[[str], Iterable[str]]) -> 
     return None
 
 
-def spell_path(path: Sequence[str]) -> str:
+def format_path(path: Sequence[str]) -> str:
     if len(path) > 9:
         path = [*path[:4], f"({len(path) - 8:,} more)", *path[-4:]]
     return " -> ".join(path)

@@ -38,7 +38,7 @@ def refuse(reason: Reason | None, subject: str = "") -> None:
         raise reason.error(subject)
 
 
-def some(names: Iterable[str]) -> str:
+def format_list(names: Iterable[str]) -> str:
     """A list in a sentence, however long it is."""
     every = list(names)
     more = f" and {len(every) - _NAMED:,} more" if len(every) > _NAMED else ""

@@ -12,7 +12,7 @@ AFTER_TODO = "todo_done:"
 AT_TIME = "at:"
 
 
-class Stand(StrEnum):
+class QueueState(StrEnum):
     """Where a todo stands, whoever asks and whenever. It narrows searches; readiness decides."""
 
     FINISHED = auto()
@@ -43,7 +43,7 @@ class Stand(StrEnum):
     QUEUED = auto()
 
 
-class Obstructs(IntEnum):
+class BlockerWeight(IntEnum):
     """How badly a todo holds up whatever awaits it."""
 
     NOT = 0
@@ -112,15 +112,15 @@ def _authority_in_force(todo: Fields) -> list[str]:
     return list(todo.get("approved", ())) if "products" in todo else []
 
 
-def _obstructs(todo: Fields) -> Obstructs:
+def _blocker_weight(todo: Fields) -> BlockerWeight:
     status = todo["status"]
     if todo["task_class"] == TaskClass.USER_GATE:
-        return Obstructs.NOT if status in FINISHED else Obstructs.GATE
+        return BlockerWeight.NOT if status in FINISHED else BlockerWeight.GATE
     if status == Status.DONE:
-        return Obstructs.WORK if "finalize_pending" in todo else Obstructs.NOT
+        return BlockerWeight.WORK if "finalize_pending" in todo else BlockerWeight.NOT
     if status == Status.BACKLOG and "resume_when" not in todo:
-        return Obstructs.PARKED
-    return Obstructs.CANCELLED if status == Status.CANCELLED else Obstructs.WORK
+        return BlockerWeight.PARKED
+    return BlockerWeight.CANCELLED if status == Status.CANCELLED else BlockerWeight.WORK
 
 
 def _since(todo: Fields) -> str:
@@ -151,7 +151,7 @@ def _trusted_until(run: Fields) -> str | None:
     return "" if "process" in run or "supervisor" in run else str(run["expires_at"])
 
 
-def _footprint(todo: Fields) -> str:
+def _scope_key(todo: Fields) -> str:
     scopes = todo.get("required_write_scopes")
     return "\n".join([todo.get("task_repository", ""), *scopes]) if scopes else ""
 
@@ -163,7 +163,7 @@ _TODOS = Table(
         *map(Column, ("claimed_by", "assignee_user", "checkout_run_id", "proposal_key")),
         Column("resume_when", lambda todo: condition_key(todo.get("resume_when", "")) or None),
         Column("priority", type="INTEGER"),
-        Column("obstructs", lambda todo: int(_obstructs(todo)), "INTEGER"),
+        Column("blocker_weight", lambda todo: int(_blocker_weight(todo)), "INTEGER"),
         Column(
             "open_waiver", _while_open(lambda t: t.get("waives") and condition_key(t["waives"]))
         ),
@@ -174,7 +174,7 @@ _TODOS = Table(
             "INTEGER",
         ),
         Column("since", _since),
-        Column("settled_at", lambda todo: None if _obstructs(todo) else _since(todo)),
+        Column("settled_at", lambda todo: None if _blocker_weight(todo) else _since(todo)),
         Column("turn", _turn),
         Column("routed_to", _routed_to),
         Column("open_repository", _while_open(lambda todo: todo.get("task_repository"))),
@@ -185,7 +185,7 @@ _TODOS = Table(
         ),
         Column("open_child_of", _while_open(lambda todo: todo.get("parent_id"))),
         Column("needs", lambda todo: "\n".join(sorted(todo.get("required_capabilities", ())))),
-        Column("footprint", _footprint),
+        Column("scope_key", _scope_key),
     ),
     lists=(
         Column("awaits", _while_open(_awaits)),
@@ -207,14 +207,17 @@ _TODOS = Table(
     ),
 )
 
-LANE = ("stand", "owner", "goal_id", "needs")
+PARTITION = ("queue_state", "owner", "goal_id", "needs")
 """Todos that agree on these are stopped together by a work mode, a quota or a capability."""
 
 _QUEUE = View(
     "queue",
     source="todos",
     columns=(
-        *map(Column, (*LANE, "status", "task_class", "footprint", "due_at", "created_at", "since")),
+        *map(
+            Column,
+            (*PARTITION, "status", "task_class", "scope_key", "due_at", "created_at", "since"),
+        ),
         Column("priority", type="INTEGER"),
         Column("seq", type="INTEGER"),
         Column("held", type="INTEGER"),
@@ -222,7 +225,7 @@ _QUEUE = View(
     select=f"""
         SELECT t.key,
             CASE
-                WHEN t.status = 'done' AND t.obstructs > 0 THEN 'finalizing'
+                WHEN t.status = 'done' AND t.blocker_weight > 0 THEN 'finalizing'
                 WHEN t.status IN ('done', 'cancelled') THEN 'finished'
                 WHEN t.task_class = 'user_gate' THEN 'gate'
                 WHEN t.checkout_run_id IS NOT NULL THEN 'running'
@@ -230,33 +233,34 @@ _QUEUE = View(
                 WHEN t.lost_run IS NOT NULL THEN 'lost'
                 WHEN t.task_class = 'continuous_monitor' AND t.status = 'todo'
                     THEN CASE WHEN t.due_at IS NULL THEN 'spent' ELSE 'monitor' END
-                WHEN t.obstacle = {Obstructs.CANCELLED} AND t.assignee_user IS NOT NULL
+                WHEN t.obstacle = {BlockerWeight.CANCELLED} AND t.assignee_user IS NOT NULL
                     THEN 'for_person'
-                WHEN t.obstacle = {Obstructs.CANCELLED} THEN 'dead_end'
-                WHEN t.obstructs = {Obstructs.PARKED} THEN 'parked'
+                WHEN t.obstacle = {BlockerWeight.CANCELLED} THEN 'dead_end'
+                WHEN t.blocker_weight = {BlockerWeight.PARKED} THEN 'parked'
                 WHEN t.status = 'in_review' AND t.routed_to = 'agent' THEN 'review'
                 WHEN t.status = 'in_review' THEN 'person_review'
                 WHEN t.routed_to = 'agent' THEN 'blocked_on_agent'
                 WHEN t.routed_to = 'person' THEN 'blocked_on_person'
-                WHEN t.obstacle = {Obstructs.PARKED} AND t.assignee_user IS NOT NULL
+                WHEN t.obstacle = {BlockerWeight.PARKED} AND t.assignee_user IS NOT NULL
                     THEN 'for_person'
-                WHEN t.obstacle = {Obstructs.PARKED} THEN 'behind_parked'
+                WHEN t.obstacle = {BlockerWeight.PARKED} THEN 'behind_parked'
                 WHEN t.status = 'backlog' THEN 'deferred'
-                WHEN t.obstacle = {Obstructs.WORK} THEN 'waiting'
-                WHEN t.obstacle = {Obstructs.GATE} THEN 'gated'
+                WHEN t.obstacle = {BlockerWeight.WORK} THEN 'waiting'
+                WHEN t.obstacle = {BlockerWeight.GATE} THEN 'gated'
                 WHEN t.due_at IS NOT NULL THEN 'armed'
                 WHEN t.assignee_user IS NOT NULL THEN 'for_person'
                 WHEN t.status = 'blocked' THEN 'waiting'
                 ELSE 'queued'
             END,
-            t.turn, t.goal_id, t.needs, t.status, t.task_class, t.footprint,
+            t.turn, t.goal_id, t.needs, t.status, t.task_class, t.scope_key,
             t.due_at, t.created_at,
             CASE WHEN t.freed_at > t.since THEN t.freed_at ELSE t.since END,
             t.priority, t.seq, CAST(t.held AS INTEGER)
         FROM (
-            SELECT key, seq, status, task_class, goal_id, turn, needs, footprint, priority,
-            created_at, since, obstructs, checkout_run_id, lost_run, assignee_user, routed_to, (
-                SELECT max(other.obstructs) FROM todos_awaits a
+            SELECT key, seq, status, task_class, goal_id, turn, needs, scope_key, priority,
+            created_at, since, blocker_weight, checkout_run_id, lost_run, assignee_user,
+            routed_to, (
+                SELECT max(other.blocker_weight) FROM todos_awaits a
                 JOIN todos other ON other.key = a.value WHERE a.key = todos.key
             ) AS obstacle, (
                 SELECT max(other.settled_at) FROM todos_awaits a
@@ -272,18 +276,21 @@ _QUEUE = View(
         ) AS t
     """,
     follows=(
-        Follow("todos", "obstructs", "SELECT key FROM todos_awaits WHERE value IN ({keys})"),
+        Follow("todos", "blocker_weight", "SELECT key FROM todos_awaits WHERE value IN ({keys})"),
         Follow("todos", "settled_at", "SELECT key FROM todos_awaits WHERE value IN ({keys})"),
         Follow("todos", "parent_id", at_or_below("{keys}")),
         Follow("holds", "active", at_or_below("{keys}")),
         Follow("monitors", "due_at", "SELECT key FROM todos WHERE key IN ({keys})"),
     ),
-    counted=(*LANE, "status", "task_class"),
-    indexes=(f"{', '.join(LANE)}, priority, created_at, seq, footprint, since", "due_at, owner"),
+    counted=(*PARTITION, "status", "task_class"),
+    indexes=(
+        f"{', '.join(PARTITION)}, priority, created_at, seq, scope_key, since",
+        "due_at, owner",
+    ),
 )
 
 SCHEMA = Schema(
-    version=7,
+    version=8,
     tables=(
         Table("goals", (Column("parent_id"), Column("closed_at")), indexes=("parent_id",)),
         Table("agents"),

@@ -7,7 +7,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Setting
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.model.times import parse_duration, spell
+from loopx.kernel.model.times import format_duration, parse_duration
 
 
 class Known(NamedTuple):
@@ -66,7 +66,7 @@ def duration(state: State, name: str) -> timedelta:
 def change(tx: Transaction, name: str, value: str) -> None:
     tx.actor.require_person("change settings")
     if not _known(name).default.isdigit():
-        value = spell(parse_duration(value))
+        value = format_duration(parse_duration(value))
     elif not (value.isascii() and value.isdigit() and len(value) < 12):
         raise BadInput(f"{name} is a whole number, not {value[:40]!r}")
     elif name == "default_priority":

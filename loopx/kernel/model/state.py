@@ -34,7 +34,7 @@ class State:
         found: R | None = self._known[kind.ledger, key]
         return found
 
-    def need(self, kind: type[R], key: str) -> R:
+    def require(self, kind: type[R], key: str) -> R:
         if found := self.get(kind, key):
             return found
         noun = kind.__name__.lower()
@@ -74,7 +74,7 @@ class State:
         return next((row[0] for row in self.select(sql, *params)), None)
 
     def todos(self, ids: Iterable[str]) -> list[Todo]:
-        return [self.need(Todo, todo_id) for todo_id in ids]
+        return [self.require(Todo, todo_id) for todo_id in ids]
 
     def todos_listing(self, name: str, value: str) -> list[Todo]:
         """The todos whose indexed list `name` holds `value`, oldest first."""
@@ -151,6 +151,6 @@ def _sql(params: Iterable[object]) -> list[object]:
     return [stamp(value) if isinstance(value, datetime) else value for value in params]
 
 
-def marks(values: Iterable[object]) -> str:
+def placeholders(values: Iterable[object]) -> str:
     """Placeholders for an SQL `IN (...)`."""
     return ", ".join("?" for _ in values) or "NULL"

@@ -19,7 +19,7 @@ def parse_duration(text: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def spell(duration: timedelta, parts: int = len(_UNITS)) -> str:
+def format_duration(duration: timedelta, parts: int = len(_UNITS)) -> str:
     """The duration as it would be typed, in at most `parts` neighbouring units."""
     seconds = max(0, round(duration.total_seconds()))
     words: list[str] = []
@@ -34,7 +34,7 @@ def relative(time: datetime, now: datetime) -> str:
     gap = abs(time - now)
     if gap > timedelta(minutes=2):
         gap = timedelta(minutes=round(gap / timedelta(minutes=1)))
-    return f"in {spell(gap, 2)}" if time > now else f"{spell(gap, 2)} ago"
+    return f"in {format_duration(gap, 2)}" if time > now else f"{format_duration(gap, 2)} ago"
 
 
 def parse_time(text: str) -> datetime:

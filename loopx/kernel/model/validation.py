@@ -15,7 +15,7 @@ _KINDS = {kind.ledger: kind for kind in Record.__subclasses__()}
 _TABLES = {table.name: table for table in SCHEMA.tables}
 
 
-class Vetting:
+class RowValidator:
     def __init__(self) -> None:
         self._parents: dict[str, dict[str, tuple[str, ...]]] = {Goal.ledger: {}, Todo.ledger: {}}
 
@@ -33,7 +33,7 @@ class Vetting:
         """Whoever looks for the top of a circle never ends."""
         for ledger, parents in self._parents.items():
             if cycle := graphs.find_cycle(parents, defaultdict(tuple, parents).__getitem__):
-                return f"the parents of {ledger} form a cycle: {graphs.spell_path(cycle)}"
+                return f"the parents of {ledger} form a cycle: {graphs.format_path(cycle)}"
         return None
 
 

@@ -10,7 +10,7 @@ ABOUT_RUN = "run:"
 """The prefixes of subjects that one module raises and another closes."""
 
 
-def raise_for(
+def open_alert(
     tx: Transaction,
     subject: str,
     kind: ActionKind,
@@ -19,19 +19,19 @@ def raise_for(
     severity: Severity = Severity.HIGH,
 ) -> Action:
     """Each subject, such as `run:R`, has one open action at most. Raising it again updates that."""
-    earlier = open_for(tx, subject)
+    earlier = find_open(tx, subject)
     key, since = (earlier.key, earlier.created_at) if earlier else (tx.new_id(Action, "a"), tx.now)
     return tx.put(Action(key, subject, kind, severity, reason, since, todo_id))
 
 
 def close(tx: Transaction, subject: str, resolution: str) -> None:
-    if action := open_for(tx, subject):
+    if action := find_open(tx, subject):
         tx.put(
             replace(action, resolved_at=tx.now, resolved_by=tx.actor.label, resolution=resolution)
         )
 
 
-def open_for(state: State, subject: str) -> Action | None:
+def find_open(state: State, subject: str) -> Action | None:
     return state.first(Action, "open_subject = ?", subject)
 
 

@@ -11,9 +11,9 @@ from loopx.kernel import processes
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.records import (
     ActionKind,
-    Delivery,
     Extension,
     Message,
+    MessageState,
     Process,
     ProviderKind,
 )
@@ -60,7 +60,7 @@ def enabled(state: State, *kinds: ProviderKind) -> list[Extension]:
     return [found for found in state.find(Extension) if found.enabled and found.kind in kinds]
 
 
-def inert(line: str) -> str:
+def without_markup(line: str) -> str:
     """The line with look-alikes for whatever a chat could take for a mention or for markup."""
     return " ".join(line.translate(_LOOK_ALIKES).split())
 
@@ -71,7 +71,7 @@ def notify(tx: Transaction, key: str, text: str, is_need: bool = False) -> list[
     for extension in enabled(tx, ProviderKind.NOTIFICATION):
         message_id = _message_id(tx, extension.name, key)
         earlier = tx.get(Message, message_id)
-        if earlier is None or earlier.state is Delivery.DROPPED:
+        if earlier is None or earlier.state is MessageState.DROPPED:
             need = key if is_need else None
             queued.append(
                 tx.put(Message(message_id, extension.name, text, tx.now, tx.now, need=need))
@@ -83,7 +83,7 @@ def drop_needless(tx: Transaction, needs: Mapping[str, str]) -> None:
     """Nobody is asked what has been answered since."""
     for message in tx.find(Message, "next_at IS NOT NULL"):
         if message.need and message.need not in needs and not message.first_tried_at:
-            tx.put(replace(message, state=Delivery.DROPPED, next_at=None))
+            tx.put(replace(message, state=MessageState.DROPPED, next_at=None))
 
 
 def display(tx: Transaction, extension: Extension, text: str) -> None:
@@ -96,7 +96,7 @@ def display(tx: Transaction, extension: Extension, text: str) -> None:
         rest = shown.next_at or (shown.tried_at or tx.now) + settings.duration(
             tx, "display_interval"
         )
-        tx.put(replace(shown, text=text, state=Delivery.QUEUED, next_at=rest, receipt=""))
+        tx.put(replace(shown, text=text, state=MessageState.QUEUED, next_at=rest, receipt=""))
 
 
 def _message_id(state: State, name: str, key: str) -> str:
@@ -119,13 +119,13 @@ def next_due(state: State) -> datetime | None:
 def _is_held(state: State, message: Message) -> bool:
     if not (message.holder and message.tried_at):
         return False
-    life = processes.look_at(message.holder)
+    life = processes.probe(message.holder)
     return life is Life.ALIVE or (life is Life.UNKNOWN and state.now < message.tried_at + _HELD)
 
 
-def intend(tx: Transaction, name: str, holder: Process) -> tuple[Message, bool] | None:
+def take_next(tx: Transaction, name: str, holder: Process) -> tuple[Message, bool] | None:
     """Take the next due message. Also says whether an earlier try may have sent it."""
-    extension = tx.need(Extension, name)
+    extension = tx.require(Extension, name)
     for message in due(tx, extension) if extension.enabled else ():
         first = message.first_tried_at
         taken = replace(message, holder=holder, tried_at=tx.now, first_tried_at=first or tx.now)
@@ -135,14 +135,16 @@ def intend(tx: Transaction, name: str, holder: Process) -> tuple[Message, bool] 
 
 def sent(tx: Transaction, message_id: str, handle: str | None) -> Message:
     """With no handle there is no reading it back, so it is never called delivered."""
-    message = replace(tx.need(Message, message_id), state=Delivery.SENT_UNVERIFIED, handle=handle)
+    message = replace(
+        tx.require(Message, message_id), state=MessageState.SENT_UNVERIFIED, handle=handle
+    )
     return tx.put(message if handle else _rested(message))
 
 
 def delivered(tx: Transaction, message_id: str) -> None:
-    message = tx.need(Message, message_id)
+    message = tx.require(Message, message_id)
     receipt = sha256(f"{message.provider}\n{message.handle}\n{message.text}".encode())
-    tx.put(replace(_rested(message), state=Delivery.DELIVERED, receipt=f"sha256:{receipt}"))
+    tx.put(replace(_rested(message), state=MessageState.DELIVERED, receipt=f"sha256:{receipt}"))
 
 
 def _rested(message: Message) -> Message:
@@ -157,7 +159,7 @@ def failed(
     is_unsent: bool = False,
 ) -> None:
     """It stays queued, for longer each time, until its attempts are used and a person is told."""
-    message = tx.need(Message, message_id)
+    message = tx.require(Message, message_id)
     attempts = message.attempts + 1
     next_at = tx.now + max(_FIRST_WAIT * 2 ** min(message.attempts, 12), wait or timedelta())
     message = replace(
@@ -165,23 +167,23 @@ def failed(
     )
     if is_unsent:
         message = replace(message, first_tried_at=None)
-    if message.state is Delivery.QUEUED:  # what failed for one would fail for the next
-        extension = tx.need(Extension, message.provider)
+    if message.state is MessageState.QUEUED:  # what failed for one would fail for the next
+        extension = tx.require(Extension, message.provider)
         tx.put(replace(extension, quiet_until=tx.now + (wait or _FIRST_WAIT)))
     if attempts < settings.number(tx, "outbox_attempts"):
         tx.put(message)
-    elif message.state is Delivery.SENT_UNVERIFIED:
+    elif message.state is MessageState.SENT_UNVERIFIED:
         tx.put(replace(message, next_at=None))
     else:
-        tx.put(replace(message, state=Delivery.FAILED, next_at=None))
+        tx.put(replace(message, state=MessageState.FAILED, next_at=None))
         reason = f"{message.provider} has given up on a message: {message.error}"
-        alerts.raise_for(tx, SUBJECT + message.provider, ActionKind.RETRY, reason, None)
+        alerts.open_alert(tx, SUBJECT + message.provider, ActionKind.RETRY, reason, None)
 
 
 def retry(tx: Transaction, name: str) -> None:
     alerts.close(tx, SUBJECT + name, "it is tried again")
     for message in tx.find(Message, "provider = ? AND state IN ('failed', 'queued')", name):
         if message.attempts:
-            tx.put(replace(message, state=Delivery.QUEUED, attempts=0, next_at=tx.now))
+            tx.put(replace(message, state=MessageState.QUEUED, attempts=0, next_at=tx.now))
     if extension := tx.get(Extension, name):
         tx.put(replace(extension, quiet_until=None))

@@ -8,7 +8,7 @@ from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import Run, RunStatus, Todo, Wake, WakeReason
 from loopx.kernel.model.state import State, Transaction
 
-_INSISTING = {
+_NEED_OWN_RUN = {
     WakeReason.MENTIONED,
     WakeReason.REVIEW_REQUESTED,
     WakeReason.UNBLOCK_REQUESTED,
@@ -16,7 +16,11 @@ _INSISTING = {
     WakeReason.MONITOR_EXHAUSTED,
     WakeReason.SUBTREE_STOPPED,
 }
-_CALLING = _INSISTING | {WakeReason.COMMENTED, WakeReason.PLAN_ACCEPTED, WakeReason.PLAN_REJECTED}
+_NEED_A_RUN = _NEED_OWN_RUN | {
+    WakeReason.COMMENTED,
+    WakeReason.PLAN_ACCEPTED,
+    WakeReason.PLAN_REJECTED,
+}
 """These need a run. Unless they insist, that of a ready todo will do."""
 _WORDS = {WakeReason.MENTIONED, WakeReason.COMMENTED, WakeReason.PLAN_REJECTED}
 """Someone has said something, which stays worth hearing whatever becomes of the todo."""
@@ -31,7 +35,7 @@ def send(
     wake = undelivered(tx, agent, todo.todo_id) or Wake(
         tx.new_id(Wake, "w"), agent, todo.todo_id, (), tx.now
     )
-    if reason in _CALLING:  # a new call is given its full time to be answered
+    if reason in _NEED_A_RUN:  # a new call is given its full time to be answered
         said = note[: limits.TITLE_LENGTH]
         wake = replace(
             wake, created_at=tx.now, called_in=tx.number, note=said, sender=tx.actor.label
@@ -39,12 +43,12 @@ def send(
     tx.put(replace(wake, reasons=tuple(dict.fromkeys((*wake.reasons, reason)))))
 
 
-def tell_owner(tx: Transaction, todo: Todo, reason: WakeReason, note: str = "") -> None:
+def wake_owner(tx: Transaction, todo: Todo, reason: WakeReason, note: str = "") -> None:
     send(tx, todo.claimed_by, todo, reason, note)
 
 
-def insists(wake: Wake) -> bool:
-    return not _INSISTING.isdisjoint(wake.reasons)
+def needs_own_run(wake: Wake) -> bool:
+    return not _NEED_OWN_RUN.isdisjoint(wake.reasons)
 
 
 def retract(tx: Transaction, agent: str | None, todo_id: str, gone: Collection[WakeReason]) -> None:
@@ -52,7 +56,7 @@ def retract(tx: Transaction, agent: str | None, todo_id: str, gone: Collection[W
     wake = undelivered(tx, agent, todo_id) if agent else None
     if wake and (left := tuple(reason for reason in wake.reasons if reason not in gone)):
         tx.put(
-            replace(wake, reasons=left, called_in=wake.called_in if _CALLING & {*left} else None)
+            replace(wake, reasons=left, called_in=wake.called_in if _NEED_A_RUN & {*left} else None)
         )
     elif wake:
         _deliver(tx, wake)
@@ -64,7 +68,7 @@ def drop(tx: Transaction, todo: Todo) -> None:
 
 
 def acknowledge(tx: Transaction, wake_id: str) -> Wake:
-    wake = tx.need(Wake, wake_id)
+    wake = tx.require(Wake, wake_id)
     if tx.actor.agent != wake.agent and not tx.actor.is_person:
         raise Refused(
             f"wake {wake_id} is for agent {wake.agent}",
@@ -85,7 +89,7 @@ def redeliver(tx: Transaction, run: Run) -> None:
     wake = tx.get(Wake, run.wake_id)
     if wake is None or undelivered(tx, wake.agent, wake.todo_id):
         return
-    todo, agent = tx.need(Todo, wake.todo_id), f"agent:{wake.agent}"
+    todo, agent = tx.require(Todo, wake.todo_id), f"agent:{wake.agent}"
     stands = {
         WakeReason.REVIEW_REQUESTED: todo.reviewer == agent,
         WakeReason.UNBLOCK_REQUESTED: todo.route is not None and todo.route.owner == agent,
@@ -93,7 +97,7 @@ def redeliver(tx: Transaction, run: Run) -> None:
     }
     is_unheard = run.status is not RunStatus.SUCCEEDED
     left = tuple(reason for reason in wake.reasons if stands.get(reason, is_unheard))
-    if _CALLING & {*left} and (run.excused or not wake.redelivered):
+    if _NEED_A_RUN & {*left} and (run.excused or not wake.redelivered):
         again = wake.redelivered or not run.excused
         tx.put(replace(wake, reasons=left, delivered_at=None, created_at=tx.now, redelivered=again))
 
@@ -109,7 +113,7 @@ def deliver_touched(tx: Transaction) -> None:
 def arrived_during_run(state: State, todo_id: str) -> Wake | None:
     """The caller's undelivered call about a todo, if its run was under way before it."""
     wake = undelivered(state, state.actor.agent, todo_id)
-    run = state.get(Run, state.actor.run or state.need(Todo, todo_id).checkout_run_id)
+    run = state.get(Run, state.actor.run or state.require(Todo, todo_id).checkout_run_id)
     is_news = wake and run and run.agent == wake.agent and (wake.called_in or 0) > run.started_in
     return wake if is_news else None
 

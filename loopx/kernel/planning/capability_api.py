@@ -78,17 +78,17 @@ class Reading:
         return self._state.store.scan(_domain(ledger), prefix)
 
     def todo(self, todo_id: str) -> TodoFacts:
-        return self._facts(self._state.need(Todo, todo_id))
+        return self._facts(self._state.require(Todo, todo_id))
 
     def situation(self, todo_id: str) -> Situation:
-        state, todo = self._state, self._state.need(Todo, todo_id)
+        state, todo = self._state, self._state.require(Todo, todo_id)
         chain = goals.chain(state, todo.goal_id)
         quotas = filter(None, (quota.usage(state, goal) for goal in chain))
         sources = filter(None, (todo_id, todo.source_id))
         return Situation(
             self._facts(todo),
             tuple(goal.goal_id for goal in chain),
-            not modes.against_advancing(state, todo.goal_id, state.get(Agent, todo.claimed_by)),
+            not modes.obstacle_to_advancing(state, todo.goal_id, state.get(Agent, todo.claimed_by)),
             authority.granted(state, todo),
             tuple(authority.missing(state, todo)),
             min((max(quota.slots - quota.used, 0) for quota in quotas), default=None),
@@ -101,7 +101,7 @@ class Reading:
 
     def held(self) -> list[TodoFacts]:
         """What the caller's run holds. A missing or ended run is refused."""
-        return [self._facts(todo) for todo in runs.held(self._state, runs.calling(self._state))]
+        return [self._facts(todo) for todo in runs.held(self._state, runs.current(self._state))]
 
     def todos_about(self, subject: str) -> list[TodoFacts]:
         """Work and gates proposed about a subject, and the monitor listing it, oldest first."""
@@ -114,9 +114,11 @@ class Reading:
 
     def due_monitors(self, action_kind: str) -> list[TodoFacts]:
         """The calling agent's monitors of one kind that are due, and that it may poll now."""
-        calls = pending.monitor_calls(self._state, agents.acting(self._state))
+        requests = pending.monitor_requests(self._state, agents.current(self._state))
         due = (
-            self._facts(call.todo) for call in calls if call.todo.is_monitor and not call.obstacle
+            self._facts(request.todo)
+            for request in requests
+            if request.todo.is_monitor and not request.obstacle
         )
         return [todo for todo in due if todo.action_kind == action_kind and todo.in_goal]
 
@@ -152,9 +154,9 @@ class Execution(Reading):
     """One agent's turn in one goal. Domain rows and accepted proposals land in one commit."""
 
     def __init__(self, tx: Transaction, goal_id: str | None) -> None:
-        agent = agents.acting(tx)
-        goal = goals.only_open(tx) if goal_id is None else goals.need_open(tx, goal_id)
-        refuse(modes.against_observing(tx, goal.goal_id, agent))
+        agent = agents.current(tx)
+        goal = goals.only_open(tx) if goal_id is None else goals.require_open(tx, goal_id)
+        refuse(modes.obstacle_to_observing(tx, goal.goal_id, agent))
         super().__init__(tx, goal.goal_id)
         self._tx = tx
         self.agent, self.goal_id = agent.name, goal.goal_id
@@ -183,13 +185,15 @@ class Execution(Reading):
             return False
         lines = limits.title(text, "the notice").splitlines()
         outbox.notify(
-            self._tx, f"notice {limits.token(key, 'its key')}", "\n".join(map(outbox.inert, lines))
+            self._tx,
+            f"notice {limits.token(key, 'its key')}",
+            "\n".join(map(outbox.without_markup, lines)),
         )
         return True
 
     def polled(self, todo_id: str, changed: bool, not_before: timedelta | None = None) -> None:
         """Arm a monitor again, if it is still open. `not_before` waits out a failure instead."""
-        if self._tx.need(Todo, todo_id).is_open:
+        if self._tx.require(Todo, todo_id).is_open:
             polling.poll(self._tx, todo_id, changed, not_before)
 
     def unwatch(self, subject: str) -> None:

@@ -57,7 +57,7 @@ def decompose(
     tx: Transaction, todo_id: str, children: Sequence[Child], partial: bool = False
 ) -> Decomposition:
     """Create the children that don't exist yet. Once completed, any call creates none."""
-    plan = tx.get(Plan, tx.need(Todo, todo_id).todo_id)
+    plan = tx.get(Plan, tx.require(Todo, todo_id).todo_id)
     if not (plan and plan.accepted):
         step = f"accept {todo_id}" if plan else f"propose {todo_id} FILE"
         raise Refused(f"{todo_id} has no accepted plan", f"loopx plan {step}", "plan_not_accepted")
@@ -87,14 +87,14 @@ def decompose(
 
 def _umbrella(state: State, todo_id: str, record: Decomposition) -> Todo:
     if state.actor.run:
-        runs.calling(state)
+        runs.current(state)
         runs.refuse_status_only(state, "decompose a plan")
-    todo, holder = state.need(Todo, todo_id), state.get(Run, record.holder)
+    todo, holder = state.require(Todo, todo_id), state.get(Run, record.holder)
     runs.require_not_held_by_other(state, todo)
     is_taken = holder and holder.run_id != state.actor.run and runs.is_live(state, holder)
     if is_taken and not runs.holder(state, todo):
         raise Conflict(f"run {record.holder} is decomposing {todo_id}", code="claimed")
-    umbrella = dependencies.changeable(state, todo_id)
+    umbrella = dependencies.require_changeable(state, todo_id)
     if umbrella.status is Status.IN_REVIEW:
         raise Conflict(f"{todo_id} is in review", f"loopx todo show {todo_id}", "status")
     return umbrella
@@ -124,12 +124,12 @@ def _create(
             if name not in made and not tx.get(Todo, name):
                 raise BadInput(f"child {child.key}: {name[:80]!r} is neither a key nor a todo's id")
         blockers = dependencies.check_blockers(tx, (made.get(n, n) for n in child.blocked_by))
-        todo = tx.need(Todo, made[child.key])
+        todo = tx.require(Todo, made[child.key])
         if added := [blocker for blocker in blockers if blocker not in todo.blocked_by]:
             if child.todo_id in existing:
-                dependencies.changeable(tx, todo.todo_id)
+                dependencies.require_changeable(tx, todo.todo_id)
             todo = replace(todo, blocked_by=(*todo.blocked_by, *added))
-            tx.put(dependencies.credited(tx, todo, added))
+            tx.put(dependencies.with_setter(tx, todo, added))
     return made
 
 
@@ -159,7 +159,7 @@ def _refuse_cycles(state: State, umbrella: Todo, children: Mapping[str, str]) ->
     def edges(todo_id: str) -> Collection[str]:
         if todo_id == umbrella.todo_id:
             return children.values()
-        return dependencies.waits_for(state.need(Todo, todo_id))
+        return dependencies.waits_for(state.require(Todo, todo_id))
 
     if cycle := graphs.find_cycle([umbrella.todo_id], edges):
         keys = {todo_id: key for key, todo_id in children.items()}

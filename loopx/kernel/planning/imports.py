@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from loopx.kernel.model import graphs, settings
 from loopx.kernel.model.errors import BadInput, Conflict
-from loopx.kernel.model.reasons import some
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Imported, Note, NoteKind, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import goals
@@ -79,8 +79,8 @@ def merge(tx: Transaction, backlog: Backlog, goal_id: str | None) -> Report:
 
 def _goal(tx: Transaction, goal_id: str | None, backlog: Backlog) -> str:
     if goal_id is not None:
-        return goals.need_open(tx, goal_id).goal_id
-    earlier = (tx.need(Todo, key) for key in backlog.entries if tx.get(Imported, key))
+        return goals.require_open(tx, goal_id).goal_id
+    earlier = (tx.require(Todo, key) for key in backlog.entries if tx.get(Imported, key))
     if first := next(earlier, None):
         return first.goal_id
     if not goals.open_goals(tx, limit=1):
@@ -153,7 +153,7 @@ class _Merger:
         return tuple(dict.fromkeys(found))
 
     def _create(self, entry: Entry, source: Imported) -> None:
-        goals.need_open(self.tx, self.goal_id)
+        goals.require_open(self.tx, self.goal_id)
         self.tx.put(
             Todo(
                 entry.todo_id,
@@ -230,12 +230,14 @@ class _Merger:
     def follow_up(self) -> None:
         """What has consequences for other todos comes last, when they all exist."""
         for todo_id in self.unblocked:
-            blocking.reconsider(self.tx, self.tx.need(Todo, todo_id), WakeReason.BLOCKERS_RESOLVED)
+            blocking.resume_if_clear(
+                self.tx, self.tx.require(Todo, todo_id), WakeReason.BLOCKERS_RESOLVED
+            )
         for todo_id, status in self.moves:
-            todo = replace(self.tx.need(Todo, todo_id), resume_when=None)
+            todo = replace(self.tx.require(Todo, todo_id), resume_when=None)
             todo = statuses.move(self.tx, todo, Status.TODO)
             if status in (Status.DONE, Status.CANCELLED):
-                closing.finish(self.tx, todo, status)
+                closing.close(self.tx, todo, status)
             else:
                 statuses.move(self.tx, todo, status)
 
@@ -244,7 +246,9 @@ class _Merger:
         found: Mapping[str, int] = {
             "dependencies on missing or skipped records were left out": self.dangling,
             "parents after a record's first were left out": self.extra_parents,
-            f"todos that changed in the file were left as they are here ({some(kept)})": len(kept),
+            f"todos that changed in the file were left as they are here ({format_list(kept)})": len(
+                kept
+            ),
         }
         return [f"{what}: {count}" for what, count in found.items() if count]
 
@@ -255,10 +259,10 @@ class _Todos(NamedTuple):
     state: State
 
     def blockers(self, key: str) -> Sequence[str]:
-        return dependencies.waits_for(self.state.need(Todo, key))
+        return dependencies.waits_for(self.state.require(Todo, key))
 
     def parent(self, key: str) -> Sequence[str]:
-        parent_id = self.state.need(Todo, key).parent_id
+        parent_id = self.state.require(Todo, key).parent_id
         return [parent_id] if parent_id else []
 
     def depth(self, key: str, known: dict[str | None, int]) -> int:
@@ -266,7 +270,7 @@ class _Todos(NamedTuple):
         above: str | None = key
         while above is not None and above not in known:
             path.append(above)
-            above = self.state.need(Todo, above).parent_id
+            above = self.state.require(Todo, above).parent_id
         known.update({node: known[above] + n for n, node in enumerate(reversed(path), 1)})
         return known[key]
 

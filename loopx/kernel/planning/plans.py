@@ -13,7 +13,7 @@ DOCUMENT = "plan"
 
 
 def propose(tx: Transaction, todo_id: str, text: str) -> Plan:
-    dependencies.changeable(tx, todo_id)
+    dependencies.require_changeable(tx, todo_id)
     revision = documents.put(tx, todo_id, DOCUMENT, text).revision or 1
     plan = tx.get(Plan, todo_id) or Plan(todo_id, 0)
     if revision == plan.revision:
@@ -26,7 +26,7 @@ def accept(tx: Transaction, todo_id: str, revision: int | None = None) -> Plan:
     """Accept one revision, by default the newest. Each permits one decomposition."""
     tx.actor.require_person("accept a plan")
     revision = documents.get(tx, todo_id, NoteKind.DOCUMENT, DOCUMENT, revision).revision or 1
-    plan = tx.need(Plan, todo_id)
+    plan = tx.require(Plan, todo_id)
     if revision == plan.accepted:
         return plan
     if revision < (plan.accepted or 0):
@@ -38,7 +38,7 @@ def reject(tx: Transaction, todo_id: str, reason: str) -> Plan:
     tx.actor.require_person("reject a plan")
     limits.statement(reason, "the reason")
     documents.get(tx, todo_id, NoteKind.DOCUMENT, DOCUMENT)
-    plan = tx.need(Plan, todo_id)
+    plan = tx.require(Plan, todo_id)
     if plan.accepted == plan.revision:
         raise Conflict(f"revision {plan.revision} is accepted already", code="superseded")
     return (
@@ -47,12 +47,12 @@ def reject(tx: Transaction, todo_id: str, reason: str) -> Plan:
 
 
 def _decide(tx: Transaction, plan: Plan, revision: int, verdict: WakeReason, reason: str) -> Plan:
-    todo = dependencies.changeable(tx, plan.todo_id)
-    note = thread.blank(tx, todo, NoteKind.DECISION, reason)
+    todo = dependencies.require_changeable(tx, plan.todo_id)
+    note = thread.draft(tx, todo, NoteKind.DECISION, reason)
     thread.post(tx, replace(note, name=verdict, revision=revision))
     if is_awaited_by(todo):
-        todo = blocking.reconsider(tx, tx.put(replace(todo, route=None)), verdict)
-    wakes.tell_owner(tx, todo, verdict, reason or f"revision {revision}")
+        todo = blocking.resume_if_clear(tx, tx.put(replace(todo, route=None)), verdict)
+    wakes.wake_owner(tx, todo, verdict, reason or f"revision {revision}")
     return tx.put(replace(plan, pending=plan.pending and revision < plan.revision))
 
 
@@ -66,4 +66,6 @@ def is_awaited_by(todo: Todo) -> bool:
 
 def pending(state: State) -> list[Plan]:
     """The plans of open todos that wait for a person."""
-    return [plan for plan in state.find(Plan, "pending = 1") if state.need(Todo, plan.key).is_open]
+    return [
+        plan for plan in state.find(Plan, "pending = 1") if state.require(Todo, plan.key).is_open
+    ]

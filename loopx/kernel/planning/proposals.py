@@ -84,15 +84,15 @@ class Outcome(NamedTuple):
 
 def propose(tx: Transaction, goal_id: str, proposal: Proposal) -> Outcome:
     """A refused proposal writes nothing. A malformed one is bad input, and fails the whole call."""
-    agent = agents.acting(tx)
+    agent = agents.current(tx)
     key = limits.token(proposal.key, "a proposal's key")
     subjects = limits.tokens(proposal.subjects, "subject")
     proposal = proposal.model_copy(update={"key": key, "subjects": subjects})
     writes = tx.writes
     try:
         with tx.attempt():
-            goals.need_open(tx, goal_id)
-            refuse(modes.against_observing(tx, goal_id, agent))
+            goals.require_open(tx, goal_id)
+            refuse(modes.obstacle_to_observing(tx, goal_id, agent))
             for subject in subjects:
                 require_may_handle(tx, subject)
             todo = _APPLY[proposal.kind](tx, goal_id, agent, proposal)
@@ -124,7 +124,7 @@ def require_may_handle(state: State, subject: str) -> None:
 
 def withdraw(tx: Transaction, todo_id: str, reason: str) -> bool:
     """Cancel a pointless proposal: now or, if a run holds it, once that lets it go unfinished."""
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     is_own = tx.actor.label == (todo.owner or todo.created_by)
     is_theirs = todo.proposal_key and (is_own or _is_in_care(tx, todo))
     holds_work = todo.is_gate and not todo.waives and gates.waiting(tx, todo)
@@ -176,14 +176,14 @@ def _new(goal_id: str, agent: Agent, proposal: Proposal) -> creation.NewTodo:
 
 
 def _work(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> Todo:
-    source = None if proposal.source_id is None else tx.need(Todo, proposal.source_id)
+    source = None if proposal.source_id is None else tx.require(Todo, proposal.source_id)
     earlier = _earlier(tx, goal_id, proposal)
     if source and source.goal_id in goals.subtree(tx, goal_id):
         goal_id = source.goal_id  # work stays in its source's goal, so the key may be there too
     if earlier := earlier or _earlier(tx, goal_id, proposal):
         return _wanted_again(tx, earlier, source) if earlier.is_open else earlier
     todo = _build(tx, goal_id, agent, proposal)
-    refuse(modes.against_advancing(tx, goal_id, agent))
+    refuse(modes.obstacle_to_advancing(tx, goal_id, agent))
     return creation.insert(tx, _continuing(todo, source) if source else todo)
 
 
@@ -246,7 +246,9 @@ def _gate(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> To
         if len(asked.authority) > 1 or (asked.authority and not proposal.todo_id):
             raise BadInput("a gate decides one scope at most, for the todo that todo_id names")
         if proposal.todo_id:
-            gate = gates.ask(tx, asked.title, [proposal.todo_id], next(iter(asked.authority), None))
+            gate = gates.open_gate(
+                tx, asked.title, [proposal.todo_id], next(iter(asked.authority), None)
+            )
             if gate.proposal_key or not gate.is_open or len(gates.waiting(tx, gate)) > 1:
                 return gate
         elif proposal.waives:
@@ -269,7 +271,7 @@ def _blocker(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) ->
     if proposal.todo_id is None:
         raise BadInput("a blocker needs todo_id, the todo that it holds back")
     route = blocking.parse_route(tx, proposal.owner, proposal.action)
-    todo = tx.need(Todo, proposal.todo_id)
+    todo = tx.require(Todo, proposal.todo_id)
     if todo.goal_id not in goals.subtree(tx, goal_id):
         raise Refused(f"{todo.todo_id} is not under goal {goal_id}")
     if proposal.key in todo.blocker_keys:  # it has had its effect, and may since have been lifted
@@ -277,7 +279,7 @@ def _blocker(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) ->
     runs.require_not_held_by_other(tx, todo)
     todo = dependencies.depend(tx, todo.todo_id, proposal.blocked_by)
     todo = tx.put(replace(todo, blocker_keys=(*todo.blocker_keys, proposal.key)))
-    return blocking.ask(tx, todo, route)
+    return blocking.request_block(tx, todo, route)
 
 
 def _no_followup(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> None:

@@ -54,7 +54,7 @@ def _asked(routine: Routine) -> tuple[object, ...]:
 
 def remove(tx: Transaction, routine_id: str) -> Routine:
     tx.actor.require_person("remove a routine")
-    routine = tx.need(Routine, routine_id)
+    routine = tx.require(Routine, routine_id)
     tx.remove(routine)
     return routine
 
@@ -98,7 +98,7 @@ def fire(tx: Transaction) -> list[Todo]:
                 todo_id=tx.new_id(Todo, "t"),
                 created_at=due,
                 moved_at=tx.now,
-                claimed_by=agents.if_serving(tx, routine.template.claimed_by),
+                claimed_by=agents.if_active(tx, routine.template.claimed_by),
             )
             made.append(creation.insert(tx, todo))
             tx.put(replace(routine, after=due, last_todo_id=todo.todo_id))

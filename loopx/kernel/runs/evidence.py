@@ -8,17 +8,17 @@ from loopx.kernel.model.state import Transaction
 from loopx.kernel.runs import leases
 
 
-def note(tx: Transaction, todo_id: str) -> Todo:
+def record(tx: Transaction, todo_id: str) -> Todo:
     """A handoff, a document or a git revision has changed. A status-only run shows no progress."""
-    todo, run = tx.need(Todo, todo_id), tx.get(Run, tx.actor.run)
+    todo, run = tx.require(Todo, todo_id), tx.get(Run, tx.actor.run)
     if run and run.status_only:
         return todo
     if todo.is_work and (monitor := tx.get(Monitor, todo_id)) and monitor.exhausted:
         tx.put(monitor.renewed(tx.now))
-    return tx.put(replace(todo.forgiven(), has_news=todo.checkout_run_id is not None))
+    return tx.put(replace(todo.with_retries_reset(), has_news=todo.checkout_run_id is not None))
 
 
-def see(tx: Transaction, todo: Todo, checkout: Checkout | None) -> Todo:
+def record_new_commit(tx: Transaction, todo: Todo, checkout: Checkout | None) -> Todo:
     """A new commit in the directory where the todo is worked on is evidence."""
     lease = leases.of(tx, todo)
     if not (
@@ -26,4 +26,4 @@ def see(tx: Transaction, todo: Todo, checkout: Checkout | None) -> Todo:
     ):
         return todo
     tx.put(replace(lease, head=checkout.head))
-    return note(tx, todo.todo_id)
+    return record(tx, todo.todo_id)

@@ -9,8 +9,8 @@ from loopx.kernel.model import limits, settings
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Goal, Run
-from loopx.kernel.model.state import State, Transaction, marks
-from loopx.kernel.model.times import spell
+from loopx.kernel.model.state import State, Transaction, placeholders
+from loopx.kernel.model.times import format_duration
 from loopx.kernel.runs import leases, runs
 from loopx.kernel.team import goals
 
@@ -30,7 +30,7 @@ def set_quota(
 ) -> Goal:
     """`allowance` is slots as an int, a share of the window as a float, or None for no limit."""
     tx.actor.require_person("set a quota")
-    goal = tx.need(Goal, goal_id)
+    goal = tx.require(Goal, goal_id)
     if allowance is None:
         return tx.put(replace(goal, slots=None, window=None))
     window = window or settings.duration(tx, "quota_window")
@@ -61,23 +61,24 @@ def _times_held(
 ) -> list[tuple[datetime, datetime]]:
     released = state.select(
         "SELECT taken_at, released_at FROM leases "
-        f"WHERE released_at > ? AND goal_id IN ({marks(goal_ids)})",
+        f"WHERE released_at > ? AND goal_id IN ({placeholders(goal_ids)})",
         since,
         *goal_ids,
     )
     return [(datetime.fromisoformat(a), datetime.fromisoformat(b)) for a, b in released] + [
-        (lease.taken_at, runs.active_until(state, state.need(Run, lease.run_id)))
+        (lease.taken_at, runs.active_until(state, state.require(Run, lease.run_id)))
         for lease in leases.unreleased(state)
         if lease.goal_id in goal_ids
     ]
 
 
-def against(state: State, goal_id: str) -> Reason | None:
+def obstacle(state: State, goal_id: str) -> Reason | None:
     for goal in goals.chain(state, goal_id):
         if (quota := usage(state, goal)) and quota.used >= quota.slots:
+            window = format_duration(quota.window)
             return Reason(
                 "quota",
-                f"goal {goal.goal_id} has spent its {quota.slots} slots per {spell(quota.window)}",
+                f"goal {goal.goal_id} has spent its {quota.slots} slots per {window}",
                 f"loopx quota show --goal {goal.goal_id}",
                 quota.free_at,
             )

@@ -8,7 +8,7 @@ from loopx.kernel.model.state import Transaction
 def give(tx: Transaction, run_id: str, verdict: Verdict, lesson: str = "") -> Reward:
     """A later verdict on the same run replaces the earlier."""
     tx.actor.require_person("reward a run")
-    run = tx.need(Run, run_id)
+    run = tx.require(Run, run_id)
     lesson = limits.text(lesson, "the lesson")
     given = tx.get(Reward, run_id)
     if given and (given.verdict, given.lesson, given.author) == (verdict, lesson, tx.actor.label):

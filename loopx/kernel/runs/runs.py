@@ -53,13 +53,13 @@ def renew(
     return tx.put(replace(run, ttl=ttl, expires_at=tx.now + ttl, output_at=tx.now, process=process))
 
 
-def calling(state: State) -> Run:
+def current(state: State) -> Run:
     """The caller's run. Until its end is recorded it may write, however late."""
     if not state.actor.run:
         raise BadInput(
             "this command needs a run", "add the --run that claim printed, or set LOOPX_RUN"
         )
-    return require_unended(state.need(Run, state.actor.run))
+    return require_unended(state.require(Run, state.actor.run))
 
 
 def require_unended(run: Run) -> Run:
@@ -88,7 +88,7 @@ def loss(state: State, run: Run) -> RunStatus | None:
         return None
     # A supervisor outlives its process for as long as it takes to record how that ended.
     for process in filter(None, (run.process, run.supervisor)):
-        lives.add(processes.look_at(process))
+        lives.add(processes.probe(process))
         if Life.ALIVE in lives:
             return None
     if lives == {Life.GONE}:
@@ -143,7 +143,7 @@ def record_loss(tx: Transaction, run: Run) -> Run:
 def end(
     tx: Transaction, run: Run, status: RunStatus, summary: str, at: datetime | None = None
 ) -> Run:
-    """End a run, and clear the locks that still point at it. Their todos are left to the ladder."""
+    """End a run, and clear the locks that still point at it. Recovery sees to their todos."""
     left = held(tx, run)
     for todo in left:
         _unlock(tx, replace(todo, lost_run=run.run_id), at or tx.now)
@@ -155,7 +155,7 @@ def end(
     return run
 
 
-def let_go(tx: Transaction, todo: Todo, summary: str) -> Todo:
+def release_locks(tx: Transaction, todo: Todo, summary: str) -> Todo:
     """Store `todo` without its locks and lease. A run that a claim made ends with its last."""
     run = tx.get(Run, todo.checkout_run_id)
     is_supervised = run is not None and run.supervisor is not None and is_live(tx, run)
@@ -183,14 +183,14 @@ def _unlock(tx: Transaction, todo: Todo, at: datetime) -> Todo:
 
 def require_holding(state: State, todo_id: str | None) -> Todo:
     """The todo that the caller's run holds. It needs naming only if the run holds several."""
-    run = calling(state)
+    run = current(state)
     if todo_id is None:
         match held(state, run):
             case [todo]:
                 return todo
             case several:
                 raise BadInput(f"run {run.run_id} holds {len(several)} todos, so name the todo")
-    todo = state.need(Todo, todo_id)
+    todo = state.require(Todo, todo_id)
     if todo.checkout_run_id != run.run_id:
         now = f"run {todo.checkout_run_id} does" if todo.checkout_run_id else f"it is {todo.status}"
         raise Conflict(
@@ -217,7 +217,7 @@ def require_not_held_by_rival(state: State, todo: Todo) -> None:
         require_not_held_by_other(state, todo)
 
 
-def repeated(state: State, todo_id: str | None, *call: object) -> Todo | None:
+def replayed(state: State, todo_id: str | None, *call: object) -> Todo | None:
     """The todo that this very call already let go, so that a lost answer is safe to ask again."""
     run = state.get(Run, state.actor.run)
     if run is None or any(todo_id in (None, todo.todo_id) for todo in held(state, run)):
@@ -226,7 +226,7 @@ def repeated(state: State, todo_id: str | None, *call: object) -> Todo | None:
     return todo if todo and run.last_call == digest(plain([todo.todo_id, *call])) else None
 
 
-def remember(tx: Transaction, todo: Todo, *call: object) -> None:
+def record_call(tx: Transaction, todo: Todo, *call: object) -> None:
     if run := tx.get(Run, tx.actor.run):
         tx.put(replace(run, todo_id=todo.todo_id, last_call=digest(plain([todo.todo_id, *call]))))
 
@@ -235,6 +235,6 @@ def fence(tx: Transaction, before: Run | None) -> None:
     """Refuse the writes of a run that had already ended, and renew any other."""
     if before and tx.actor.run:
         require_unended(before)
-    run = tx.need(Run, tx.actor.run) if tx.actor.run else None
+    run = tx.require(Run, tx.actor.run) if tx.actor.run else None
     if run and not run.ended_at and (run.output_at, run.expires_at) != (tx.now, tx.now + run.ttl):
         renew(tx, run)

@@ -24,34 +24,34 @@ def parse_capabilities(capabilities: Sequence[str]) -> tuple[str, ...]:
 def retire(tx: Transaction, name: str) -> Agent:
     """The agent keeps its todos, and status asks a person to pass them on."""
     tx.actor.refuse_agent("retire agents")
-    return tx.put(replace(tx.need(Agent, name), retired=True))
+    return tx.put(replace(tx.require(Agent, name), retired=True))
 
 
-def need_serving(state: State, name: str) -> Agent:
-    agent = state.need(Agent, name)
+def require_active(state: State, name: str) -> Agent:
+    agent = state.require(Agent, name)
     if agent.retired:
         raise Refused(f"agent {name} is retired", f"loopx agent add {name}", "agent_retired")
     return agent
 
 
-def serving(state: State) -> list[Agent]:
+def active(state: State) -> list[Agent]:
     return [agent for agent in state.find(Agent) if not agent.retired]
 
 
-def if_serving(state: State, name: str | None) -> str | None:
+def if_active(state: State, name: str | None) -> str | None:
     """The name, unless its agent has retired."""
     agent = state.get(Agent, name)
     return agent.name if agent and not agent.retired else None
 
 
-def acting(state: State) -> Agent:
+def current(state: State) -> Agent:
     """The agent that makes this call."""
     if state.actor.agent:
-        return state.need(Agent, state.actor.agent)
+        return state.require(Agent, state.actor.agent)
     if state.actor.run:
-        state.need(Run, state.actor.run)  # a known run would have implied its agent
+        state.require(Run, state.actor.run)  # a known run would have implied its agent
     raise BadInput("this command needs an agent", "add --agent NAME, or set LOOPX_AGENT")
 
 
-def most_runs(state: State, agent: Agent) -> int:
+def max_runs(state: State, agent: Agent) -> int:
     return agent.max_runs or settings.number(state, "max_runs")

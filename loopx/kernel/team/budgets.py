@@ -8,7 +8,7 @@ from typing import NamedTuple
 from loopx.kernel.model import limits
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import ActionKind, Agent, Budget, Goal, Period, Run, Severity
-from loopx.kernel.model.state import State, Transaction, marks
+from loopx.kernel.model.state import State, Transaction, placeholders
 from loopx.kernel.notices import alerts
 from loopx.kernel.team import goals
 
@@ -41,9 +41,9 @@ def change(
     tx.actor.require_person("set a budget")
     scope = "workspace"
     if agent is not None:
-        scope = f"agent {tx.need(Agent, agent).name}"
+        scope = f"agent {tx.require(Agent, agent).name}"
     elif goal_id is not None:
-        scope = f"goal {tx.need(Goal, goal_id).goal_id}"
+        scope = f"goal {tx.require(Goal, goal_id).goal_id}"
     key = f"{scope} per {per}"
     before = tx.get(Budget, key) or Budget(key, per, tx.now, agent, goal_id)
     usd, tokens, count = amounts
@@ -80,7 +80,7 @@ def spending(state: State, budget: Budget, reserved: bool = True) -> Spending:
         where, params = "agent = ?", [budget.agent]
     elif budget.goal_id:
         params = goals.subtree(state, budget.goal_id)
-        where = f"goal_id IN ({marks(params)})"
+        where = f"goal_id IN ({placeholders(params)})"
     dollars = "charged_usd" if reserved else "CASE WHEN ended_at IS NOT NULL THEN charged_usd END"
     ((usd, tokens, count),) = state.select(
         f"SELECT coalesce(sum({dollars}), 0), coalesce(sum(tokens), 0), count(*) FROM runs "
@@ -91,7 +91,7 @@ def spending(state: State, budget: Budget, reserved: bool = True) -> Spending:
     return Spending(round(usd, 6), tokens, count, start, end)
 
 
-def binding(state: State, goal_id: str | None, agent: Agent | None) -> Iterator[Budget]:
+def applicable(state: State, goal_id: str | None, agent: Agent | None) -> Iterator[Budget]:
     every = state.every(Budget)
     above = {goal.goal_id for goal in goals.chain(state, goal_id)} if goal_id and every else set()
     for budget in every:
@@ -99,14 +99,14 @@ def binding(state: State, goal_id: str | None, agent: Agent | None) -> Iterator[
             yield budget
 
 
-def against(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
+def obstacle(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
     """Why no new run may start. A run that is under way has been counted, and may go on."""
     own = state.get(Run, state.actor.run)
     if agent and not own and agent.limited_until and agent.limited_until > state.now:
         detail = f"agent {agent.name} is waiting out its provider's rate limit"
         return Reason("rate_limit", detail, "loopx status", agent.limited_until)
-    counted = list(binding(state, own.goal_id, agent)) if own else []
-    for budget in binding(state, goal_id, agent):
+    counted = list(applicable(state, own.goal_id, agent)) if own else []
+    for budget in applicable(state, goal_id, agent):
         spent = spending(state, budget)
         if budget not in counted and (unit := _used_up(budget, spent, cap(state, goal_id, agent))):
             detail = f"the budget of {budget.key} has no {unit} left for another run"
@@ -118,7 +118,7 @@ def cap(state: State, goal_id: str | None, agent: Agent | None) -> float | None:
     """What one run may spend: the agent's cap, or a whole budget where that is less."""
     if agent is None or agent.run_cap_usd is None:
         return None
-    whole = (budget.usd for budget in binding(state, goal_id, agent) if budget.usd is not None)
+    whole = (budget.usd for budget in applicable(state, goal_id, agent) if budget.usd is not None)
     return min([agent.run_cap_usd, *whole])
 
 
@@ -150,7 +150,7 @@ def _shares(budget: Budget, spent: Spending) -> dict[str, tuple[float, float]]:
     }
 
 
-def spell(budget: Budget, spent: Spending) -> str:
+def format_spending(budget: Budget, spent: Spending) -> str:
     return ", ".join(
         f"${used:,.2f} of ${most:,.2f}" if unit == "usd" else f"{used:,} of {most:,} {unit}"
         for unit, (used, most) in _shares(budget, spent).items()
@@ -166,14 +166,14 @@ def warn(tx: Transaction) -> None:
         alerts.close(tx, SUBJECT + budget.key, "a new period has begun")
         shares = _shares(budget, spent).values()
         if any(most and used >= most * _WARN_AT - _ROUNDING for used, most in shares):
-            reason = f"the budget of {budget.key} has reached {spell(budget, spent)}"
+            reason = f"the budget of {budget.key} has reached {format_spending(budget, spent)}"
             subject = SUBJECT + budget.key
-            alerts.raise_for(tx, subject, ActionKind.ESCALATE, reason, None, Severity.MEDIUM)
+            alerts.open_alert(tx, subject, ActionKind.ESCALATE, reason, None, Severity.MEDIUM)
             tx.put(replace(budget, warned_for=spent.start))
 
 
 def last_renewed(state: State, goal_id: str, agent: Agent) -> list[datetime | None]:
     """The times at which a budget or a rate limit may last have let the agent go on."""
-    found = list(binding(state, goal_id, agent))
+    found = list(applicable(state, goal_id, agent))
     starts = [period(budget.per, state.now)[0] for budget in found]
     return [agent.limited_until, *starts, *(budget.set_at for budget in found)]

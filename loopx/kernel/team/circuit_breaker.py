@@ -11,9 +11,9 @@ SUBJECT = "failing:"
 
 
 def count(tx: Transaction, run: Run, is_clean: bool) -> None:
-    """After a run that the heartbeat started. It is clean if it left no todo to the ladder."""
+    """After a run that the heartbeat started. It is clean if it left no todo to be retried."""
     if run.status is RunStatus.SUCCEEDED and is_clean:
-        tx.put(replace(tx.need(Agent, run.agent), failed_on=()))
+        tx.put(replace(tx.require(Agent, run.agent), failed_on=()))
     elif run.status in (RunStatus.FAILED, RunStatus.TIMED_OUT):
         fail(tx, run)
 
@@ -21,7 +21,7 @@ def count(tx: Transaction, run: Run, is_clean: bool) -> None:
 def fail(tx: Transaction, run: Run) -> None:
     if not (run.by_heartbeat and run.todo_id) or run.excused:
         return
-    agent = tx.need(Agent, run.agent)
+    agent = tx.require(Agent, run.agent)
     failed_on = tuple(dict.fromkeys((*agent.failed_on, run.todo_id)))
     if len(failed_on) < settings.number(tx, "failure_streak"):
         tx.put(replace(agent, failed_on=failed_on))
@@ -31,4 +31,4 @@ def fail(tx: Transaction, run: Run) -> None:
         f"agent {agent.name} is paused, since its runs failed on {', '.join(failed_on)}; "
         f"see: loopx run logs {run.run_id}"
     )
-    alerts.raise_for(tx, SUBJECT + agent.name, ActionKind.ESCALATE, reason, None)
+    alerts.open_alert(tx, SUBJECT + agent.name, ActionKind.ESCALATE, reason, None)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from loopx.kernel.model import graphs, limits
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import Budget, Goal, Grant, Routine
-from loopx.kernel.model.state import State, Transaction, marks
+from loopx.kernel.model.state import State, Transaction, placeholders
 
 _SLUG_LENGTH = 24
 
@@ -35,7 +35,7 @@ def add(
             )
         return first
     if parent_id is not None:
-        graphs.check_depth(len(chain(tx, need_open(tx, parent_id).goal_id)))
+        graphs.check_depth(len(chain(tx, require_open(tx, parent_id).goal_id)))
     return tx.put(
         Goal(goal_id or _name(tx, title), title, tx.now, description, parent_id, tx.actor.label)
     )
@@ -51,7 +51,7 @@ def _name(tx: Transaction, title: str) -> str:
 
 
 def close(tx: Transaction, goal_id: str, outcome: str | None = None) -> Goal:
-    goal = tx.need(Goal, goal_id)
+    goal = tx.require(Goal, goal_id)
     if goal.parent_id is None:
         tx.actor.refuse_agent("close a root goal")
     if goal.closed_at:
@@ -78,12 +78,12 @@ def reopen(tx: Transaction, goal_id: str) -> Goal:
     tx.actor.require_person("reopen a goal")
     for goal in chain(tx, goal_id):
         tx.put(replace(goal, closed_at=None, outcome=""))
-    return tx.need(Goal, goal_id)
+    return tx.require(Goal, goal_id)
 
 
 def remove(tx: Transaction, goal_id: str) -> Goal:
     tx.actor.refuse_agent("remove a goal")
-    goal = tx.need(Goal, goal_id)
+    goal = tx.require(Goal, goal_id)
     if todo_counts(tx, [goal_id]) or tx.first(Goal, "parent_id = ?", goal_id):
         raise Conflict(
             f"goal {goal_id} has todos or sub-goals",
@@ -103,8 +103,8 @@ def open_goals(state: State, limit: int | None = None) -> list[Goal]:
     return state.find(Goal, "closed_at IS NULL", limit=limit)
 
 
-def need_open(state: State, goal_id: str) -> Goal:
-    goal = state.need(Goal, goal_id)
+def require_open(state: State, goal_id: str) -> Goal:
+    goal = state.require(Goal, goal_id)
     if goal.closed_at:
         raise Conflict(f"goal {goal_id} is closed", f"loopx goal reopen {goal_id}", "goal_closed")
     return goal
@@ -121,7 +121,7 @@ def only_open(state: State) -> Goal:
 
 def chain(state: State, goal_id: str) -> list[Goal]:
     """The goal, then its parents up to the mission."""
-    goals = [state.need(Goal, goal_id)]
+    goals = [state.require(Goal, goal_id)]
     while parent := state.get(Goal, goals[-1].parent_id):
         goals.append(parent)
     return goals
@@ -132,7 +132,7 @@ def subtree(state: State, goal_id: str) -> list[str]:
     below = state.select(
         "WITH RECURSIVE below (key) AS (SELECT ? UNION ALL "
         "SELECT g.key FROM goals g JOIN below ON g.parent_id = below.key) SELECT key FROM below",
-        state.need(Goal, goal_id).goal_id,
+        state.require(Goal, goal_id).goal_id,
     )
     return [key for (key,) in below]
 
@@ -140,7 +140,7 @@ def subtree(state: State, goal_id: str) -> list[str]:
 def todo_counts(state: State, goal_ids: list[str]) -> dict[str, int]:
     return dict(
         state.select(
-            f"SELECT status, sum(n) FROM queue_counts WHERE goal_id IN ({marks(goal_ids)}) "
+            f"SELECT status, sum(n) FROM queue_counts WHERE goal_id IN ({placeholders(goal_ids)}) "
             "GROUP BY status",
             *goal_ids,
         )

@@ -19,15 +19,17 @@ def change(tx: Transaction, record: Moded, mode: Mode) -> Moded:
     return record if record.mode is mode else tx.put(replace(record, mode=mode, mode_since=tx.now))
 
 
-def against_advancing(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
-    return _against(state, goal_id, agent, Mode.MONITOR_ONLY, Mode.PAUSED)
+def obstacle_to_advancing(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
+    return _obstacle(state, goal_id, agent, Mode.MONITOR_ONLY, Mode.PAUSED)
 
 
-def against_observing(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
-    return _against(state, goal_id, agent, Mode.PAUSED)
+def obstacle_to_observing(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
+    return _obstacle(state, goal_id, agent, Mode.PAUSED)
 
 
-def _against(state: State, goal_id: str | None, agent: Agent | None, *modes: Mode) -> Reason | None:
+def _obstacle(
+    state: State, goal_id: str | None, agent: Agent | None, *modes: Mode
+) -> Reason | None:
     if agent and agent.retired:
         detail = f"agent {agent.name} is retired"
         return Reason("agent_retired", detail, f"loopx agent add {agent.name}")

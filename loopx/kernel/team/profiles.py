@@ -36,7 +36,7 @@ class Profile(NamedTuple):
 
 def change(tx: Transaction, name: str, new: Profile) -> Agent:
     tx.actor.require_person("set how an agent is run")
-    agent = _started_by(agents.need_serving(tx, name), new)
+    agent = _started_by(agents.require_active(tx, name), new)
     if new.cheap_command is not None or new.cheap_model is not None:
         if new.cheap_command and new.cheap_model:
             raise BadInput("give --cheap-command or --cheap-model, not both")

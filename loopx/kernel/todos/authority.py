@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Refused
 from loopx.kernel.model.records import Grant, Run, Status, Todo
-from loopx.kernel.model.state import State, marks
+from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.team import agents, goals, modes
 from loopx.kernel.todos import holds
 
@@ -29,7 +29,7 @@ def covers(granted: str, scope: str) -> bool:
 def grants(state: State, goal_id: str) -> list[Grant]:
     """The grants in force for a goal: its own and its parents'."""
     chain = [goal.goal_id for goal in goals.chain(state, goal_id)]
-    found = state.find(Grant, f"goal_id IN ({marks(chain)})", *chain)
+    found = state.find(Grant, f"goal_id IN ({placeholders(chain)})", *chain)
     return [grant for grant in found if not grant.expires_at or grant.expires_at > state.now]
 
 
@@ -53,12 +53,12 @@ def missing(state: State, todo: Todo) -> list[str]:
 
 def allows_acting(state: State, goal_id: str, scope: str, todo_id: str | None) -> bool:
     """Whether the calling agent may do now, in the outside world, what needs this scope."""
-    agent, todo = agents.acting(state), state.get(Todo, todo_id)
+    agent, todo = agents.current(state), state.get(Todo, todo_id)
     is_theirs = todo and todo.claimed_by == agent.name and todo.status is not Status.CANCELLED
-    if todo and (holds.against(state, todo) or not is_theirs):
+    if todo and (holds.obstacle(state, todo) or not is_theirs):
         return False
     goal_id = todo.goal_id if todo else goal_id
-    if modes.against_advancing(state, goal_id, agent):
+    if modes.obstacle_to_advancing(state, goal_id, agent):
         return False
     run = state.get(Run, state.actor.run)
     if run and (run.ended_at or run.status_only):

@@ -20,7 +20,7 @@ def parse_party(state: State, party: str, also: Sequence[str] = ()) -> str:
     """`agent:A` or `user:U`."""
     kind, _, name = party.partition(":")
     if kind == "agent" and name:
-        return f"agent:{agents.need_serving(state, name).name}"
+        return f"agent:{agents.require_active(state, name).name}"
     if kind == "user" and name:
         return f"user:{user_name(name)}"
     if party in also:
@@ -46,7 +46,7 @@ def enter(tx: Transaction, todo: Todo, route: Route | None) -> Todo:
             "name an unfinished blocker, or an owner and an action",
             "no_route",
         )
-    todo = runs.let_go(tx, todo, f"{todo.todo_id} was blocked")
+    todo = runs.release_locks(tx, todo, f"{todo.todo_id} was blocked")
     if todo.status is Status.BACKLOG:
         todo = statuses.move(tx, todo, Status.TODO)
     if route and route.owner == tx.actor.label and tx.actor.is_agent:
@@ -56,7 +56,7 @@ def enter(tx: Transaction, todo: Todo, route: Route | None) -> Todo:
     return statuses.move(tx, replace(todo, route=route or todo.route), Status.BLOCKED)
 
 
-def ask(tx: Transaction, todo: Todo, route: Route | None) -> Todo:
+def request_block(tx: Transaction, todo: Todo, route: Route | None) -> Todo:
     """Block a todo at the caller's wish. Replacing its route is lifting that."""
     if route and todo.route and route != todo.route:
         require_may_lift(tx, todo.route)
@@ -65,22 +65,22 @@ def ask(tx: Transaction, todo: Todo, route: Route | None) -> Todo:
 
 def unblock(tx: Transaction, todo_id: str) -> Todo:
     """Say that what the route asked for has been done. Blockers and gates go their own way."""
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     statuses.require_open(todo)
     if todo.status is not Status.BLOCKED:
         return todo
     if todo.route is None:
         refuse(next(readiness.unmet(tx, todo), None), f"{todo_id} can't be unblocked")
         authority.require_may_change(tx, todo)
-        return reconsider(tx, todo, WakeReason.UNBLOCKED)
+        return resume_if_clear(tx, todo, WakeReason.UNBLOCKED)
     require_may_lift(tx, todo.route)
     if rejected := tx.get(Todo, todo.route.gate_id):
         lacking = (reason for reason in readiness.unmet(tx, todo) if reason.code == "authority")
         refuse(next(lacking, None), f"{todo_id} can't be unblocked")
         todo = replace(todo, resume_when=None) if rejected.waives else todo
-    todo = todo.forgiven() if tx.actor.is_person else todo
+    todo = todo.with_retries_reset() if tx.actor.is_person else todo
     todo = statuses.move(tx, replace(todo, route=None), Status.BLOCKED)
-    return reconsider(tx, todo, WakeReason.UNBLOCKED)
+    return resume_if_clear(tx, todo, WakeReason.UNBLOCKED)
 
 
 def require_may_lift(state: State, route: Route) -> None:
@@ -90,7 +90,7 @@ def require_may_lift(state: State, route: Route) -> None:
         actor.require_person(f"lift a block that waits for {route.owner}")
 
 
-def reconsider(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:
+def resume_if_clear(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:
     """After an obstacle has gone: if none is left, the todo moves again and its owner is woken."""
     if not todo.is_open or todo.route or any(readiness.unmet(tx, todo)):
         return todo
@@ -102,13 +102,13 @@ def reconsider(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:
             return statuses.move(tx, todo, Status.BACKLOG)
         todo = tx.put(replace(todo, resume_when=None))
     if todo.status is not Status.BACKLOG:
-        wakes.tell_owner(tx, todo, reason)
+        wakes.wake_owner(tx, todo, reason)
     return todo
 
 
 def escalate(tx: Transaction, todo: Todo, kind: ActionKind, reason: str) -> Step:
     """Block a todo on a person, with its one recovery action."""
-    action = alerts.raise_for(tx, alerts.ABOUT_TODO + todo.todo_id, kind, reason, todo.todo_id)
+    action = alerts.open_alert(tx, alerts.ABOUT_TODO + todo.todo_id, kind, reason, todo.todo_id)
     wakes.drop(tx, todo)
     enter(tx, todo, Route(BOARD, reason, action_id=action.action_id))
     return Step("action", f"{reason}; blocked until a person resolves {action.key}", todo.todo_id)

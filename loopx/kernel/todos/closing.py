@@ -14,7 +14,7 @@ from loopx.kernel.todos import authority, blocking, creation, deferrals, gates, 
 
 
 def cancel(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     if todo.status is Status.CANCELLED:
         return todo
     if todo.is_gate and not tx.actor.is_person:
@@ -29,7 +29,7 @@ def cancel(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
     is_asked_about = any(gate.is_open for gate in tx.todos(todo.gates))
     if is_asked_about and tx.actor.label not in (todo.created_by, todo.owner):
         tx.actor.require_person("cancel someone else's todo while a gate asks about it")
-    return finish(tx, replace(todo, reason=limits.text(reason, "the reason")), Status.CANCELLED)
+    return close(tx, replace(todo, reason=limits.text(reason, "the reason")), Status.CANCELLED)
 
 
 def refuse_gate(todo: Todo) -> None:
@@ -41,32 +41,32 @@ def refuse_gate(todo: Todo) -> None:
         )
 
 
-def finish(tx: Transaction, todo: Todo, status: Status) -> Todo:
+def close(tx: Transaction, todo: Todo, status: Status) -> Todo:
     """Move a todo to done or cancelled, and free whatever that frees."""
     settling = todo.finalize_pending and status is Status.DONE
     todo = statuses.move(
         tx, replace(todo, resume_when=None, finalize_pending=settling, unwanted=False), status
     )
-    todo = gates.leave_open_gates(tx, runs.let_go(tx, todo, f"{todo.todo_id} is {status}"))
+    todo = gates.leave_open_gates(tx, runs.release_locks(tx, todo, f"{todo.todo_id} is {status}"))
     wakes.drop(tx, todo)
     free_dependants(tx, todo)
     parent = tx.get(Todo, todo.parent_id)
     if parent and parent.is_open and not has_open_children(tx, parent):
-        wakes.tell_owner(tx, parent, WakeReason.CHILDREN_COMPLETED)
+        wakes.wake_owner(tx, parent, WakeReason.CHILDREN_COMPLETED)
     return todo
 
 
 def drop_if_unwanted(tx: Transaction, todo: Todo) -> Todo:
     if todo.unwanted and todo.is_open and not runs.holder(tx, todo):
-        return finish(tx, replace(todo, withdrawn=True), Status.CANCELLED)
+        return close(tx, replace(todo, withdrawn=True), Status.CANCELLED)
     return todo
 
 
 def free_dependants(tx: Transaction, todo: Todo) -> None:
-    if todo.satisfies:
+    if todo.unblocks_dependants:
         deferrals.meet(tx, AFTER_TODO + todo.todo_id)
         for dependant in _dependants_that_care(tx, todo):
-            blocking.reconsider(tx, dependant, WakeReason.BLOCKERS_RESOLVED)
+            blocking.resume_if_clear(tx, dependant, WakeReason.BLOCKERS_RESOLVED)
 
 
 def _dependants_that_care(state: State, todo: Todo) -> list[Todo]:
@@ -86,19 +86,19 @@ def has_open_children(state: State, todo: Todo) -> bool:
 def reopen(tx: Transaction, todo_id: str) -> Todo:
     """Back to `todo`. An approval was for one time, so it is asked for again."""
     tx.actor.require_person("reopen a todo")
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     if todo.is_open:
         return todo
     if not todo.is_work:
         raise Conflict(
             f"{todo_id} is a {todo.task_class}: add a new one instead", code="task_class"
         )
-    goals.need_open(tx, todo.goal_id)
+    goals.require_open(tx, todo.goal_id)
     if monitor := tx.get(Monitor, todo_id):
         tx.remove(monitor)
     fresh = replace(
-        todo.forgiven(),
-        claimed_by=agents.if_serving(tx, todo.claimed_by),
+        todo.with_retries_reset(),
+        claimed_by=agents.if_active(tx, todo.claimed_by),
         gates=(),
         approved=(),
         approvals=(),

@@ -17,12 +17,12 @@ def parse(state: State, condition: str) -> str:
     if condition.startswith(AT_TIME):
         return AT_TIME + stamp(parse_time(condition.removeprefix(AT_TIME)))
     if todo_id := awaited_todo(condition):
-        need_awaitable(state, todo_id)
+        require_awaitable(state, todo_id)
     return condition
 
 
-def need_awaitable(state: State, todo_id: str) -> Todo:
-    todo = state.need(Todo, todo_id)
+def require_awaitable(state: State, todo_id: str) -> Todo:
+    todo = state.require(Todo, todo_id)
     if todo.is_gate:
         raise BadInput(
             f"{todo_id} is a gate, and even a rejected gate ends as done",
@@ -45,7 +45,7 @@ def awaited_time(condition: str | None) -> datetime | None:
 
 def is_met(state: State, condition: str) -> bool:
     if todo_id := awaited_todo(condition):
-        return state.need(Todo, todo_id).satisfies
+        return state.require(Todo, todo_id).unblocks_dependants
     if time := awaited_time(condition):
         return time <= state.now
     return state.get(Event, condition_key(condition)) is not None

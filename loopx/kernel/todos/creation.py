@@ -54,7 +54,9 @@ def add(tx: Transaction, new: NewTodo, allow_duplicate: bool = False) -> Todo:
             return first
         return insert(tx, replace(build(tx, new), request=request))
     todo = build(tx, new)
-    earlier = [] if allow_duplicate else namesakes(tx, todo.goal_id, todo.parent_id, todo.title)
+    earlier = (
+        [] if allow_duplicate else with_same_title(tx, todo.goal_id, todo.parent_id, todo.title)
+    )
     return earlier[0] if earlier else insert(tx, todo)
 
 
@@ -71,7 +73,7 @@ def describes(tx: Transaction, new: NewTodo, first: Todo) -> bool:
     )
 
 
-def namesakes(state: State, goal_id: str, parent_id: str | None, title: str) -> list[Todo]:
+def with_same_title(state: State, goal_id: str, parent_id: str | None, title: str) -> list[Todo]:
     """The open work with this goal, parent and title."""
     found = state.find(Todo, "open_title = ?", title_hash(goal_id, parent_id, title))
     wanted = (goal_id, parent_id, title)
@@ -81,7 +83,7 @@ def namesakes(state: State, goal_id: str, parent_id: str | None, title: str) -> 
 def build(tx: Transaction, new: NewTodo) -> Todo:
     """The todo that a request describes, checked but not stored."""
     parent = None if new.parent_id is None else dependencies.check_parent(tx, new.parent_id)
-    source = None if new.source_id is None else tx.need(Todo, new.source_id)
+    source = None if new.source_id is None else tx.require(Todo, new.source_id)
     origins = [origin for origin in (source, parent) if origin]
     # What an agent splits off or follows up stays inside the boundary of where it came from.
     inherited = origins if tx.actor.is_agent else []
@@ -145,7 +147,7 @@ def owned_by(state: State, todo: Todo, agent: str | None, user: str | None) -> T
         raise BadInput("a todo belongs to an agent or to a person, never to both")
     return replace(
         todo,
-        claimed_by=None if agent is None else agents.need_serving(state, agent).name,
+        claimed_by=None if agent is None else agents.require_active(state, agent).name,
         assignee_user=None if user is None else user_name(user),
     )
 
@@ -153,7 +155,7 @@ def owned_by(state: State, todo: Todo, agent: str | None, user: str | None) -> T
 def _goal(state: State, given: str | None, origins: list[Todo], inherited: list[Todo]) -> str:
     if given is None:
         given = origins[0].goal_id if origins else goals.only_open(state).goal_id
-    goals.need_open(state, given)
+    goals.require_open(state, given)
     for origin in inherited[:1]:
         if origin.goal_id != given:
             raise Refused(
@@ -165,5 +167,5 @@ def _goal(state: State, given: str | None, origins: list[Todo], inherited: list[
 
 
 def insert(tx: Transaction, todo: Todo) -> Todo:
-    wakes.tell_owner(tx, tx.put(todo), WakeReason.ASSIGNED)
+    wakes.wake_owner(tx, tx.put(todo), WakeReason.ASSIGNED)
     return gates.reconcile(tx, deferrals.ask_if_doubted(tx, todo))

@@ -11,14 +11,14 @@ from loopx.kernel.todos import blocking, conditions, dependencies, gates, status
 
 
 def park(tx: Transaction, todo_id: str, resume_when: str | None = None) -> Todo:
-    todo = dependencies.changeable(tx, todo_id)
+    todo = dependencies.require_changeable(tx, todo_id)
     condition = None if resume_when is None else conditions.parse(tx, resume_when)
     if condition and conditions.is_met(tx, condition) and todo.status is Status.TODO:
         return todo
     if condition != todo.resume_when:
         _require_may_end_wait(tx, todo)
         todo = _leave_waivers(tx, todo)
-        todo = dependencies.credited(tx, todo, [condition] if condition else [])
+        todo = dependencies.with_setter(tx, todo, [condition] if condition else [])
     todo = statuses.move(tx, replace(todo, resume_when=condition), Status.BACKLOG)
     if condition and conditions.is_met(tx, condition):
         return resume(tx, todo)
@@ -26,7 +26,7 @@ def park(tx: Transaction, todo_id: str, resume_when: str | None = None) -> Todo:
 
 
 def unpark(tx: Transaction, todo_id: str) -> Todo:
-    todo = dependencies.changeable(tx, todo_id)
+    todo = dependencies.require_changeable(tx, todo_id)
     if todo.status is not Status.BACKLOG:
         return todo
     _require_may_end_wait(tx, todo)
@@ -44,7 +44,7 @@ def resume(tx: Transaction, todo: Todo) -> Todo:
     """The todo no longer waits for its condition."""
     todo = replace(_leave_waivers(tx, todo), resume_when=None)
     todo = statuses.move(tx, todo, Status.TODO if todo.status is Status.BACKLOG else todo.status)
-    return blocking.reconsider(tx, todo, WakeReason.RESUMED)
+    return blocking.resume_if_clear(tx, todo, WakeReason.RESUMED)
 
 
 def _leave_waivers(tx: Transaction, todo: Todo) -> Todo:

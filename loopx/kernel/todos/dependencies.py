@@ -11,18 +11,18 @@ from loopx.kernel.todos import authority, blocking, conditions, statuses
 
 
 def check_blockers(state: State, ids: Iterable[str]) -> tuple[str, ...]:
-    return tuple(conditions.need_awaitable(state, key).todo_id for key in dict.fromkeys(ids))
+    return tuple(conditions.require_awaitable(state, key).todo_id for key in dict.fromkeys(ids))
 
 
 def depend(tx: Transaction, todo_id: str, on: Sequence[str]) -> Todo:
-    todo = changeable(tx, todo_id)
+    todo = require_changeable(tx, todo_id)
     new = [key for key in check_blockers(tx, on) if key not in todo.blocked_by]
-    todo = credited(tx, replace(todo, blocked_by=(*todo.blocked_by, *new)), new)
+    todo = with_setter(tx, replace(todo, blocked_by=(*todo.blocked_by, *new)), new)
     return put_acyclic(tx, todo) if new else todo
 
 
 def undepend(tx: Transaction, todo_id: str, on: Sequence[str]) -> Todo:
-    todo = changeable(tx, todo_id)
+    todo = require_changeable(tx, todo_id)
     gone = {blocker.todo_id for blocker in tx.todos(on)} & set(todo.blocked_by)
     if not all(was_set_by_caller(tx, todo, key) for key in gone):
         tx.actor.require_person("remove a blocker that someone else set")
@@ -33,10 +33,10 @@ def undepend(tx: Transaction, todo_id: str, on: Sequence[str]) -> Todo:
         blocked_by=tuple(key for key in todo.blocked_by if key not in gone),
         blockers_set_by={key: by for key, by in todo.blockers_set_by.items() if key not in gone},
     )
-    return blocking.reconsider(tx, tx.put(todo), WakeReason.BLOCKERS_RESOLVED)
+    return blocking.resume_if_clear(tx, tx.put(todo), WakeReason.BLOCKERS_RESOLVED)
 
 
-def credited(state: State, todo: Todo, waits: Sequence[str]) -> Todo:
+def with_setter(state: State, todo: Todo, waits: Sequence[str]) -> Todo:
     """The todo, remembering that the caller set these blockers or this condition."""
     setters = todo.blockers_set_by | dict.fromkeys(waits, state.actor.label)
     return replace(
@@ -48,9 +48,9 @@ def was_set_by_caller(state: State, todo: Todo, wait: str) -> bool:
     return todo.blockers_set_by.get(wait, todo.created_by) == state.actor.label
 
 
-def changeable(state: State, todo_id: str) -> Todo:
+def require_changeable(state: State, todo_id: str) -> Todo:
     """Open work that the caller may change."""
-    todo = state.need(Todo, todo_id)
+    todo = state.require(Todo, todo_id)
     authority.require_may_change(state, todo)
     statuses.require_open(todo)
     if not todo.is_work:
@@ -71,7 +71,7 @@ def put_acyclic(tx: Transaction, todo: Todo) -> Todo:
     def awaited(key: str) -> tuple[str, ...]:
         """A todo that is being split is about to wait for its children."""
         children = (c for some in unfinished if some.todo_id == key for c in some.children.values())
-        return (*waits_for(tx.need(Todo, key)), *children)
+        return (*waits_for(tx.require(Todo, key)), *children)
 
     if cycle := graphs.find_cycle([todo.todo_id], awaited):
         raise cycle_error("blockers", cycle)
@@ -79,7 +79,7 @@ def put_acyclic(tx: Transaction, todo: Todo) -> Todo:
 
 
 def cycle_error(graph: str, cycle: Sequence[str]) -> Refused:
-    return Refused(f"that makes a cycle of {graph}: {graphs.spell_path(cycle)}", code="cycle")
+    return Refused(f"that makes a cycle of {graph}: {graphs.format_path(cycle)}", code="cycle")
 
 
 def ancestors(state: State, todo_id: str) -> list[str]:
@@ -95,7 +95,7 @@ def ancestors(state: State, todo_id: str) -> list[str]:
 
 def check_parent(state: State, parent_id: str, child_id: str | None = None) -> Todo:
     """The parent, if a new todo, or the existing `child_id`, may go under it."""
-    parent = state.need(Todo, parent_id)
+    parent = state.require(Todo, parent_id)
     if parent.is_gate:
         raise Refused(f"{parent_id} is a gate, so it has no parts", "loopx todo list", "task_class")
     above = ancestors(state, parent_id)

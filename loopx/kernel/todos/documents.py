@@ -12,33 +12,33 @@ from loopx.kernel.todos import authority, statuses, thread
 
 def put(tx: Transaction, todo_id: str, name: str, text: str) -> Note:
     """Store the next revision, unless the text is that of the newest."""
-    todo = writable(tx, todo_id)
+    todo = require_writable(tx, todo_id)
     limits.identifier(name, "the document's name")
     limits.statement(text, "the document")
     last = _find(tx, todo_id, NoteKind.DOCUMENT, name)
     if last and last.text == text:
         return last
-    return _revise(tx, replace(thread.blank(tx, todo, NoteKind.DOCUMENT, text), name=name), last)
+    return _revise(tx, replace(thread.draft(tx, todo, NoteKind.DOCUMENT, text), name=name), last)
 
 
 def attach(tx: Transaction, todo_id: str, name: str, content: bytes) -> Note:
-    todo = writable(tx, todo_id)
+    todo = require_writable(tx, todo_id)
     name = limits.token(name, "the attachment's name")
     sha256 = tx.store.put_blob(content)
     last = _find(tx, todo_id, NoteKind.ATTACHMENT, name)
     if last and last.sha256 == sha256:
         return last
-    note = thread.blank(tx, todo, NoteKind.ATTACHMENT)
+    note = thread.draft(tx, todo, NoteKind.ATTACHMENT)
     return _revise(tx, replace(note, name=name, sha256=sha256, size=len(content)), last)
 
 
 def _revise(tx: Transaction, note: Note, last: Note | None) -> Note:
-    evidence.note(tx, note.todo_id)
+    evidence.record(tx, note.todo_id)
     return thread.post(tx, replace(note, revision=((last and last.revision) or 0) + 1))
 
 
-def writable(state: State, todo_id: str) -> Todo:
-    todo = state.need(Todo, todo_id)
+def require_writable(state: State, todo_id: str) -> Todo:
+    todo = state.require(Todo, todo_id)
     authority.require_may_change(state, todo)
     runs.refuse_status_only(state, "change documents")
     if not state.actor.is_person:
@@ -49,7 +49,7 @@ def writable(state: State, todo_id: str) -> Todo:
 
 def get(state: State, todo_id: str, kind: NoteKind, name: str, revision: int | None = None) -> Note:
     """One revision, or the newest."""
-    if note := _find(state, state.need(Todo, todo_id).todo_id, kind, name, revision):
+    if note := _find(state, state.require(Todo, todo_id).todo_id, kind, name, revision):
         return note
     which = "" if revision is None else f" at revision {revision}"
     raise NotFound(

@@ -14,11 +14,13 @@ from loopx.kernel.todos import authority, blocking, dependencies, statuses
 _QUOTED = 200
 
 
-def ask(tx: Transaction, question: str, todo_ids: Sequence[str], scope: str | None = None) -> Todo:
+def open_gate(
+    tx: Transaction, question: str, todo_ids: Sequence[str], scope: str | None = None
+) -> Todo:
     """Open a gate for some todos. A question that one of them has asked is not asked again."""
     limits.title(question, "the question")
     scopes = (authority.parse_scope(scope),) if scope is not None else ()
-    todos = [dependencies.changeable(tx, todo_id) for todo_id in todo_ids]
+    todos = [dependencies.require_changeable(tx, todo_id) for todo_id in todo_ids]
     gate = _asked(tx, todos, question, scopes)
     if gate and gate.decision is Decision.REJECTED:
         raise Refused(
@@ -97,9 +99,9 @@ def refusals(state: State, todo: Todo) -> list[Todo]:
     return [g for g in state.todos(todo.gates) if g.authority and g.decision is Decision.REJECTED]
 
 
-def open_gates(state: State, goal_id: str) -> list[Todo]:
-    lane = "stand = 'gate' AND owner = '' AND goal_id = ?"
-    return state.find(Todo, f"key IN (SELECT key FROM queue WHERE {lane})", goal_id)
+def open_in_goal(state: State, goal_id: str) -> list[Todo]:
+    partition = "queue_state = 'gate' AND owner = '' AND goal_id = ?"
+    return state.find(Todo, f"key IN (SELECT key FROM queue WHERE {partition})", goal_id)
 
 
 def waiting(state: State, gate: Todo) -> list[Todo]:
@@ -133,12 +135,12 @@ def reconcile(tx: Transaction, todo: Todo) -> Todo:
             todo = attach(tx, todo, _gate_for(tx, todo, scope))
         elif asked[scope].decision is Decision.REJECTED and not todo.route:
             todo = block_on_decider(tx, todo, asked[scope])
-    return todo if todo == before else blocking.reconsider(tx, todo, WakeReason.GATE_APPROVED)
+    return todo if todo == before else blocking.resume_if_clear(tx, todo, WakeReason.GATE_APPROVED)
 
 
 def _gate_for(tx: Transaction, todo: Todo, scope: str) -> Todo:
     """Todos of one goal that lack the same scope share a gate, so that nobody is asked twice."""
-    for gate in open_gates(tx, todo.goal_id):
+    for gate in open_in_goal(tx, todo.goal_id):
         if gate.authority == (scope,):
             return gate
     return create(tx, f"Allow {scope}?", todo.goal_id, todo.priority, (scope,))
@@ -150,5 +152,5 @@ def block_on_decider(tx: Transaction, todo: Todo, gate: Todo) -> Todo:
     todo = blocking.enter(
         tx, todo, Route(gate.decided_by or BOARD, action, gate.decided_by or "", gate.todo_id)
     )
-    wakes.tell_owner(tx, todo, WakeReason.GATE_REJECTED, gate.reason)
+    wakes.wake_owner(tx, todo, WakeReason.GATE_REJECTED, gate.reason)
     return todo

@@ -20,7 +20,7 @@ def grant(
     tx.actor.require_person("grant authority")
     scope = authority.parse_scope(scope)
     expires_at = tx.now + lasting if lasting else None
-    key = f"{tx.need(Goal, goal_id).goal_id}/{scope}"
+    key = f"{tx.require(Goal, goal_id).goal_id}/{scope}"
     granted = tx.put(Grant(key, goal_id, scope, tx.actor.label, expires_at))
     # All are decided first: a todo that is freed would withdraw those of its gates still open.
     asking = [todo for todo in _concerned(tx, scope, goal_id) if todo.is_gate]
@@ -35,7 +35,7 @@ def revoke(tx: Transaction, scope: str, goal_id: str) -> None:
     """Take back the goal's grants of this scope and narrower ones, and single approvals too."""
     tx.actor.require_person("revoke authority")
     scope = authority.parse_scope(scope)
-    for held in tx.find(Grant, "goal_id = ?", tx.need(Goal, goal_id).goal_id):
+    for held in tx.find(Grant, "goal_id = ?", tx.require(Goal, goal_id).goal_id):
         if authority.covers(scope, held.scope):
             tx.remove(held)
     for wider in authority.grants(tx, goal_id):
@@ -71,7 +71,7 @@ def _concerned(state: State, scope: str, goal_id: str) -> Iterator[Todo]:
         f"{scope}:",
         f"{scope};",  # the character after the colon
     )
-    return (state.need(Todo, key) for _, _, key, goal in named if goal in under)
+    return (state.require(Todo, key) for _, _, key, goal in named if goal in under)
 
 
 def approve(tx: Transaction, gate_id: str, standing: bool = False, comment: str = "") -> Todo:
@@ -81,7 +81,7 @@ def approve(tx: Transaction, gate_id: str, standing: bool = False, comment: str 
     limits.text(comment, "the comment")
     if standing:
         grant(tx, gate.authority[0], gate.goal_id, comment=comment)
-        gate = tx.need(Todo, gate_id)
+        gate = tx.require(Todo, gate_id)
     if gate.is_open:
         gate = _record(tx, gate, Decision.APPROVED, comment)
         _free_waiting(tx, gate, once=True)
@@ -96,9 +96,9 @@ def _free_waiting(tx: Transaction, gate: Todo, once: bool) -> None:
             )
         if gate.waives:
             todo = deferrals.resume(tx, todo)
-        blocking.reconsider(tx, gates.reconcile(tx, todo), WakeReason.GATE_APPROVED)
+        blocking.resume_if_clear(tx, gates.reconcile(tx, todo), WakeReason.GATE_APPROVED)
         if gate.reason:  # words that a run under way mustn't swallow
-            wakes.tell_owner(tx, todo, WakeReason.COMMENTED, gate.reason)
+            wakes.wake_owner(tx, todo, WakeReason.COMMENTED, gate.reason)
 
 
 def reject(tx: Transaction, gate_id: str, reason: str) -> Todo:
@@ -113,7 +113,7 @@ def reject(tx: Transaction, gate_id: str, reason: str) -> Todo:
 def _decidable(state: State, gate_id: str, decision: Decision) -> Todo:
     """A gate that is open, or already has this decision."""
     state.actor.require_person("decide a gate")
-    gate = state.need(Todo, gate_id)
+    gate = state.require(Todo, gate_id)
     if not gate.is_gate:
         raise BadInput(f"{gate_id} is not a gate", "loopx gate list")
     if not gate.is_open and gate.decision is not decision:

@@ -13,29 +13,29 @@ from loopx.kernel.todos import statuses
 
 def place(tx: Transaction, todo_id: str, reason: str) -> Hold:
     tx.actor.require_person("place a hold")
-    statuses.require_open(tx.need(Todo, todo_id))
+    statuses.require_open(tx.require(Todo, todo_id))
     return tx.put(Hold(todo_id, limits.title(reason, "the reason"), tx.actor.label))
 
 
 def lift(tx: Transaction, todo_id: str) -> Todo:
     tx.actor.require_person("lift a hold")
-    todo, hold = tx.need(Todo, todo_id), tx.get(Hold, todo_id)
+    todo, hold = tx.require(Todo, todo_id), tx.get(Hold, todo_id)
     if hold and not hold.lifted_at:
         tx.put(replace(hold, lifted_at=tx.now))
-    elif reason := against(tx, todo):
+    elif reason := obstacle(tx, todo):
         raise reason.error(f"{todo_id} has no hold of its own")
     return todo
 
 
-def over(state: State, todo: Todo) -> list[Hold]:
+def covering(state: State, todo: Todo) -> list[Hold]:
     """The holds on a todo and its parents, lifted ones too."""
     if not state.value("SELECT 1 FROM holds LIMIT 1"):
         return []
     return state.find(Hold, f"key IN ({at_or_above('?')})", todo.todo_id)
 
 
-def against(state: State, todo: Todo) -> Reason | None:
-    for hold in over(state, todo):
+def obstacle(state: State, todo: Todo) -> Reason | None:
+    for hold in covering(state, todo):
         if not hold.lifted_at:
             whose = "" if hold.todo_id == todo.todo_id else f" with {hold.todo_id}"
             detail = f"on hold{whose}, by {hold.placed_by}: {hold.reason}"
@@ -44,13 +44,13 @@ def against(state: State, todo: Todo) -> Reason | None:
 
 
 def cover_all(state: State, todos: Sequence[Todo]) -> bool:
-    return bool(todos) and all(against(state, todo) for todo in todos)
+    return bool(todos) and all(obstacle(state, todo) for todo in todos)
 
 
 def members(state: State, todo_id: str) -> list[str]:
     """The open todos that a hold here covers."""
     rows = state.select(
-        f"SELECT key FROM queue WHERE key IN ({at_or_below('?')}) AND stand <> 'finished' "
+        f"SELECT key FROM queue WHERE key IN ({at_or_below('?')}) AND queue_state <> 'finished' "
         "ORDER BY +seq",
         todo_id,
     )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
-from loopx.kernel.model.reasons import Reason, some
+from loopx.kernel.model.reasons import Reason, format_list
 from loopx.kernel.model.records import Agent, Monitor, Run, RunStatus, Status, Todo
-from loopx.kernel.model.schema import Obstructs
+from loopx.kernel.model.schema import BlockerWeight
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
 from loopx.kernel.runs import leases, quota, runs
@@ -16,13 +16,13 @@ from loopx.kernel.todos import authority, conditions, holds, statuses
 def obstacles(state: State, todo: Todo, agent: Agent | None) -> Iterator[Reason]:
     """Why `agent` can't claim the todo now, the weightiest first. With no agent: why none can."""
     todo = conditions.as_of_now(state, todo)
-    yield from _of_standing(state, todo, agent)
+    yield from _of_status(state, todo, agent)
     if todo.is_open and todo.is_work:
-        if reason := holds.against(state, todo):
+        if reason := holds.obstacle(state, todo):
             yield reason
         yield from unmet(state, todo)
         agent = agent or state.get(Agent, todo.claimed_by)
-        yield from of_lane(state, todo.goal_id, todo.required_capabilities, agent)
+        yield from of_partition(state, todo.goal_id, todo.required_capabilities, agent)
         yield from overlaps(state, todo)
 
 
@@ -30,7 +30,7 @@ def obstacle(state: State, todo: Todo, agent: Agent | None) -> Reason | None:
     return next(obstacles(state, todo, agent), None)
 
 
-def _of_standing(state: State, todo: Todo, agent: Agent | None) -> Iterator[Reason]:
+def _of_status(state: State, todo: Todo, agent: Agent | None) -> Iterator[Reason]:
     elsewhere = "leave it, and ask for other work: loopx claim"
     if not todo.is_work:
         kind, hint = (
@@ -46,7 +46,7 @@ def _of_standing(state: State, todo: Todo, agent: Agent | None) -> Iterator[Reas
         yield Reason("owned", f"it belongs to {todo.owner}", elsewhere)
     elif todo.status not in (Status.TODO, Status.IN_PROGRESS):
         until = conditions.awaited_time(todo.resume_when)
-        yield Reason("status", _describe_status(state, todo), statuses.way_out(todo), until)
+        yield Reason("status", _describe_status(state, todo), statuses.next_command(todo), until)
     elif (
         (left := state.get(Run, todo.leaving_run))
         and left.key != state.actor.run
@@ -88,10 +88,10 @@ def _describe_status(state: State, todo: Todo) -> str:
 
 
 def awaited(state: State, todo_id: str) -> list[tuple[str, int]]:
-    """The ids of the todos and gates that hold one up, each with how it `Obstructs`."""
+    """The ids of the todos and gates that hold one up, each with how it much it weighs."""
     return state.select(
-        "SELECT other.key, other.obstructs FROM todos_awaits a JOIN todos other "
-        "ON other.key = a.value WHERE a.key = ? AND other.obstructs > 0 ORDER BY +other.seq",
+        "SELECT other.key, other.blocker_weight FROM todos_awaits a JOIN todos other "
+        "ON other.key = a.value WHERE a.key = ? AND other.blocker_weight > 0 ORDER BY +other.seq",
         todo_id,
     )
 
@@ -99,40 +99,42 @@ def awaited(state: State, todo_id: str) -> list[tuple[str, int]]:
 def unmet(state: State, todo: Todo) -> Iterator[Reason]:
     """The blockers, gates and authority that stand between a todo and being started or finished."""
     waits = awaited(state, todo.todo_id)
-    gates = [key for key, weight in waits if weight == Obstructs.GATE]
-    work = [key for key, weight in waits if weight in (Obstructs.WORK, Obstructs.PARKED)]
-    cancelled = [key for key, weight in waits if weight == Obstructs.CANCELLED]
+    gates = [key for key, weight in waits if weight == BlockerWeight.GATE]
+    work = [key for key, weight in waits if weight in (BlockerWeight.WORK, BlockerWeight.PARKED)]
+    cancelled = [key for key, weight in waits if weight == BlockerWeight.CANCELLED]
     if cancelled:
         way_out = f"loopx todo undepend {todo.todo_id} --on {cancelled[0]}"
         yield Reason(
             "cancelled_blocker",
-            f"waits for {some(cancelled)}, which was cancelled",
-            way_out if cancelled[0] in todo.blocked_by else statuses.way_out(todo),
+            f"waits for {format_list(cancelled)}, which was cancelled",
+            way_out if cancelled[0] in todo.blocked_by else statuses.next_command(todo),
         )
     if work:
-        settling = state.need(Todo, work[0]).status is Status.DONE and len(work) == 1
-        detail = f"waits for {some(work)}" + " to be finalized" * settling
+        settling = state.require(Todo, work[0]).status is Status.DONE and len(work) == 1
+        detail = f"waits for {format_list(work)}" + " to be finalized" * settling
         yield Reason(
             "dependency", detail, f"loopx {'finalize' if settling else 'todo show'} {work[0]}"
         )
     if gates:
-        yield Reason("gate", f"waits for gate {some(gates)}", f"loopx gate approve {gates[0]}")
+        yield Reason(
+            "gate", f"waits for gate {format_list(gates)}", f"loopx gate approve {gates[0]}"
+        )
     asked = {scope for gate in state.todos(gates) for scope in gate.authority}
     if lacking := [scope for scope in authority.missing(state, todo) if scope not in asked]:
         yield Reason(
             "authority",
-            f"needs the authority {some(lacking)}",
+            f"needs the authority {format_list(lacking)}",
             f"loopx authority grant {quote(lacking[0])} --goal {todo.goal_id}",
         )
 
 
-def of_lane(
+def of_partition(
     state: State, goal_id: str, needs: Sequence[str], agent: Agent | None
 ) -> Iterator[Reason]:
     """What stops all work of one goal that needs the same capabilities."""
-    if reason := modes.against_advancing(state, goal_id, agent):
+    if reason := modes.obstacle_to_advancing(state, goal_id, agent):
         yield reason
-    if reason := quota.against(state, goal_id) or budgets.against(state, goal_id, agent):
+    if reason := quota.obstacle(state, goal_id) or budgets.obstacle(state, goal_id, agent):
         yield reason
     if reason := incapable(state, needs, agent):
         yield reason
@@ -141,7 +143,7 @@ def of_lane(
 def incapable(state: State, needs: Sequence[str], agent: Agent | None) -> Reason | None:
     if not needs:
         return None
-    team = [agent] if agent else agents.serving(state)
+    team = [agent] if agent else agents.active(state)
     if any(set(needs) <= set(member.capabilities) for member in team):
         return None
     has = agent.capabilities if agent else ()
@@ -150,14 +152,14 @@ def incapable(state: State, needs: Sequence[str], agent: Agent | None) -> Reason
     who = f"agent {agent.name} lacks" if agent else "no agent has"
     return Reason(
         "capability",
-        f"{who} the capability {some(lacking)}",
+        f"{who} the capability {format_list(lacking)}",
         f"loopx agent add {agent.name if agent else 'NAME'}{flags}",
     )
 
 
 def overlaps(state: State, todo: Todo) -> Iterator[Reason]:
     for lease, scope in leases.overlapping(state, todo):
-        run = state.need(Run, lease.run_id)
+        run = state.require(Run, lease.run_id)
         if runs.is_live(state, run):
             yield Reason(
                 "scope_overlap",

@@ -66,7 +66,7 @@ def require_open(todo: Todo) -> None:
         raise _wrong(todo, "so it can't be changed")
 
 
-def way_out(todo: Todo) -> str:
+def next_command(todo: Todo) -> str:
     """The command that leads from this status back towards `todo`."""
     if todo.route and todo.route.action_id:
         return f"loopx recovery resolve {todo.route.action_id}"
@@ -77,4 +77,4 @@ def way_out(todo: Todo) -> str:
 
 
 def _wrong(todo: Todo, consequence: str) -> Conflict:
-    return Conflict(f"{todo.todo_id} is {todo.status}, {consequence}", way_out(todo), "status")
+    return Conflict(f"{todo.todo_id} is {todo.status}, {consequence}", next_command(todo), "status")

@@ -13,7 +13,7 @@ _CODE = r"(?s)```.*?```|`[^`\n]*`"
 _MENTION = r"(?<![\w@./-])@([A-Za-z0-9._-]+)"
 
 
-def blank(tx: Transaction, todo: Todo, kind: NoteKind, text: str = "") -> Note:
+def draft(tx: Transaction, todo: Todo, kind: NoteKind, text: str = "") -> Note:
     """A note by the caller, not stored yet."""
     key, author = tx.new_id(Note, "n"), tx.actor.label
     return Note(key, todo.todo_id, kind, tx.now, tx.number, author, text, run_id=tx.actor.run)
@@ -25,12 +25,12 @@ def post(tx: Transaction, note: Note) -> Note:
 
 
 def record(tx: Transaction, todo: Todo, kind: NoteKind, text: str, name: str = "") -> Note:
-    return post(tx, replace(blank(tx, todo, kind, text), name=name))
+    return post(tx, replace(draft(tx, todo, kind, text), name=name))
 
 
 def comment(tx: Transaction, todo_id: str, text: str, once: bool = False) -> Note:
     """`@name` wakes that agent. So that no answer goes unseen, a person's words wake the owner."""
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     limits.statement(text, "the comment")
     for last in newest(tx, todo_id, NoteKind.COMMENT, 1):
         is_same = (last.author, last.run_id, last.text) == (tx.actor.label, tx.actor.run, text)
@@ -39,7 +39,7 @@ def comment(tx: Transaction, todo_id: str, text: str, once: bool = False) -> Not
     for name in mentioned(tx, text):
         wakes.send(tx, name, todo, WakeReason.MENTIONED, text)
     if todo.is_open and tx.actor.is_person:
-        wakes.tell_owner(tx, todo, WakeReason.COMMENTED, text)
+        wakes.wake_owner(tx, todo, WakeReason.COMMENTED, text)
     return record(tx, todo, NoteKind.COMMENT, text)
 
 
@@ -47,7 +47,7 @@ def mentioned(state: State, text: str) -> list[str]:
     """The serving agents that a text names, outside code. A sentence's full stop isn't part."""
     found = {name.casefold() for name in re.findall(_MENTION, re.sub(_CODE, " ", text))}
     found |= {name.rstrip(".-") for name in found}
-    team = agents.serving(state) if found else []
+    team = agents.active(state) if found else []
     return [agent.name for agent in team if agent.name.casefold() in found]
 
 

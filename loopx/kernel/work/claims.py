@@ -30,18 +30,20 @@ def claim(
     checkout: Checkout | None = None,
 ) -> Claim | None:
     """Claim a todo, or with no id the best ready one. None if nothing is ready."""
-    agent = agents.acting(tx)
+    agent = agents.current(tx)
     run = tx.get(Run, tx.actor.run)
     for mine in runs.held(tx, runs.require_unended(run)) if run else ():
         if run and todo_id in (None, mine.todo_id):
             return Claim(mine, runs.renew(tx, run, ttl, process) if runs.loss(tx, run) else run)
 
-    named = None if todo_id is None else tx.need(Todo, todo_id)
+    named = None if todo_id is None else tx.require(Todo, todo_id)
     for lost in retries.lost_todos(tx, agent.name):
         if todo_id in (None, lost.todo_id):
             retries.recover_todo(tx, lost, checkout)
     under = goals.subtree(tx, goal_id) if goal_id else None
-    todo = tx.need(Todo, named.todo_id) if named else ready_queue.Search(tx, agent, under).first()
+    todo = (
+        tx.require(Todo, named.todo_id) if named else ready_queue.Search(tx, agent, under).first()
+    )
     run_id = tx.actor.run
     if run is None:  # it is created only with a claim, but recovery is committed even without
         tx.actor = tx.actor._replace(run=None)
@@ -80,32 +82,32 @@ def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:
     for run_id in rivals:
         if run := tx.get(Run, run_id):
             retries.recover_run(tx, run)
-    return tx.need(Todo, todo.todo_id)
+    return tx.require(Todo, todo.todo_id)
 
 
 def release(
     tx: Transaction, todo_id: str | None, keep_owner: bool = False, checkout: Checkout | None = None
 ) -> Todo:
     """The owning run returns its todo to the pool."""
-    if todo := runs.repeated(tx, todo_id, "release", keep_owner):
+    if todo := runs.replayed(tx, todo_id, "release", keep_owner):
         return todo
-    todo = evidence.see(tx, runs.require_holding(tx, todo_id), checkout)
+    todo = evidence.record_new_commit(tx, runs.require_holding(tx, todo_id), checkout)
     todo = _return(tx, todo, keep_owner, "released")
-    runs.remember(tx, todo, "release", keep_owner)
-    retries.count_letting_go(tx, todo)
-    return tx.need(Todo, todo.todo_id)
+    runs.record_call(tx, todo, "release", keep_owner)
+    retries.count_idle_release(tx, todo)
+    return tx.require(Todo, todo.todo_id)
 
 
 def force_release(tx: Transaction, todo_id: str, keep_owner: bool = False) -> Todo:
     tx.actor.require_person("force a release")
-    todo = tx.need(Todo, todo_id)
+    todo = tx.require(Todo, todo_id)
     if not todo.is_work or todo.status not in (Status.TODO, Status.IN_PROGRESS):
         raise Conflict(f"nothing holds {todo_id}", f"loopx todo show {todo_id}", "status")
-    return _return(tx, todo.forgiven(), keep_owner, f"{tx.actor.label} released")
+    return _return(tx, todo.with_retries_reset(), keep_owner, f"{tx.actor.label} released")
 
 
 def _return(tx: Transaction, todo: Todo, keep_owner: bool, verb: str) -> Todo:
-    todo = runs.let_go(tx, todo, f"{verb} {todo.todo_id}")
+    todo = runs.release_locks(tx, todo, f"{verb} {todo.todo_id}")
     if not keep_owner:
         wakes.drop(tx, todo)
         todo = replace(todo, claimed_by=None)

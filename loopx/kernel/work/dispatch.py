@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
 
 def start(tx: Transaction, answer: Answer, supervisor: Process) -> Run | None:
     """Queue a run for an answer that this same transaction gave, so no rival can start it too."""
-    agent, todo = agents.acting(tx), answer.todo
+    agent, todo = agents.current(tx), answer.todo
     if todo is None or not answer.should_run or answer.decision is Decision.REPAIR:
         return None
     if answer.decision is Decision.MONITOR and not answer.claims and not _fire(tx, todo):
@@ -78,7 +78,7 @@ def start(tx: Transaction, answer: Answer, supervisor: Process) -> Run | None:
         claims.claim(tx, todo.todo_id)
     elif wake:
         wakes.deliver_at_claim(tx, todo)
-    return tx.need(Run, run.run_id)
+    return tx.require(Run, run.run_id)
 
 
 def _count_run(tx: Transaction, todo: Todo) -> bool:
@@ -95,7 +95,7 @@ def _count_run(tx: Transaction, todo: Todo) -> bool:
 
 def _fire(tx: Transaction, todo: Todo) -> bool:
     """Put a monitor off while its run checks it. If runs don't report, a person is told instead."""
-    monitor = tx.need(Monitor, todo.todo_id)
+    monitor = tx.require(Monitor, todo.todo_id)
     if (monitor.unreported or 0) < _MISSED_POLLS:
         unreported = (monitor.unreported or 0) + 1
         tx.put(replace(monitor, due_at=tx.now + monitor.cadence, unreported=unreported))
@@ -107,7 +107,7 @@ def _fire(tx: Transaction, todo: Todo) -> bool:
     return False
 
 
-def launched(
+def record_launch(
     tx: Transaction,
     run_id: str,
     process: Process | None,
@@ -115,7 +115,7 @@ def launched(
     worktree: Checkout | None,
 ) -> bool:
     """Store who the run is, before it may do anything. False if it is no longer wanted."""
-    run = tx.need(Run, run_id)
+    run = tx.require(Run, run_id)
     if run.ended_at or run.cancelled_by is not None:
         return False
     run = replace(run, status=RunStatus.RUNNING, process=process, supervisor=supervisor)
@@ -131,33 +131,37 @@ def _with_worktree(tx: Transaction, todo: Todo) -> Todo:
 
 def keep_alive(tx: Transaction, run_id: str, since_output: timedelta | None) -> None:
     """A supervisor's renewal is no sign of life from the agent. Only output is."""
-    if not (run := tx.need(Run, run_id)).ended_at:
+    if not (run := tx.require(Run, run_id)).ended_at:
         output_at = None if since_output is None else tx.now - since_output
         heard = max(filter(None, (run.output_at, output_at)), default=None)
         tx.put(replace(run, expires_at=tx.now + run.ttl, output_at=heard))
 
 
-def settle(tx: Transaction, run_id: str, outcome: Outcome, worktree: Checkout | None) -> Run:
+def record_outcome(
+    tx: Transaction, run_id: str, outcome: Outcome, worktree: Checkout | None
+) -> Run:
     """Record how a run ended. Exit 0 is not done: the todo's fate is whatever is stored."""
-    run = tx.need(Run, run_id)
+    run = tx.require(Run, run_id)
     if outcome.rate_limited:
-        _wait_out(tx, tx.need(Agent, run.agent), outcome.resets_at)
+        _wait_out(tx, tx.require(Agent, run.agent), outcome.resets_at)
     if run.cancelled_by is not None:
-        outcome = outcome._replace(status=RunStatus.CANCELLED, summary=run_control.cancelled(run))
+        outcome = outcome._replace(
+            status=RunStatus.CANCELLED, summary=run_control.cancellation_summary(run)
+        )
     # What the adapter read from the provider's own stream outranks what the agent said.
     cost = run.cost_usd if outcome.cost_usd is None else outcome.cost_usd
     tokens = run.tokens if outcome.tokens is None else outcome.tokens
     run = tx.put(replace(run, cost_usd=cost, tokens=tokens))
     if not run.ended_at:
         run = replace(run, excused=outcome.rate_limited or outcome.interrupted)
-        ending = run_control.Ending(outcome.status, outcome.summary[: limits.TITLE_LENGTH])
-        run, _ = run_control.end(tx, run, ending, worktree)
+        result = run_control.RunResult(outcome.status, outcome.summary[: limits.TITLE_LENGTH])
+        run, _ = run_control.end(tx, run, result, worktree)
     if worktree and (todo := tx.get(Todo, run.todo_id)) and todo.branch_host == processes.host():
         tx.put(replace(todo, branch_commit=worktree.head))
     budgets.warn(tx)
     told = [note.run_id for note in thread.newest(tx, run.todo_id or "", NoteKind.SUMMARY, 10)]
     if (todo := tx.get(Todo, run.todo_id)) and run_id not in told:  # it may be a repeated call
-        note = thread.blank(tx, todo, NoteKind.SUMMARY, outcome.answer)
+        note = thread.draft(tx, todo, NoteKind.SUMMARY, outcome.answer)
         tx.put(replace(note, author=f"agent:{run.agent}", name=todo.status.value, run_id=run_id))
     return run
 
@@ -168,25 +172,25 @@ def _wait_out(tx: Transaction, agent: Agent, resets_at: datetime | None) -> None
     tx.put(replace(agent, limited_until=tx.now + min(max(wait, least), most)))
 
 
-def refuse_workspace(
+def report_unusable_directory(
     tx: Transaction, run_id: str, todo_id: str, action: str, has_worktree: bool
 ) -> None:
     """The todo's directory isn't fit to work in. Nothing was started, so nothing is counted."""
-    run, todo = tx.need(Run, run_id), tx.need(Todo, todo_id)
+    run, todo = tx.require(Run, run_id), tx.require(Todo, todo_id)
     if has_worktree and not todo.has_worktree:
         todo = _with_worktree(tx, todo)
     if not run.ended_at:
         run = tx.put(replace(run, excused=True, is_free=True))
         if todo.checkout_run_id == run_id:
             blocking.enter(tx, todo, Route(BOARD, action[: limits.TITLE_LENGTH]))
-        if not tx.need(Run, run_id).ended_at:
-            runs.end(tx, tx.need(Run, run_id), RunStatus.CANCELLED, "it was never started")
+        if not tx.require(Run, run_id).ended_at:
+            runs.end(tx, tx.require(Run, run_id), RunStatus.CANCELLED, "it was never started")
 
 
-def refuse_agent(tx: Transaction, agent: Agent, todo: Todo | None, action: str) -> None:
+def report_unstartable(tx: Transaction, agent: Agent, todo: Todo | None, action: str) -> None:
     """An agent that can't be started here blocks the todo that it was wanted for, and no others."""
     subject = _setup(agent) + processes.host()
-    earlier = alerts.open_for(tx, subject)
+    earlier = alerts.find_open(tx, subject)
     if (
         earlier is None
         and todo
@@ -196,20 +200,20 @@ def refuse_agent(tx: Transaction, agent: Agent, todo: Todo | None, action: str) 
         blocking.enter(tx, todo, Route(BOARD, action))
     else:
         todo = tx.get(Todo, earlier.todo_id if earlier else None)
-    alerts.raise_for(tx, subject, ActionKind.RETRY, action, todo.todo_id if todo else None)
+    alerts.open_alert(tx, subject, ActionKind.RETRY, action, todo.todo_id if todo else None)
 
 
-def refusals(state: State, agent: Agent) -> list[Action]:
+def setup_alerts(state: State, agent: Agent) -> list[Action]:
     """What each host lacks for starting an agent."""
     return alerts.all_open(state, _setup(agent))
 
 
-def mended(tx: Transaction, agent: Agent) -> None:
+def clear_setup_alerts(tx: Transaction, agent: Agent) -> None:
     """The agent can be started here, so what it blocked goes on, whatever other hosts lack."""
-    for action in refusals(tx, agent):
+    for action in setup_alerts(tx, agent):
         todo = tx.get(Todo, action.todo_id)
         if todo and todo.route and not todo.route.set_by and not todo.route.action_id:
-            blocking.reconsider(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
+            blocking.resume_if_clear(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
         if action.subject == _setup(agent) + processes.host():
             alerts.close(tx, action.subject, "it is mended")
         else:

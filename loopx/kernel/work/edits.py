@@ -39,7 +39,7 @@ _OPTIONAL = ("action_kind", "parent_id", "task_repository")
 
 
 def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
-    before = dependencies.changeable(tx, todo_id)
+    before = dependencies.require_changeable(tx, todo_id)
     runs.refuse_status_only(tx, "edit a todo")
     given = {name: value for name, value in changes._asdict().items() if value is not None}
     given |= {name: None for name in _OPTIONAL if given.get(name) == ""}
@@ -53,18 +53,20 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
     if todo.parent_id and todo.parent_id != before.parent_id:
         dependencies.check_parent(tx, todo.parent_id, todo_id)
     if todo.goal_id != before.goal_id:
-        goals.need_open(tx, todo.goal_id)
+        goals.require_open(tx, todo.goal_id)
         for gate in tx.todos(todo.gates):
             if gate.is_open and gate.authority:
                 todo = gates.detach(tx, todo, gate)
     todo = (
-        tx.put(todo) if todo.reviewers == before.reviewers else reviews.restaged(tx, before, todo)
+        tx.put(todo)
+        if todo.reviewers == before.reviewers
+        else reviews.apply_new_reviewers(tx, before, todo)
     )
     if todo.checkout_run_id and _boundary(todo) != _boundary(before):
         todo = _amend_lease(tx, todo)
     todo = gates.reconcile(tx, todo)
     if todo.status is Status.BLOCKED:  # its gates may have stayed behind in the old goal
-        todo = blocking.reconsider(tx, todo, WakeReason.GATE_APPROVED)
+        todo = blocking.resume_if_clear(tx, todo, WakeReason.GATE_APPROVED)
     return todo
 
 
@@ -103,7 +105,7 @@ def assign(
     tx: Transaction, todo_id: str, agent: str | None = None, user: str | None = None
 ) -> Todo:
     """Give a todo to an agent, to a person, or with neither to the pool."""
-    before = tx.need(Todo, todo_id)
+    before = tx.require(Todo, todo_id)
     statuses.require_open(before)
     if before.is_gate or (before.is_monitor and not agent):
         raise Refused(
@@ -116,14 +118,16 @@ def assign(
         tx.actor.require_person("reassign a todo")
     runs.require_not_held_by_other(tx, before)
     wakes.drop(tx, before)
-    todo = creation.owned_by(tx, runs.let_go(tx, before, f"{todo_id} was reassigned"), agent, user)
-    todo = replace(todo.forgiven() if tx.actor.is_person else todo, moved_at=tx.now)
+    todo = creation.owned_by(
+        tx, runs.release_locks(tx, before, f"{todo_id} was reassigned"), agent, user
+    )
+    todo = replace(todo.with_retries_reset() if tx.actor.is_person else todo, moved_at=tx.now)
     todo = statuses.move(
         tx, todo, Status.TODO if todo.status is Status.IN_PROGRESS else todo.status
     )
     if todo.route and todo.route.action_id and tx.actor.is_person:
         todo = blocking.unblock(tx, todo_id)
     if todo.is_monitor:
-        return monitors.absorb_twin(tx, todo)
-    wakes.tell_owner(tx, todo, WakeReason.ASSIGNED)
+        return monitors.merge_duplicate(tx, todo)
+    wakes.wake_owner(tx, todo, WakeReason.ASSIGNED)
     return todo

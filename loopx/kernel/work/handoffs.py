@@ -29,46 +29,46 @@ def hand_off(
 ) -> Todo:
     """Let the todo go, still in progress, for a fresh run of this agent or of another."""
     call = ("handoff", summary, next_step, to)
-    if todo := runs.repeated(tx, todo_id, *call):
+    if todo := runs.replayed(tx, todo_id, *call):
         return todo
     todo = runs.require_holding(tx, todo_id)
-    todo = evidence.see(tx, todo, checkout)
+    todo = evidence.record_new_commit(tx, todo, checkout)
     said = limits.statement(summary, "the summary"), limits.statement(next_step, "the next step")
     earlier = thread.newest(tx, todo.todo_id, NoteKind.HANDOFF, _REMEMBERED)
     if said not in [(note.text, note.next_step) for note in earlier]:
-        todo = evidence.note(tx, todo.todo_id)
-    thread.post(tx, replace(thread.blank(tx, todo, NoteKind.HANDOFF, summary), next_step=next_step))
+        todo = evidence.record(tx, todo.todo_id)
+    thread.post(tx, replace(thread.draft(tx, todo, NoteKind.HANDOFF, summary), next_step=next_step))
     if to is not None and to != todo.claimed_by:
-        heir = agents.need_serving(tx, to)
+        heir = agents.require_active(tx, to)
         refuse(
             readiness.incapable(tx, todo.required_capabilities, heir), f"{todo.todo_id} can't go"
         )
         wakes.drop(tx, todo)
         todo = replace(todo, claimed_by=to)
-        wakes.tell_owner(tx, todo, WakeReason.HANDED_OFF)
-    todo = runs.let_go(tx, replace(todo, moved_at=tx.now), f"handed off {todo.todo_id}")
-    runs.remember(tx, todo, *call)
-    retries.count_letting_go(tx, todo)
-    return tx.need(Todo, todo.todo_id)
+        wakes.wake_owner(tx, todo, WakeReason.HANDED_OFF)
+    todo = runs.release_locks(tx, replace(todo, moved_at=tx.now), f"handed off {todo.todo_id}")
+    runs.record_call(tx, todo, *call)
+    retries.count_idle_release(tx, todo)
+    return tx.require(Todo, todo.todo_id)
 
 
 def unblock(tx: Transaction, todo_id: str) -> Todo:
     """Agents that block and unblock a todo between them, to no effect, are letting it go."""
-    was_asked = tx.need(Todo, todo_id).route is not None
+    was_asked = tx.require(Todo, todo_id).route is not None
     todo = blocking.unblock(tx, todo_id)
     if was_asked and tx.actor.is_agent and todo.status is Status.TODO:
-        retries.count_letting_go(tx, todo)
-    return tx.need(Todo, todo_id)
+        retries.count_idle_release(tx, todo)
+    return tx.require(Todo, todo_id)
 
 
 def block(tx: Transaction, todo_id: str, on: Sequence[str], route: Route | None) -> Todo:
     """Wait for blockers or a named owner or, with neither, for an open gate or a proposed plan."""
     call = ("block", list(on), route)
-    if todo := runs.repeated(tx, todo_id, *call):
+    if todo := runs.replayed(tx, todo_id, *call):
         return todo
     if tx.actor.run:
-        runs.calling(tx)
-    todo = tx.need(Todo, todo_id)
+        runs.current(tx)
+    todo = tx.require(Todo, todo_id)
     if not tx.actor.is_person:
         runs.require_not_held_by_other(tx, todo)
     todo = dependencies.depend(tx, todo_id, on)
@@ -76,6 +76,6 @@ def block(tx: Transaction, todo_id: str, on: Sequence[str], route: Route | None)
         raise Conflict(f"{todo_id} is in the backlog", f"loopx todo unpark {todo_id}", "status")
     if not (route or on or todo.route):
         route = blocking.waiting_route(tx, todo)
-    todo = blocking.ask(tx, todo, route)
-    runs.remember(tx, todo, *call)
+    todo = blocking.request_block(tx, todo, route)
+    runs.record_call(tx, todo, *call)
     return todo

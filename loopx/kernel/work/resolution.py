@@ -15,7 +15,7 @@ from loopx.kernel.work import claims, edits
 def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = "") -> Action:
     """Let the work go on as it is or, with `release`, put it back in the pool."""
     tx.actor.require_person("resolve a recovery action")
-    action = tx.need(Action, action_id)
+    action = tx.require(Action, action_id)
     if action.resolved_at:
         return action
     alerts.close(
@@ -32,7 +32,7 @@ def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = 
         outbox.retry(tx, action.subject.removeprefix(outbox.SUBJECT))
     elif action.subject.startswith(circuit_breaker.SUBJECT):
         modes.change(
-            tx, tx.need(Agent, action.subject.removeprefix(circuit_breaker.SUBJECT)), Mode.ACTIVE
+            tx, tx.require(Agent, action.subject.removeprefix(circuit_breaker.SUBJECT)), Mode.ACTIVE
         )
     elif (
         todo
@@ -44,4 +44,4 @@ def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = 
         if not (todo and todo.is_work and todo.is_open):
             raise BadInput(f"{action_id} is about no open work, so there is nothing to release")
         edits.assign(tx, todo.todo_id)
-    return tx.need(Action, action_id)
+    return tx.require(Action, action_id)

@@ -15,7 +15,7 @@ from loopx.kernel.runs import evidence, runs
 from loopx.kernel.team import agents, budgets
 
 
-class Ending(NamedTuple):
+class RunResult(NamedTuple):
     status: RunStatus | None = None
     """By default, succeeded."""
     summary: str = ""
@@ -30,45 +30,45 @@ def start(
     process: Process | None = None,
     status_only: bool = False,
 ) -> Run:
-    agent = agents.need_serving(tx, agents.acting(tx).name)
+    agent = agents.require_active(tx, agents.current(tx).name)
     run_id = None if run_id is None else limits.identifier(run_id, "the run id")
     if first := tx.get(Run, run_id):
         if (first.agent, first.status_only) != (agent.name, status_only):
             raise Conflict(f"run {run_id} exists, and is another", code="id_taken")
         return runs.require_unended(first)
     with tx.as_kernel():  # the caller's own run has been counted, but this is one more
-        refuse(budgets.against(tx, None, agent))
+        refuse(budgets.obstacle(tx, None, agent))
     run = replace(runs.start(tx, agent, run_id), standalone=True, status_only=status_only)
     return runs.renew(tx, run, ttl, process)
 
 
 def finish(
-    tx: Transaction, run_id: str, ending: Ending, checkout: Checkout | None = None
+    tx: Transaction, run_id: str, result: RunResult, checkout: Checkout | None = None
 ) -> tuple[Run, list[steps.Step]]:
     """End a run. One that is supervised only reports its cost, and ends when its process does."""
     run = _own(tx, run_id)
     tx.actor = tx.actor._replace(run=None)  # an ended run may still have its cost to report
-    run = tx.put(_with_cost(run, ending))
+    run = tx.put(_with_cost(run, result))
     budgets.warn(tx)
     if run.supervisor and runs.is_live(tx, run):
         return run, []
-    return end(tx, run, ending, checkout)
+    return end(tx, run, result, checkout)
 
 
 def end(
-    tx: Transaction, run: Run, ending: Ending, checkout: Checkout | None = None
+    tx: Transaction, run: Run, result: RunResult, checkout: Checkout | None = None
 ) -> tuple[Run, list[steps.Step]]:
-    """What the run still holds isn't done, whatever its status: that goes up the ladder."""
+    """What the run still holds isn't done, whatever its status: that is retried or escalated."""
     if run.ended_at:
-        if run.status is not (ending.status or RunStatus.SUCCEEDED):
+        if run.status is not (result.status or RunStatus.SUCCEEDED):
             runs.require_unended(run)
         return run, []
-    held = [evidence.see(tx, todo, checkout) for todo in runs.held(tx, run)]
+    held = [evidence.record_new_commit(tx, todo, checkout) for todo in runs.held(tx, run)]
     summary = limits.title(
-        ending.summary or f"finished by {tx.actor.label or 'its caller'}", "the summary"
+        result.summary or f"finished by {tx.actor.label or 'its caller'}", "the summary"
     )
-    run = runs.end(tx, run, ending.status or RunStatus.SUCCEEDED, summary)
-    steps = [step for todo in held for step in retries.climb(tx, todo.todo_id)]
+    run = runs.end(tx, run, result.status or RunStatus.SUCCEEDED, summary)
+    steps = [step for todo in held for step in retries.retry_or_escalate(tx, todo.todo_id)]
     budgets.warn(tx)
     tx.touched.clear()  # ending a run shows that its agent has seen nothing
     return run, steps
@@ -82,20 +82,20 @@ def ask_to_cancel(tx: Transaction, run_id: str) -> Run:
     return run
 
 
-def cancelled(run: Run) -> str:
+def cancellation_summary(run: Run) -> str:
     return f"cancelled by {run.cancelled_by}"
 
 
 def _own(state: State, run_id: str) -> Run:
-    run, actor = state.need(Run, run_id), state.actor
+    run, actor = state.require(Run, run_id), state.actor
     if actor.is_agent and (actor.agent != run.agent or actor.run not in (None, run_id)):
         raise Refused(f"run {run_id} is not the caller's own", code="not_yours")
     return run
 
 
-def _with_cost(run: Run, ending: Ending) -> Run:
-    cost = None if ending.cost_usd is None else limits.dollars(ending.cost_usd, "the cost")
-    tokens = None if ending.tokens is None else limits.token_count(ending.tokens)
+def _with_cost(run: Run, result: RunResult) -> Run:
+    cost = None if result.cost_usd is None else limits.dollars(result.cost_usd, "the cost")
+    tokens = None if result.tokens is None else limits.token_count(result.tokens)
     for given, known in ((cost, run.cost_usd), (tokens, run.tokens)):
         if None not in (given, known) and given != known:
             raise Conflict(f"run {run.run_id} has reported {known} already", code="run_ended")

@@ -8,11 +8,11 @@ from math import ceil
 from typing import NamedTuple
 
 from loopx.kernel.liveness import monitors, pending, recovery
-from loopx.kernel.liveness.pending import Call
+from loopx.kernel.liveness.pending import PendingRequest
 from loopx.kernel.model import settings
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake
-from loopx.kernel.model.schema import Stand
+from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, budgets, goals, modes
@@ -46,34 +46,43 @@ class Answer(NamedTuple):
 
 
 def should_run(state: State, goal_id: str | None = None) -> Answer:
-    agent = agents.acting(state)
+    agent = agents.current(state)
     goal_ids = None if goal_id is None else set(goals.subtree(state, goal_id))
-    if reason := modes.against_observing(state, goal_id, agent) or _busy(state, agent):
+    if reason := modes.obstacle_to_observing(state, goal_id, agent) or _busy(state, agent):
         retry = _retry_after(state, [reason.until])
         return Answer(Decision.WAIT, reason.detail, None, reason.hint, retry)
 
-    def within(calls: Iterable[Call]) -> Iterator[Call]:
-        return (call for call in calls if goal_ids is None or call.todo.goal_id in goal_ids)
+    def within(requests: Iterable[PendingRequest]) -> Iterator[PendingRequest]:
+        return (
+            request for request in requests if goal_ids is None or request.todo.goal_id in goal_ids
+        )
 
-    urgent = chain(recovery.repair_calls(state, agent), pending.wake_calls(state, agent))
-    for call in _answerable(state, within(urgent)):
-        return _answer(state, call)
-    due = list(within(pending.monitor_calls(state, agent)))
-    for call in _answerable(state, (call for call in due if not _is_quiet(state, call))):
-        return _answer(state, call)
+    urgent = chain(recovery.repair_requests(state, agent), pending.wake_requests(state, agent))
+    for request in _answerable(state, within(urgent)):
+        return _answer(state, request)
+    due = list(within(pending.monitor_requests(state, agent)))
+    for request in _answerable(
+        state, (request for request in due if not _is_quiet(state, request))
+    ):
+        return _answer(state, request)
     search = ready_queue.Search(state, agent, goal_ids)
-    if (todo := search.first()) and not any(call.todo == todo for call in _answerable(state, due)):
+    if (todo := search.first()) and not any(
+        request.todo == todo for request in _answerable(state, due)
+    ):
         command = f"loopx claim {todo.todo_id} --agent {agent.name}"
         return Answer(Decision.ADVANCE, f"{todo.todo_id} is ready", todo, command, claims=True)
-    for call in _answerable(state, due):
-        return _answer(state, call)
+    for request in _answerable(state, due):
+        return _answer(state, request)
 
     deadlines = [
         search.soonest(),
         monitors.next_due(state, agent.name),
         conditions.next_time(state),
     ]
-    obstacles = [*search.passed, *((call.todo, call.obstacle) for call in due if call.obstacle)]
+    obstacles = [
+        *search.passed,
+        *((request.todo, request.obstacle) for request in due if request.obstacle),
+    ]
     return _no(state, agent, goal_ids, obstacles)._replace(
         retry_after_seconds=_retry_after(state, deadlines)
     )
@@ -83,45 +92,45 @@ def _busy(state: State, agent: Agent) -> Reason | None:
     if (own := state.get(Run, state.actor.run)) and own.ended_at:
         hint = f"loopx quota should-run --agent {agent.name}"
         return Reason("run_ended", f"run {own.run_id} has ended, so ask without it", hint)
-    if reason := budgets.against(state, None, agent):
+    if reason := budgets.obstacle(state, None, agent):
         return reason
     others = [run for run in runs.live(state, agent.name) if run.run_id != state.actor.run]
-    if len(others) < agents.most_runs(state, agent):
+    if len(others) < agents.max_runs(state, agent):
         return None
     first = min(others, key=lambda run: run.expires_at)
     detail = f"agent {agent.name} is at its limit of live runs, with {first.run_id}"
     return Reason("busy", detail, "loopx status", first.expires_at)
 
 
-def _answerable(state: State, calls: Iterable[Call]) -> Iterator[Call]:
-    for call in calls:
-        stop = call.obstacle or budgets.against(state, call.todo.goal_id, call.agent)
-        if not stop and not pending.is_ignored(state, call):
-            yield call
+def _answerable(state: State, requests: Iterable[PendingRequest]) -> Iterator[PendingRequest]:
+    for request in requests:
+        stop = request.obstacle or budgets.obstacle(state, request.todo.goal_id, request.agent)
+        if not stop and not pending.is_ignored(state, request):
+            yield request
 
 
-def _is_quiet(state: State, call: Call) -> bool:
+def _is_quiet(state: State, request: PendingRequest) -> bool:
     quiet = settings.number(state, "quiet_polls")
-    return isinstance(call.cause, Monitor) and call.cause.unchanged_polls >= quiet
+    return isinstance(request.cause, Monitor) and request.cause.unchanged_polls >= quiet
 
 
-def _answer(state: State, call: Call) -> Answer:
-    todo_id, name = call.todo.todo_id, call.agent.name
-    if isinstance(call.cause, Wake):
-        reason = f"{', '.join(call.cause.reasons)} on {todo_id}"
-        return Answer(Decision.WAKE, reason, call.todo, f"loopx wake list --agent {name}")
-    if not isinstance(call.cause, Monitor):
-        return Answer(Decision.REPAIR, f"{todo_id} is stranded", call.todo, "loopx recover")
-    if call.todo.is_work and not readiness.obstacle(state, call.todo, call.agent):
+def _answer(state: State, request: PendingRequest) -> Answer:
+    todo_id, name = request.todo.todo_id, request.agent.name
+    if isinstance(request.cause, Wake):
+        reason = f"{', '.join(request.cause.reasons)} on {todo_id}"
+        return Answer(Decision.WAKE, reason, request.todo, f"loopx wake list --agent {name}")
+    if not isinstance(request.cause, Monitor):
+        return Answer(Decision.REPAIR, f"{todo_id} is stranded", request.todo, "loopx recover")
+    if request.todo.is_work and not readiness.obstacle(state, request.todo, request.agent):
         command = f"loopx claim {todo_id} --agent {name}"
         return Answer(
-            Decision.MONITOR, f"the monitor of {todo_id} is due", call.todo, command, claims=True
+            Decision.MONITOR, f"the monitor of {todo_id} is due", request.todo, command, claims=True
         )
     command = f"loopx monitor poll {todo_id} --agent {name} --result RESULT"
     reason = (
         "a monitor is due: read it with loopx todo show, check, and report changed or unchanged"
     )
-    return Answer(Decision.MONITOR, reason, call.todo, command)
+    return Answer(Decision.MONITOR, reason, request.todo, command)
 
 
 def _no(
@@ -140,11 +149,16 @@ def _before_a_person(
     state: State, agent: Agent, goal_ids: set[str] | None
 ) -> Iterator[tuple[Todo, Reason]]:
     """At most one todo of this agent's, or anyone's, that only a person's decision holds back."""
-    stands = [Stand.GATED, Stand.DEAD_END, Stand.BLOCKED_ON_PERSON, Stand.PERSON_REVIEW]
-    for lane in ready_queue.lanes(state, stands, agent, goal_ids):
-        stop = ready_queue.stopped(state, lane, agent)
+    queue_states = [
+        QueueState.GATED,
+        QueueState.DEAD_END,
+        QueueState.BLOCKED_ON_PERSON,
+        QueueState.PERSON_REVIEW,
+    ]
+    for partition in ready_queue.partitions(state, queue_states, agent, goal_ids):
+        stop = ready_queue.obstacle(state, partition, agent)
         if not stop or stop.code == "capability":
-            todo = state.need(Todo, lane.head.todo_id)
+            todo = state.require(Todo, partition.head.todo_id)
             reasons = (
                 readiness.unmet(state, todo)
                 if not (todo.route or todo.reviewer)
@@ -152,7 +166,7 @@ def _before_a_person(
             )
             yield todo, next(reasons)._replace(code="decision")
             return
-    for gate in state.find(Todo, "key IN (SELECT key FROM queue WHERE stand = 'gate')"):
+    for gate in state.find(Todo, "key IN (SELECT key FROM queue WHERE queue_state = 'gate')"):
         if _concerns(state, gate, agent, goal_ids):
             hint = f"loopx gate approve {gate.todo_id}"
             yield gate, Reason("gate", "a person has to answer", hint)

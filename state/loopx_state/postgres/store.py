@@ -21,7 +21,7 @@ from loopx_state.postgres.connection import Connection, Lost, NoTables
 from loopx_state.postgres.tables import Tables
 from loopx_state.schema import Schema
 from loopx_state.session import Draft
-from loopx_state.store import LOCK_TIMEOUT, Clock, Level, Store
+from loopx_state.store import LOCK_TIMEOUT, Clock, CurrentIndex, Store
 
 PATIENCE = 15.0
 """The seconds for which a client that has stopped can keep the others waiting."""
@@ -68,9 +68,9 @@ class PostgresStore(Store):
         self._levelled = float("-inf")
 
     def exists(self) -> bool:
-        return self.mark() > 0
+        return self.version() > 0
 
-    def mark(self) -> int:
+    def version(self) -> int:
         try:
             return self._ask_tip().number
         except NoTables:
@@ -103,7 +103,7 @@ class PostgresStore(Store):
     def _fill(self, entries: Iterator[Entry], blobs: Iterator[tuple[str, bytes]]) -> None:
         self._journal.fill(entries, blobs)
 
-    def _land(self, after: Head, entry: Entry, blobs: Mapping[str, bytes]) -> None:
+    def _append(self, after: Head, entry: Entry, blobs: Mapping[str, bytes]) -> None:
         """Only the answer may have been lost. Whoever gets the lock next can tell."""
         try:
             self._journal.append(entry, blobs)
@@ -117,24 +117,24 @@ class PostgresStore(Store):
                 raise Lost(f"{lost}. The commit may or may not have been made", hint) from None
             raise Lost(f"{lost}. Nothing was written") from None
 
-    def _level_for_reading(self) -> Level:
+    def _index_for_reading(self) -> CurrentIndex:
         if self._ask_tip().steps < len(migrations.STEPS):
             with self._founding():
                 self._connection.ask("COMMIT")
-        return self._level("BEGIN", self._lock_timeout)
+        return self._current_index("BEGIN", self._lock_timeout)
 
-    def _level_for_writing(self) -> Level:
+    def _index_for_writing(self) -> CurrentIndex:
         timeout = self._patience / 3  # all hosts wait meanwhile
         if not self._tip.number % _CHECKPOINT_EVERY:
             # SQLite's own checkpoint follows a commit, when the next writer is under way already.
             # Under steady load it would never catch up, and the log would grow without end.
-            index, _ = self._level("BEGIN", timeout)
+            index, _ = self._current_index("BEGIN", timeout)
             with suppress(*UNUSABLE):
                 index.db.rollback()
                 index.db.execute("PRAGMA wal_checkpoint")
-        return self._level("BEGIN IMMEDIATE", timeout)
+        return self._current_index("BEGIN IMMEDIATE", timeout)
 
-    def _level(self, begin: str, timeout: float) -> Level:
+    def _current_index(self, begin: str, timeout: float) -> CurrentIndex:
         """`timeout` is for another process that is rebuilding the index."""
         seen = self._cache.inode()
         level = self._shared(begin)
@@ -148,7 +148,7 @@ class PostgresStore(Store):
         self._levelled = time.monotonic()
         return level or _begun(self._cache.in_memory(), begin)
 
-    def _shared(self, begin: str) -> Level | None:
+    def _shared(self, begin: str) -> CurrentIndex | None:
         """This host's index. None if it is unusable, or a process that has stopped holds it."""
         deadline, line = time.monotonic() + self._patience / 3, self._tip.line
         while True:
@@ -195,6 +195,6 @@ class PostgresStore(Store):
         return self._journal.quarantined()
 
 
-def _begun(index: Index, begin: str) -> Level:
+def _begun(index: Index, begin: str) -> CurrentIndex:
     index.db.execute(begin)
     return index, index.head()

@@ -52,7 +52,7 @@ def test_with_real_processes_one_adoption_and_then_a_person(loopx, start_process
 
 @pytest.mark.parametrize("first", SET_OFF_BY)
 @pytest.mark.parametrize("second", SET_OFF_BY)
-def test_the_ladder_is_the_same_whatever_sets_it_off(loopx, first, second):
+def test_recovery_is_the_same_whatever_sets_it_off(loopx, first, second):
     loopx.add("t")
     SET_OFF_BY[first](loopx, loopx.claim("t"))
     assert loopx.wakes() == ({} if first == "claim" else {"t": ["continuation"]})

@@ -86,13 +86,13 @@ def test_a_live_process_keeps_its_lock_and_a_dead_one_loses_it_at_once(loopx, ch
 
 def test_what_proves_a_process_gone(child):
     process = processes.identify(child.pid)
-    assert processes.look_at(process) is Life.ALIVE
-    assert processes.look_at(replace(process, started=process.started - 1)) is Life.GONE
-    assert processes.look_at(replace(process, boot="an earlier boot")) is Life.GONE
+    assert processes.probe(process) is Life.ALIVE
+    assert processes.probe(replace(process, started=process.started - 1)) is Life.GONE
+    assert processes.probe(replace(process, boot="an earlier boot")) is Life.GONE
     child.kill(), child.wait()
-    assert processes.look_at(process) is Life.GONE
-    assert processes.look_at(replace(process, host="elsewhere")) is Life.UNKNOWN
-    assert processes.look_at(replace(process, namespace="pid:[1]")) is Life.UNKNOWN
+    assert processes.probe(process) is Life.GONE
+    assert processes.probe(replace(process, host="elsewhere")) is Life.UNKNOWN
+    assert processes.probe(replace(process, namespace="pid:[1]")) is Life.UNKNOWN
 
 
 def test_a_pid_that_names_no_process_is_bad_input(loopx, child):

@@ -14,9 +14,9 @@ from loopx.kernel.model.records.attention import (
 )
 from loopx.kernel.model.records.base import Record, Value, record
 from loopx.kernel.model.records.messages import (
-    Delivery,
     Extension,
     Message,
+    MessageState,
     Note,
     NoteKind,
     ProviderKind,
@@ -56,7 +56,6 @@ __all__ = [
     "Budget",
     "Decision",
     "Decomposition",
-    "Delivery",
     "Doubt",
     "Event",
     "Extension",
@@ -66,6 +65,7 @@ __all__ = [
     "Imported",
     "Lease",
     "Message",
+    "MessageState",
     "Mode",
     "Monitor",
     "NoFollowup",

@@ -61,7 +61,7 @@ class Extension(Record):
     quiet_until: datetime | None = None
 
 
-class Delivery(StrEnum):
+class MessageState(StrEnum):
     QUEUED = auto()
     SENT_UNVERIFIED = auto()
     DELIVERED = auto()
@@ -79,7 +79,7 @@ class Message(Record):
     created_at: datetime
     next_at: datetime | None = None
     """When there is something more to do about it."""
-    state: Delivery = Delivery.QUEUED
+    state: MessageState = MessageState.QUEUED
     need: str | None = None
     """The key of what it asks a person, if it does."""
     attempts: int = 0

@@ -87,7 +87,7 @@ class Todo(Record):
 
     # Recovery
     lost_run: str | None = None
-    """The run that ended while holding it, until the ladder has dealt with that."""
+    """The run that ended while holding it, until the retry rule has dealt with that."""
     was_lost: bool = False
     """It has had its one continuation."""
     idle_releases: int | None = None
@@ -152,12 +152,12 @@ class Todo(Record):
         return self.status not in FINISHED
 
     @property
-    def satisfies(self) -> bool:
+    def unblocks_dependants(self) -> bool:
         """Whether what waits for it may go on."""
         return self.status is Status.DONE and not self.finalize_pending
 
-    def forgiven(self) -> "Todo":
-        """With its losses forgotten, so that the recovery ladder starts from the bottom."""
+    def with_retries_reset(self) -> "Todo":
+        """With its losses forgotten, so that it gets its one retry again."""
         return replace(self, was_lost=False, idle_releases=None)
 
     def executed_by(self, label: str) -> "Todo":
