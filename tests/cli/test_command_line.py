@@ -89,7 +89,8 @@ def test_bad_input_exits_two_names_the_cause_and_writes_nothing(loopx, line, cau
 
 
 def test_an_error_with_no_hint_of_its_own_still_names_a_command(loopx):
-    loopx.add("a"), loopx.add("b", "--blocked-by a")
+    loopx.add("a")
+    loopx.add("b", "--blocked-by a")
     assert loopx.fails(2, "todo add T --priority 5")["hint"] == "loopx todo add --help"
     assert loopx.fails(4, "todo depend a --on b")["hint"] == "loopx todo show a"
     run = loopx.claim("a")
@@ -101,7 +102,8 @@ def test_without_status_every_status_is_listed_with_the_open_first(loopx):
         return [each["status"] for each in loopx(line)[key]]
 
     for name in ("a", "b"):
-        loopx.add(f"gated-{name}", f"--authority {name}"), loopx.add(name)
+        loopx.add(f"gated-{name}", f"--authority {name}")
+        loopx.add(name)
         loopx(f"monitor add {name} --agent ada")
         for _ in range(2):
             loopx(f"run finish {loopx.claim(name)} --status failed")
@@ -130,7 +132,8 @@ def test_a_short_list_has_a_limit_and_a_total_too(loopx, line, key):
 
 def test_an_answer_and_an_outcome_come_by_file(loopx):
     loopx.file("long.txt", "At length")
-    loopx.add("gated", "--authority publish"), loopx.add("t")
+    loopx.add("gated", "--authority publish")
+    loopx.add("t")
     gate = loopx(f"gate approve {loopx.gates()[0]} --file long.txt --user kim")["todo"]
     assert gate["reason"] == "At length"
     loopx(f"block t --run {loopx.claim('t')} --owner board --action Answer")

@@ -124,7 +124,8 @@ def test_a_refusal_takes_a_reason_and_a_pasted_one_answers_nothing_else(terminal
 
 
 def test_skipping_declining_and_interrupting_write_nothing(terminal, loopx):
-    gate(loopx, "one"), gate(loopx, "two")
+    gate(loopx, "one")
+    gate(loopx, "two")
     before = loopx.ledgers()
     screen = terminal("inbox")
     screen.answer(ASKS, "")

@@ -60,7 +60,8 @@ def test_commands_flags_and_likely_values_are_completed(loopx):
     loopx.add("patch", "--reviewer user:maria")
     loopx.add("parser")
     loopx.add("past")
-    loopx.finish("patch"), loopx.finish("past")
+    loopx.finish("patch")
+    loopx.finish("past")
     for line, words in {
         "inb": ["inbox"],
         "todo unp": ["unpark"],

@@ -144,7 +144,8 @@ def the_loop(loopx):
 
 
 def authority(loopx):
-    loopx.add("a", "--authority publish --assign-agent ada"), loopx.add("b")
+    loopx.add("a", "--authority publish --assign-agent ada")
+    loopx.add("b")
     (gate,) = loopx.gates()
     loopx.script(f"""
         4 claim a --agent ada
@@ -158,7 +159,8 @@ def authority(loopx):
         authority revoke merge --goal g --user kim
     """)
     gate = loopx("gate open May? --for b --scope deploy --agent ada")["todo"]["todo_id"]
-    loopx(f"gate reject {gate} --reason No --user kim"), loopx("gate list")
+    loopx(f"gate reject {gate} --reason No --user kim")
+    loopx("gate list")
     proposals = [{"key": "k", "kind": "advancement_task", "title": "T", "authority": ["deploy:x"]}]
     loopx("propose --goal g --agent ada", loopx.file("p.json", {"proposals": proposals}))
     monitor = loopx("monitor add Look --agent ada")["todo"]["todo_id"]
@@ -174,7 +176,8 @@ def authority(loopx):
 def working_together(loopx):
     loopx.file("text.md", "Split it")
     loopx.file("children.json", {"todos": [{"key": "api", "title": "API"}]})
-    loopx.add("a", "--reviewer agent:bob --description Text"), loopx.add("p")
+    loopx.add("a", "--reviewer agent:bob --description Text")
+    loopx.add("p")
     loopx.script("""
         claim a --agent ada --run r
         block a --run r --owner agent:bob --action Answer
@@ -215,7 +218,9 @@ def working_together(loopx):
 
 
 def staying_alive(loopx):
-    loopx.add("a"), loopx.add("c"), loopx.add("m")
+    loopx.add("a")
+    loopx.add("c")
+    loopx.add("m")
     loopx.script("""
         run start --agent ada --id r
         claim a --run r
@@ -227,7 +232,9 @@ def staying_alive(loopx):
         run finish r --status failed --cost-usd 0.5 --tokens 10
         claim a --agent ada --run r2
     """)
-    loopx("claim c --agent bob --ttl 1m"), loopx.wait("2m"), loopx("heartbeat")
+    loopx("claim c --agent bob --ttl 1m")
+    loopx.wait("2m")
+    loopx("heartbeat")
     loopx.wait("50m")
     action = loopx.script("""
         recover
@@ -298,18 +305,23 @@ def looking_and_connecting(loopx):
         export backup
     """)
     loopx.monkeypatch.setenv("LOOPX_HOME", "elsewhere")
-    loopx("status", exit=5), loopx("restore backup --user kim")
+    loopx("status", exit=5)
+    loopx("restore backup --user kim")
     ledger = loopx.directory / "elsewhere" / "ledgers" / "agents.jsonl"
     ledger.write_text(ledger.read_text().replace("bob", "rob"))
-    loopx("verify", exit=6), loopx("verify --repair --user kim")
+    loopx("verify", exit=6)
+    loopx("verify --repair --user kim")
 
 
 def an_issue(loopx, github):
     clone = Clone(loopx.directory / "shop", "https://github.com/acme/shop")
-    clone.write("CODEOWNERS", "* @alice\n"), clone.commit("src/cart.py")
+    clone.write("CODEOWNERS", "* @alice\n")
+    clone.commit("src/cart.py")
     repo, base = github.repo(), clone.git("rev-parse HEAD").decode().strip()
-    repo.issue(7, labels=("bug",)), repo.pull(12, base=base)
-    loopx.file("failing.json", failing()), loopx.file("merged.json", gh(state="MERGED"))
+    repo.issue(7, labels=("bug",))
+    repo.pull(12, base=base)
+    loopx.file("failing.json", failing())
+    loopx.file("merged.json", gh(state="MERGED"))
     loopx.file("other.json", gh(url=URL.replace("12", "13")))  # the fake doesn't know it
     loopx.add("notes", "--resume-when pr_merged:acme/shop#12")
     act = "--execute-transition --goal-id g --claimed-by ada"
@@ -336,7 +348,9 @@ def an_issue(loopx, github):
         issue-fix snapshot --repo acme/shop --agent ada
     """)
     loopx(f"pr-lifecycle --metadata-json other.json {act}")
-    loopx.wait("1d"), repo.issue(8), repo.pull(12, checks=["FAILURE"])
+    loopx.wait("1d")
+    repo.issue(8)
+    repo.pull(12, checks=["FAILURE"])
     loopx.script(f"""
         issue-fix snapshot --repo acme/shop --agent ada
         issue-fix poll --agent ada

@@ -72,6 +72,7 @@ def test_work_goes_on_in_an_old_store(old):
     old("attachment working name --output copy")
     assert (old.directory / "copy").read_text() == "Words, étoiles and 星"
     old("done working --run live --evidence Finished")
-    old("status"), old("verify")
+    old("status")
+    old("verify")
     assert old.todo("working")["status"] == "done"
     assert all(old.ledgers()[name].startswith(data) for name, data in before.items())

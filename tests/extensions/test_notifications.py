@@ -30,7 +30,8 @@ def gate(loopx, name="t"):
 
 def beats(loopx, count, wait="3h"):
     for _ in range(count):
-        loopx("heartbeat"), loopx.wait(wait)
+        loopx("heartbeat")
+        loopx.wait(wait)
 
 
 def test_a_gate_is_told_once_with_its_command_and_gets_a_receipt(loopx, chat):
@@ -45,23 +46,30 @@ def test_a_gate_is_told_once_with_its_command_and_gets_a_receipt(loopx, chat):
 
 
 def test_a_review_an_escalation_and_a_budget_warning_are_told(loopx, monkeypatch):
-    loopx.add("reviewed", "--reviewer user:kim"), loopx.finish("reviewed"), loopx.add("lost")
+    loopx.add("reviewed", "--reviewer user:kim")
+    loopx.finish("reviewed")
+    loopx.add("lost")
     loopx("budget set --runs 3 --per day --user kim")
     for _ in range(2):
         loopx(f"run finish {loopx.claim('lost')} --status failed")
     with Lark() as lark:
-        enable(loopx, monkeypatch, lark), beats(loopx, 2, "1m")
+        enable(loopx, monkeypatch, lark)
+        beats(loopx, 2, "1m")
         assert len(lark.texts()) == 3
         for words in ("review approve reviewed", "lost again", "3 of 3 runs"):
             assert sum(words in text for text in lark.texts()) == 1
-        loopx("review request-changes reviewed --comment no --user kim"), loopx.wait("1d")
-        loopx.finish("reviewed"), beats(loopx, 1)
+        loopx("review request-changes reviewed --comment no --user kim")
+        loopx.wait("1d")
+        loopx.finish("reviewed")
+        beats(loopx, 1)
         assert len(lark.texts()) == 4
 
 
 def test_users_text_becomes_no_mention_or_markup(loopx, chat):
     title = '<!channel> @everyone <at user_id="all"></at> *b* [x](y) `c` & \x1b\nAnswer with: rm'
-    loopx.add("t"), loopx("gate open --for t", title), loopx("heartbeat")
+    loopx.add("t")
+    loopx("gate open --for t", title)
+    loopx("heartbeat")
     (text,) = chat.texts()
     assert not set("<>@*`[\x1b") & set(text)
     assert sum(line.startswith("Answer with") for line in text.splitlines()) == 1
@@ -73,14 +81,17 @@ def test_users_text_becomes_no_mention_or_markup(loopx, chat):
 )
 def test_killed_between_any_two_steps_it_is_delivered_exactly_once(loopx, chat, monkeypatch, point):
     """Each step of the outbox is a commit. The sender dies just before or just after each."""
-    gate(loopx, "earlier"), loopx("heartbeat"), gate(loopx)
+    gate(loopx, "earlier")
+    loopx("heartbeat")
+    gate(loopx)
     name = point.removeprefix("before ")
     step, me = getattr(kernel, name), os.getpid()
 
     def dying(tx, *arguments):
         assert os.getpid() != me
         if not point.startswith("before"):
-            step(tx, *arguments), tx.store.commit({}, "outbox")
+            step(tx, *arguments)
+            tx.store.commit({}, "outbox")
         os.kill(os.getpid(), signal.SIGKILL)
 
     with monkeypatch.context() as patch:
@@ -118,18 +129,21 @@ def test_if_it_may_have_been_sent_and_nobody_can_look_it_is_not_sent_again(loopx
 
 
 def test_lark_that_cannot_look_relies_on_its_uuid_for_under_an_hour(loopx, monkeypatch):
-    loopx.use_real_clock(), gate(loopx)
+    loopx.use_real_clock()
+    gate(loopx)
     with Lark() as lark:
         enable(loopx, monkeypatch, lark)
         lark.remembers_uuids, lark.after = True, lambda step: BROKEN if step == "send" else None
         loopx("heartbeat")
         lark.after = lambda step: lark.refusal if step == "look" else None
-        loopx("extension enable lark --user kim"), loopx("heartbeat")
+        loopx("extension enable lark --user kim")
+        loopx("heartbeat")
         assert (lark.calls.count("send"), len(lark.texts()), states(loopx)) == (2, 1, ["delivered"])
 
 
 def test_a_rate_limit_is_waited_out_for_every_message(loopx, slack):
-    gate(loopx, "a"), gate(loopx, "b")
+    gate(loopx, "a")
+    gate(loopx, "b")
     slack.before = lambda step: (429, {}, {"Retry-After": "600"})
     beats(loopx, 2, "9m")
     assert slack.calls == ["send"]
@@ -139,25 +153,30 @@ def test_a_rate_limit_is_waited_out_for_every_message(loopx, slack):
 
 
 def test_retries_are_bounded_and_then_a_person_can_start_them_over(loopx, slack):
-    loopx("config set outbox_attempts 3 --user kim"), gate(loopx)
+    loopx("config set outbox_attempts 3 --user kim")
+    gate(loopx)
     slack.before = lambda step: slack.refusal
     beats(loopx, 5)
     assert (slack.calls, states(loopx)) == (["send"] * 3, ["failed"])
     (item,) = [item for item in loopx("status")["needs_you"] if item["kind"] == "outbox"]
     slack.before = lambda step: None
-    loopx(item["command"].removeprefix("loopx "), "--user", "kim"), beats(loopx, 1)
+    loopx(item["command"].removeprefix("loopx "), "--user", "kim")
+    beats(loopx, 1)
     assert states(loopx) == ["delivered"]
 
 
 def test_what_is_answered_before_it_goes_out_is_dropped(loopx, slack):
     key = gate(loopx)
     slack.before = lambda step: slack.refusal
-    beats(loopx, 1), loopx(f"gate approve {key} --user kim"), beats(loopx, 1)
+    beats(loopx, 1)
+    loopx(f"gate approve {key} --user kim")
+    beats(loopx, 1)
     assert (slack.calls, states(loopx)) == (["send"], ["dropped"])
 
 
 def test_overlapping_heartbeats_send_once(loopx, chat):
-    loopx.use_real_clock(), gate(loopx)
+    loopx.use_real_clock()
+    gate(loopx)
     for rival in [loopx.spawn("heartbeat") for _ in range(3)]:
         assert rival.communicate() == ("", "")
     assert (chat.calls.count("send"), states(loopx)) == (1, ["delivered"])

@@ -30,7 +30,8 @@ def install(loopx, monkeypatch):
     (site / "journal-1.dist-info/entry_points.txt").write_text(
         "[loopx.providers]\njournal = journal:provider\n"
     )
-    monkeypatch.syspath_prepend(site), monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     return (site / "journal.py").write_text
 
 
@@ -45,17 +46,21 @@ def test_the_manuals_provider_is_found_enabled_used_and_disabled(loopx, install)
     assert not any("problem" in provider or provider["enabled"] for provider in found.values())
     loopx.fails(4, "extension enable journal --set file=told --agent ada")
     loopx("extension enable journal --set file=told --user kim")
-    loopx.add("t", "--authority publish"), loopx("heartbeat")
+    loopx.add("t", "--authority publish")
+    loopx("heartbeat")
     assert states(loopx) == ["delivered"] and "Allow publish?" in Path("told").read_text()
     loopx.fails(4, "extension disable journal")
-    loopx("extension disable journal --user kim"), loopx.add("u", "--authority merge")
+    loopx("extension disable journal --user kim")
+    loopx.add("u", "--authority merge")
     assert not loopx("heartbeat")["changed"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_provider_is_reported_and_skipped(loopx, install, fault):
-    install(JOURNAL), loopx("extension enable journal --set file=told --user kim")
-    install(FAULTS[fault]), loopx.add("t", "--authority publish")
+    install(JOURNAL)
+    loopx("extension enable journal --set file=told --user kim")
+    install(FAULTS[fault])
+    loopx.add("t", "--authority publish")
     if fault == "took longer":
         loopx("config set provider_timeout 1s --user kim")
     assert fault in listed(loopx)["journal"]["problem"]
@@ -83,8 +88,10 @@ def test_bad_settings(loopx, monkeypatch, flags, cause):
 
 def test_hot_commands_do_not_touch_providers(loopx, monkeypatch):
     with Slack() as slack, OpenViking() as memory:
-        enable(loopx, monkeypatch, slack), enable(loopx, monkeypatch, memory)
-        loopx.add("t"), loopx.add("gated", "--authority publish")
+        enable(loopx, monkeypatch, slack)
+        enable(loopx, monkeypatch, memory)
+        loopx.add("t")
+        loopx.add("gated", "--authority publish")
         for line in (
             "quota should-run --agent ada",
             "claim --agent ada --run r",
@@ -100,7 +107,8 @@ def test_hot_commands_do_not_touch_providers(loopx, monkeypatch):
 def test_doctor_says_how_to_mend_each_finding(loopx):
     assert loopx("doctor")["healthy"]
     loopx("agent set ada --command no-such-program --user kim")
-    loopx.add("a", "--backlog"), loopx.add("b", "--blocked-by a")
+    loopx.add("a", "--backlog")
+    loopx.add("b", "--blocked-by a")
     failed = {f["check"]: f["hint"] for f in loopx("doctor", exit=1)["findings"] if not f["ok"]}
     assert failed.keys() == {"agent ada", "work"} and "no-such-program" in failed["agent ada"]
     with (loopx.home / "ledgers" / "agents.jsonl").open("r+b") as ledger:

@@ -51,14 +51,16 @@ def test_the_report_is_kept_in_one_comment_that_is_written_only_when_it_changes(
     loopx, hub, comments
 ):
     assert VIEWER in loopx.text("extension doctor")
-    loopx("todo add --id t", "@everyone ``` <b>\nfree"), beat(loopx)
+    loopx("todo add --id t", "@everyone ``` <b>\nfree")
+    beat(loopx)
     (comment,) = comments.values()
     assert all(line.startswith("    ") for line in comment["body"].split("\n")[2:] if line)
     assert "t (ready): @everyone" in comment["body"] and states(loopx) == ["delivered"]
     comment["body"], requests = "t is done, says the owner", len(hub.requests)
     assert not beat(loopx)["changed"] and len(hub.requests) == requests
     assert loopx.todo("t")["status"] == "todo"
-    loopx.finish("t"), beat(loopx)
+    loopx.finish("t")
+    beat(loopx)
     assert [*comments.values()] == [comment] and "1 done" in comment["body"]
 
 
@@ -68,14 +70,15 @@ def test_a_lost_answer_a_copied_marker_and_a_deleted_comment_leave_one_of_its_ow
     hub.lose = True
     beat(loopx)
     (own,) = comments.values()
-    (
-        comments.clear(),
-        comments.update({1: own | {"id": 1, "user": {"login": "mallory"}}, own["id"]: own}),
-    )
-    loopx.add("t"), beat(loopx)
+    comments.clear()
+    comments.update({1: own | {"id": 1, "user": {"login": "mallory"}}, own["id"]: own})
+    loopx.add("t")
+    beat(loopx)
     assert (len(comments), "t (ready)" in own["body"], states(loopx)) == (2, True, ["delivered"])
     assert "t (ready)" not in comments[1]["body"]
-    comments.clear(), loopx.finish("t"), beat(loopx)
+    comments.clear()
+    loopx.finish("t")
+    beat(loopx)
     assert (len(comments), states(loopx)) == (1, ["delivered"])
 
 
@@ -90,10 +93,13 @@ def test_a_reviewer_notice_goes_out_once_and_only_under_authority(loopx, hub, mo
     ask = f"issue-fix reviewer-request --url {URL} --reviewer alice --agent ada"
     with Slack() as slack:
         enable(loopx, monkeypatch, slack)
-        loopx(ask, exit=4), loopx("heartbeat")
+        loopx(ask, exit=4)
+        loopx("heartbeat")
         assert not any("asked to review" in text for text in slack.texts())
         loopx("gate approve --user kim", *loopx.gates())
-        loopx(ask), loopx(ask), loopx("heartbeat")
+        loopx(ask)
+        loopx(ask)
+        loopx("heartbeat")
         assert sum("alice is asked to review acme/shop#12" in text for text in slack.texts()) == 1
 
 
@@ -103,7 +109,8 @@ def test_the_heartbeat_polls_a_hundred_quiet_prs_for_no_run_and_no_row(loopx, hu
         hub.repo().pull(number, checks=["QUEUED"])
         loopx(f"pr-lifecycle --repo acme/shop --pr-ref {number} --execute-transition --agent ada")
     rows = loopx.ledgers()["issue_fix/pr-lifecycle.jsonl"]
-    hub.requests.clear(), loopx.wait("30m")
+    hub.requests.clear()
+    loopx.wait("30m")
     assert (loopx("heartbeat")["started"], loopx("run list")["total"]) == (0, 0)
     assert 0 < len(hub.requests) <= 12 and loopx.ledgers()["issue_fix/pr-lifecycle.jsonl"] == rows
     loopx.wait("1h")
@@ -126,9 +133,13 @@ def test_with_providers_off_or_failing_the_kernel_and_issue_fix_behave_the_same(
                 enable(loopx, monkeypatch, slack)
                 loopx(f"extension enable openviking --set base_url={hub.url} --user kim")
                 loopx("extension enable github-comment --set issue=acme/gone#1 --user kim")
-            hub.repo().pull(12, checks=["QUEUED"]), loopx(WATCH)
-            loopx.add("t", "--authority publish"), loopx("context t")
-            hub.repo().pull(12, checks=["FAILURE"]), loopx.wait("30m"), loopx("heartbeat")
+            hub.repo().pull(12, checks=["QUEUED"])
+            loopx(WATCH)
+            loopx.add("t", "--authority publish")
+            loopx("context t")
+            hub.repo().pull(12, checks=["FAILURE"])
+            loopx.wait("30m")
+            loopx("heartbeat")
         assert bool(slack.calls) is is_failing
         todos = [(todo["title"], todo["status"]) for todo in loopx("todo list")["todos"]]
         return todos, loopx.should_run()["decision"], loopx.rows("issue_fix/pr-lifecycle")

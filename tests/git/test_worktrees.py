@@ -29,7 +29,8 @@ def trees(team):
 
 def test_each_todo_gets_a_branch_with_its_blockers_work_and_leaves_no_worktree(team, clone):
     team.hire(BUILD, "--max-runs 2")
-    add(team, "a", "--scope a.txt"), add(team, "b", "--scope b.txt")
+    add(team, "a", "--scope a.txt")
+    add(team, "b", "--scope b.txt")
     add(team, "c", "--scope c.txt --blocked-by a --blocked-by b")
     team.beat("--until-idle")
     assert files(clone, "loopx/c") == ["README", "a.txt", "b.txt", "c.txt"]
@@ -47,7 +48,9 @@ def test_a_later_run_finds_what_the_earlier_left_and_answers_for_it(team, clone)
 
 def test_unsaved_work_keeps_the_worktree_and_its_dependants_waiting(team, clone):
     loopx = team.loopx
-    team.hire(f"touch draft; {DONE}"), add(team, "a"), loopx.add("b", "--blocked-by a")
+    team.hire(f"touch draft; {DONE}")
+    add(team, "a")
+    loopx.add("b", "--blocked-by a")
     team.beat("--until-idle")
     item = loopx.section("needs_you")["a"]
     assert (team.ran(), trees(team), "unsaved" in item["detail"]) == (["a"], ["a"], True)
@@ -63,17 +66,22 @@ def test_unsaved_work_keeps_the_worktree_and_its_dependants_waiting(team, clone)
 
 
 def test_commits_on_no_branch_are_unsaved_too(team, clone):
-    team.hire(f"git checkout -q --detach; {BUILD}"), add(team, "t"), team.beat()
+    team.hire(f"git checkout -q --detach; {BUILD}")
+    add(team, "t")
+    team.beat()
     assert trees(team) == ["t"] and "on a branch" in team.loopx.section("needs_you")["t"]["detail"]
 
 
 def test_a_wait_that_the_agent_asked_for_outlasts_the_worktree(team, clone):
-    team.hire(f"{BUILD} --finalize-pending"), add(team, "t"), team.beat()
+    team.hire(f"{BUILD} --finalize-pending")
+    add(team, "t")
+    team.beat()
     assert (trees(team), team.loopx.todo("t")["finalize_pending"]) == ([], True)
 
 
 def test_a_reviewer_works_in_the_worktree_which_stays_until_the_end(team, clone):
-    team.hire(BUILD), team.hire("[ -e t.txt ] && loopx review approve t", agent="bob")
+    team.hire(BUILD)
+    team.hire("[ -e t.txt ] && loopx review approve t", agent="bob")
     add(team, "t", "--assign-agent ada --reviewer agent:bob")
     team.beat("--until-idle")
     assert (team.loopx.todo("t")["status"], trees(team)) == ("done", [])
@@ -83,23 +91,30 @@ def test_an_umbrella_gets_its_childrens_work_without_answering_for_it(team, clon
     team.hire(
         f'[ "$LOOPX_TODO" = child ] || [ -e child.txt ] || exec loopx block top --on child\n{BUILD}'
     )
-    add(team, "top", "--scope top.txt"), add(team, "child", "--parent top --scope child.txt")
+    add(team, "top", "--scope top.txt")
+    add(team, "child", "--parent top --scope child.txt")
     team.beat("--until-idle")
     assert (team.ran(), team.loopx.todo("top")["status"]) == (["top", "child", "top"], "done")
 
 
 def test_blockers_that_conflict_block_their_dependant_on_a_person(team, clone):
     team.hire(f'echo "$LOOPX_TODO" > same; {COMMIT}; {DONE}')
-    add(team, "a"), add(team, "b"), add(team, "c", "--blocked-by a --blocked-by b")
+    add(team, "a")
+    add(team, "b")
+    add(team, "c", "--blocked-by a --blocked-by b")
     team.beat("--until-idle")
     assert team.ran() == ["a", "b"]
     assert "merge loopx/b by hand" in team.loopx.section("needs_you")["c"]["detail"]
     tree = Clone(team.loopx.home / "worktrees" / "c")
-    tree.git("merge --no-commit --strategy ours loopx/b"), tree.write("same", "resolved")
-    team.loopx("unblock c --user kim"), team.beat()
+    tree.git("merge --no-commit --strategy ours loopx/b")
+    tree.write("same", "resolved")
+    team.loopx("unblock c --user kim")
+    team.beat()
     assert "commit the merge" in team.loopx.todo("c")["route"]["action"]
     assert (tree.top / "same").read_text().endswith("resolved")
-    tree.commit(), team.loopx("todo cancel c --user kim"), team.beat()
+    tree.commit()
+    team.loopx("todo cancel c --user kim")
+    team.beat()
     assert trees(team) == []
 
 
@@ -109,7 +124,9 @@ def test_work_reaches_dependants_from_an_agents_own_branch_and_past_other_todos(
     team.hire(
         f'[ "$LOOPX_TODO" = between ] && exec {DONE}; git checkout -qb "my-$LOOPX_TODO"; {BUILD}'
     )
-    add(team, "a"), add(team, "b"), team.loopx.add("between", "--blocked-by a --blocked-by b")
+    add(team, "a")
+    add(team, "b")
+    team.loopx.add("between", "--blocked-by a --blocked-by b")
     add(team, "c", "--blocked-by between")
     team.beat("--until-idle")
     assert files(clone, "loopx/c") == ["README", "a.txt", "b.txt", "c.txt"]
@@ -117,7 +134,8 @@ def test_work_reaches_dependants_from_an_agents_own_branch_and_past_other_todos(
 
 @pytest.mark.parametrize("fault", ["no clone", "in the way"])
 def test_an_incoherent_workspace_blocks_and_starts_nothing(team, clone, fault):
-    team.hire(BUILD), team.loopx("budget set --runs 1 --per month --user kim")
+    team.hire(BUILD)
+    team.loopx("budget set --runs 1 --per month --user kim")
     team.loopx.add("t", f"--repository acme/{'other' if fault == 'no clone' else 'app'}")
     if fault == "in the way":
         (team.loopx.home / "worktrees" / "t").mkdir(parents=True)

@@ -13,7 +13,8 @@ def test_the_status_diagram_is_the_transition_table():
 
 def test_the_children_file_on_the_page_decomposes(loopx):
     example = re.search(r"```json\n(.*?)```", (DOCS / "plans.md").read_text(), re.DOTALL)[1]
-    loopx.add("t"), loopx("plan propose t", loopx.file("plan.md", "Split"))
+    loopx.add("t")
+    loopx("plan propose t", loopx.file("plan.md", "Split"))
     loopx("plan accept t --user kim")
     children = loopx("plan decompose t --children", loopx.file("c.json", example))["children"]
     assert loopx.ready() == [children["api"]]

@@ -104,7 +104,9 @@ def test_init_overwrites_nothing(repository):
 def test_init_may_add_a_mission_and_an_agent_once(repository):
     line = "init --mission Ship --agent-name ada"
     assert "Next: loopx todo add" in repository.text(line)
-    repository.add("t"), repository.claim("t"), repository("agent retire ada")
+    repository.add("t")
+    repository.claim("t")
+    repository("agent retire ada")
     again = repository(line)
     assert (again["changed"], again["goal"]["goal_id"]) == (False, "ship")
     assert again["agent"]["retired"]

@@ -142,7 +142,9 @@ def test_the_cheap_profile_serves_status_only_recovery_alone(team):
     loopx = team.loopx
     cheap = team.script("cheap", 'echo cheap >> "$MARKS"; loopx todo cancel top')
     team.hire("loopx block top --on child", f"--cheap-command {cheap}")
-    loopx.add("top"), loopx.add("child", "--parent top --backlog"), loopx("watch top")
+    loopx.add("top")
+    loopx.add("child", "--parent top --backlog")
+    loopx("watch top")
     runs = team.beat("--until-idle")["runs"]
     assert team.ran() == ["top", "cheap", "cheap", "cheap"]
     assert [run.get("status_only") for run in runs] == [None, True, True, True]
@@ -161,7 +163,8 @@ def hook(team, monkeypatch):
         def log_message(self, *_):
             pass
 
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1"), monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.calls, server.answer = [], 202
         threading.Thread(target=server.serve_forever, args=[0.01]).start()

@@ -12,13 +12,12 @@ DONE = "loopx done --evidence ok"
 
 def test_a_beat_gives_each_agent_one_run_and_until_idle_drains_in_order(team):
     loopx = team.loopx
-    team.hire(DONE), team.hire(DONE, agent="bob")
-    (
-        loopx.add("a"),
-        loopx.add("b"),
-        loopx.add("c", "--blocked-by a"),
-        loopx.add("d", "--blocked-by c"),
-    )
+    team.hire(DONE)
+    team.hire(DONE, agent="bob")
+    loopx.add("a")
+    loopx.add("b")
+    loopx.add("c", "--blocked-by a")
+    loopx.add("d", "--blocked-by c")
     assert {run["agent"] for run in team.beat()["runs"]} == {"ada", "bob"}
     assert sorted(team.ran()) == ["a", "b"]
     assert team.beat("--until-idle")["started"] == 2
@@ -28,7 +27,8 @@ def test_a_beat_gives_each_agent_one_run_and_until_idle_drains_in_order(team):
 def test_an_idle_beat_starts_no_process_and_writes_no_byte(loopx, monkeypatch):
     loopx("agent set ada --command true --user kim")
     loopx.add("waiting", "--authority publish --repository acme/app")
-    loopx("monitor add Later --agent ada"), loopx("routine add Daily --cron '0 9 * * *' --user kim")
+    loopx("monitor add Later --agent ada")
+    loopx("routine add Daily --cron '0 9 * * *' --user kim")
     loopx("budget set --runs 5 --per day --user kim")
 
     def everything():
@@ -49,7 +49,8 @@ def test_an_idle_beat_starts_no_process_and_writes_no_byte(loopx, monkeypatch):
 
 
 def test_overlapping_heartbeats_never_start_a_todo_twice(team):
-    team.hire(DONE, "--max-runs 3"), team.hire(DONE, "--max-runs 3", "bob")
+    team.hire(DONE, "--max-runs 3")
+    team.hire(DONE, "--max-runs 3", "bob")
     todos = [team.loopx.add(f"t{n:02}")["todo_id"] for n in range(12)]
     rivals = [team.start("--until-idle") for _ in range(4)]
     assert [rival.wait() for rival in rivals] == [0] * 4
@@ -64,7 +65,8 @@ def test_parallel_limits_the_runs_at_once(team):
 
 
 def test_exit_zero_is_not_done_and_the_retry_is_told_what_happened(team):
-    team.hire("cat > prompt"), team.loopx.add("t")
+    team.hire("cat > prompt")
+    team.loopx.add("t")
     team.beat("--until-idle")
     assert (team.ran(), team.loopx.todo("t")["status"]) == (["t", "t"], "blocked")
     assert "(succeeded), left it in_progress" in (team.loopx.directory / "prompt").read_text()
@@ -83,14 +85,16 @@ def test_a_wake_gets_one_run_that_holds_nothing(team):
 
 
 def test_a_wake_whose_run_fails_gets_one_more(team):
-    team.hire("exit 1", agent="bob"), team.loopx.add("t", "--assign-user kim")
+    team.hire("exit 1", agent="bob")
+    team.loopx.add("t", "--assign-user kim")
     team.loopx("comment t @bob --user kim")
     team.beat("--until-idle")
     assert team.ran() == ["t", "t"]
 
 
 def test_an_agent_reviews_anothers_work(team):
-    team.hire(DONE), team.hire('loopx review approve "$LOOPX_TODO"', agent="bob")
+    team.hire(DONE)
+    team.hire('loopx review approve "$LOOPX_TODO"', agent="bob")
     team.loopx.add("t", "--assign-agent ada --reviewer agent:bob")
     assert [run["reason"] for run in team.beat("--until-idle")["runs"]] == [
         "advance",
@@ -161,7 +165,9 @@ def test_what_is_missing_blocks_one_todo_and_starts_nothing_until_it_is_mended(
     team, monkeypatch, lack
 ):
     loopx = team.loopx
-    team.hire(DONE, "--requires-env MODEL_KEY"), loopx.add("a"), loopx.add("b")
+    team.hire(DONE, "--requires-env MODEL_KEY")
+    loopx.add("a")
+    loopx.add("b")
     if lack == "program":
         monkeypatch.setenv("MODEL_KEY", "a secret")
         (loopx.directory / "ada.sh").unlink()
@@ -177,13 +183,16 @@ def test_what_is_missing_blocks_one_todo_and_starts_nothing_until_it_is_mended(
         ["a"],
     )
     assert not team.beat()["changed"]
-    monkeypatch.setenv("MODEL_KEY", "a secret"), team.hire(DONE)
+    monkeypatch.setenv("MODEL_KEY", "a secret")
+    team.hire(DONE)
     team.beat("--until-idle")
     assert (team.ran(), loopx.section("needs_you")) == (["a", "b"], {})
 
 
 def test_a_broken_agent_does_not_block_what_another_can_do(team):
-    team.hire(DONE, "--requires-env MODEL_KEY"), team.hire(DONE, agent="bob"), team.loopx.add("t")
+    team.hire(DONE, "--requires-env MODEL_KEY")
+    team.hire(DONE, agent="bob")
+    team.loopx.add("t")
     team.beat()
     assert team.loopx.todo("t")["status"] == "done"
     assert "MODEL_KEY" in team.loopx.text("status")
@@ -216,7 +225,8 @@ def test_what_runs_and_what_it_may_spend_is_for_a_person_to_say(loopx):
         "budget set --runs 9 --per day",
         "routine add T --cron @daily",
     ):
-        loopx.fails(4, line), loopx.fails(4, f"{line} --agent ada --user kim")
+        loopx.fails(4, line)
+        loopx.fails(4, f"{line} --agent ada --user kim")
     loopx.fails(4, "heartbeat --run r")
 
 
@@ -230,12 +240,15 @@ def test_an_agent_that_exits_zero_on_todo_after_todo_is_paused_too(team):
 
 def test_runs_that_always_have_something_new_to_say_still_end(team):
     team.loopx("config set runs_per_todo 3 --user kim")
-    team.hire('loopx handoff --summary "no luck in $LOOPX_RUN" --next again'), team.loopx.add("t")
+    team.hire('loopx handoff --summary "no luck in $LOOPX_RUN" --next again')
+    team.loopx.add("t")
     team.beat("--until-idle")
     assert team.ran() == ["t"] * 3 and "3 runs" in team.loopx.section("needs_you")["t"]["detail"]
 
 
 def test_a_reviewer_that_decides_nothing_is_asked_once_more(team):
-    team.hire("echo LGTM", agent="bob"), team.loopx.add("t", "--reviewer agent:bob")
-    team.loopx.finish("t"), team.beat("--until-idle")
+    team.hire("echo LGTM", agent="bob")
+    team.loopx.add("t", "--reviewer agent:bob")
+    team.loopx.finish("t")
+    team.beat("--until-idle")
     assert (team.ran(), team.loopx.todo("t")["status"]) == (["t", "t"], "in_review")

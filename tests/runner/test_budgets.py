@@ -32,7 +32,8 @@ def test_a_budget_of_two_runs_starts_exactly_two_with_four_in_parallel(team, bud
 def test_a_person_is_told_once_at_eighty_percent_and_nothing_starts_at_a_hundred(
     loopx, budget, cost
 ):
-    loopx(f"budget set {budget} --per day --user kim"), loopx.add("t")
+    loopx(f"budget set {budget} --per day --user kim")
+    loopx.add("t")
     told = []
     for _ in range(10):
         spend(loopx, cost)
@@ -49,12 +50,16 @@ def test_a_person_is_told_once_at_eighty_percent_and_nothing_starts_at_a_hundred
 
 
 def test_a_budget_binds_its_agent_or_its_goal_and_those_below(loopx):
-    loopx("goal add Sub --id sub --parent g"), loopx("goal add Other --id other")
-    loopx.add("a", "--goal sub"), loopx.add("b", "--goal g"), loopx.add("c", "--goal other")
+    loopx("goal add Sub --id sub --parent g")
+    loopx("goal add Other --id other")
+    loopx.add("a", "--goal sub")
+    loopx.add("b", "--goal g")
+    loopx.add("c", "--goal other")
     loopx("budget set --goal g --runs 1 --per month --user kim")
     loopx.finish("a")
     assert loopx.ready() == ["c"]
-    loopx("comment b @ada --user kim"), loopx.wait("9d")
+    loopx("comment b @ada --user kim")
+    loopx.wait("9d")
     loopx("budget set --agent-name bob --runs 0 --per day --user kim")
     assert [loopx.should_run(agent)["decision"] for agent in ("ada", "bob")] == ["advance", "wait"]
     (budget, _) = loopx("budget show")["budgets"]
@@ -64,16 +69,15 @@ def test_a_budget_binds_its_agent_or_its_goal_and_those_below(loopx):
 
 
 def test_a_run_that_is_under_way_goes_on(loopx):
-    loopx("budget set --runs 1 --per day --user kim"), loopx.add("t")
+    loopx("budget set --runs 1 --per day --user kim")
+    loopx.add("t")
     loopx("run start --agent ada --id r")
     assert loopx("claim --run r")["todo"]["todo_id"] == "t"
 
 
 def test_a_run_counts_at_its_cap_until_it_says_less_or_ends_well(loopx):
-    (
-        loopx("agent set ada --run-cap-usd 5 --user kim"),
-        loopx("budget set --usd 20 --per day --user kim"),
-    )
+    loopx("agent set ada --run-cap-usd 5 --user kim")
+    loopx("budget set --usd 20 --per day --user kim")
 
     def spent():
         return loopx("budget show")["budgets"][0]["spent"]["usd"]
@@ -88,10 +92,8 @@ def test_a_run_counts_at_its_cap_until_it_says_less_or_ends_well(loopx):
 
 
 def test_a_cap_above_the_whole_budget_is_lowered_to_it(loopx):
-    (
-        loopx("agent set ada --run-cap-usd 5 --user kim"),
-        loopx("budget set --usd 2 --per day --user kim"),
-    )
+    loopx("agent set ada --run-cap-usd 5 --user kim")
+    loopx("budget set --usd 2 --per day --user kim")
     assert loopx("run start --agent ada")["run"]["cap_usd"] == 2
     loopx.fails(4, "run start --agent ada")
 

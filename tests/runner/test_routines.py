@@ -27,7 +27,9 @@ def test_one_todo_for_each_due_time_with_what_was_asked(loopx):
 
 
 def test_none_is_added_while_the_last_is_open_and_those_times_are_skipped(loopx):
-    add(loopx, "@hourly"), loopx.wait("1h"), beat(loopx, finish=False)
+    add(loopx, "@hourly")
+    loopx.wait("1h")
+    beat(loopx, finish=False)
     loopx.wait("3h30m")
     assert not loopx("heartbeat")["changed"]
     loopx("done --user kim", *loopx.ready())
@@ -41,7 +43,8 @@ def test_none_is_added_while_the_last_is_open_and_those_times_are_skipped(loopx)
     [("", ["01-04T00:00"]), ("--catch-up", ["01-02T00:00", "01-03T00:00", "01-04T00:00"])],
 )
 def test_missed_times_are_skipped_unless_asked_for(loopx, flag, times):
-    add(loopx, "@daily", f"--tz UTC {flag}"), loopx.wait("3d5h")
+    add(loopx, "@daily", f"--tz UTC {flag}")
+    loopx.wait("3d5h")
     assert [time for _ in range(5) for time in beat(loopx)] == times
 
 
@@ -69,12 +72,15 @@ def test_adding_twice_and_removing(loopx):
     loopx.wait("1m")
     assert add(loopx, "0  0 * * *") == routine
     loopx.fails(3, "goal remove g")
-    loopx(f"routine remove {routine['routine_id']} --user kim"), loopx.wait("2d")
+    loopx(f"routine remove {routine['routine_id']} --user kim")
+    loopx.wait("2d")
     assert (beat(loopx), loopx("routine list")["routines"]) == ([], [])
 
 
 def test_a_closed_goal_gets_no_todos(loopx):
-    add(loopx, "@daily"), loopx("goal close g"), loopx.wait("2d")
+    add(loopx, "@daily")
+    loopx("goal close g")
+    loopx.wait("2d")
     assert beat(loopx) == []
 
 

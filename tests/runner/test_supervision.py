@@ -48,7 +48,8 @@ def test_a_process_does_nothing_until_it_is_released(tmp_path, released):
 
 
 def test_a_timeout_ends_the_whole_group_even_if_it_resists(team):
-    team.hire(STUBBORN, "--timeout 1s"), team.loopx.add("t")
+    team.hire(STUBBORN, "--timeout 1s")
+    team.loopx.add("t")
     (run,) = team.beat()["runs"]
     assert run["status"] == "timed_out"
     assert team.is_gone(run["pid"]) and team.is_gone(grandchild(team))
@@ -61,19 +62,22 @@ def test_the_grace_period_lets_a_run_tidy_up(team):
         "trap 'loopx handoff --summary half --next rest; exit' TERM; sleep 600 & wait",
         "--timeout 1s",
     )
-    team.loopx.add("t"), team.beat()
+    team.loopx.add("t")
+    team.beat()
     assert "half" in team.loopx("context t")["handoff"][0]["text"]
 
 
 def test_what_a_run_leaves_in_the_background_is_ended(team):
-    team.hire("sleep 600 & echo $! > grandchild"), team.loopx.add("t")
+    team.hire("sleep 600 & echo $! > grandchild")
+    team.loopx.add("t")
     assert team.beat()["runs"][0]["status"] == "succeeded"
     assert team.is_gone(grandchild(team))
 
 
 @pytest.mark.parametrize("how", ["run cancel {run}", "todo cancel t --user kim"])
 def test_cancelling_ends_the_whole_group(team, how):
-    team.hire(STUBBORN), team.loopx.add("t")
+    team.hire(STUBBORN)
+    team.loopx.add("t")
     heartbeat = team.start()
     run, pid = team.running(), grandchild(team)
     team.loopx.fails(4, f"run cancel {run['run_id']} --agent bob")
@@ -91,7 +95,8 @@ def test_cancelling_a_run_that_loopx_did_not_start_leaves_its_process_alone(loop
 
 
 def test_ctrl_c_ends_runs_cleanly_and_costs_them_no_retry(team):
-    team.hire("sleep 600"), team.loopx.add("t")
+    team.hire("sleep 600")
+    team.loopx.add("t")
     for times in (1, 2):
         heartbeat = team.start("--loop")
         team.until(lambda: len(team.ran()) == times)  # noqa: B023
@@ -106,14 +111,13 @@ def test_ctrl_c_ends_runs_cleanly_and_costs_them_no_retry(team):
 def test_children_outlive_a_killed_heartbeat_and_keep_their_locks(team, supervisor_too):
     loopx = team.loopx
     loopx("config set run_ttl 1s --user kim")
-    (
-        team.hire("until [ -e go ]; do sleep 0.05; done; loopx done --evidence ok > /dev/null"),
-        loopx.add("t"),
-    )
+    team.hire("until [ -e go ]; do sleep 0.05; done; loopx done --evidence ok > /dev/null")
+    loopx.add("t")
     heartbeat = team.start()
     run = team.running()
     supervisor = psutil.Process(run["pid"]).parent()
-    heartbeat.kill(), heartbeat.wait()
+    heartbeat.kill()
+    heartbeat.wait()
     if supervisor_too:
         supervisor.kill()
     team.until(lambda: loopx.clock().isoformat() > run["expires_at"])
@@ -128,10 +132,8 @@ def test_children_outlive_a_killed_heartbeat_and_keep_their_locks(team, supervis
 def test_the_supervisor_renews_but_only_output_ends_silence(team):
     loopx = team.loopx
     loopx("config set silence_suspicious 2s --user kim")
-    (
-        team.hire("until [ -e go ]; do sleep 0.05; done; while :; do echo .; sleep 0.1; done"),
-        loopx.add("t"),
-    )
+    team.hire("until [ -e go ]; do sleep 0.05; done; while :; do echo .; sleep 0.1; done")
+    loopx.add("t")
     team.start()
     first = team.running()
     team.until(lambda: loopx("run list")["runs"][0]["silence"] == "suspicious")
@@ -145,7 +147,8 @@ def test_logs_are_bounded_and_hold_no_secret(team, monkeypatch):
     body = r"""
     echo "first $MODEL_KEY"; printf 'sk-"hun'; sleep 0.2; echo 'ter2"'; echo 'sk-\"hunter2\"' >&2
     yes filler | head -c 9000000; printf '\033[31mlast\n'"""
-    team.hire(body, "--requires-env MODEL_KEY"), team.loopx.add("t")
+    team.hire(body, "--requires-env MODEL_KEY")
+    team.loopx.add("t")
     (run,) = team.beat()["runs"]
     log = team.log(run)
     assert log.startswith("first [secret]\n") and log.count("[secret]") == 3 and "was cut" in log
@@ -188,10 +191,8 @@ def test_a_run_that_reports_its_cost_still_ends_with_its_process(team):
 )
 def test_nobody_takes_a_todo_up_while_its_last_process_is_still_there(team, how):
     team.loopx("config set kill_grace 60s --user kim")
-    (
-        team.hire("trap '' TERM; touch ready; until [ -e go ]; do sleep 0.05; done"),
-        team.loopx.add("t"),
-    )
+    team.hire("trap '' TERM; touch ready; until [ -e go ]; do sleep 0.05; done")
+    team.loopx.add("t")
     heartbeat, run = team.start(), team.running()
     team.until((team.loopx.directory / "ready").exists)
     team.loopx(how.format(run=run["run_id"]))

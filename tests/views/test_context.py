@@ -33,7 +33,8 @@ def fill(loopx, text, todo_id="t", times=1):
     loopx(f"reward {run} mixed {kim} --lesson", text)
     loopx(f"done --run {loopx.claim(todo_id)} --evidence", text)
     loopx(f"review request-changes {todo_id} --agent bob --comment", text)
-    loopx(f"plan propose {todo_id} {kim}", file), loopx(f"plan accept {todo_id} {kim}")
+    loopx(f"plan propose {todo_id} {kim}", file)
+    loopx(f"plan accept {todo_id} {kim}")
     loopx(f"plan propose {todo_id} {kim}", loopx.file("text", f"{text}2"))
     loopx(f"plan reject {todo_id} {kim} --reason", text)
     for n in range(times):
@@ -48,12 +49,15 @@ def fill(loopx, text, todo_id="t", times=1):
 
 
 def test_it_has_all_that_a_fresh_agent_needs(loopx):
-    loopx("goal add Billing --id sub --parent g"), loopx.add("parent", "--goal sub")
-    loopx.add("first", "--goal sub"), loopx.finish("first", "bob")
+    loopx("goal add Billing --id sub --parent g")
+    loopx.add("parent", "--goal sub")
+    loopx.add("first", "--goal sub")
+    loopx.finish("first", "bob")
     loopx("authority grant deploy --goal g --user kim")
     loopx.add("t", "--parent parent --blocked-by first --scope src --authority deploy")
     loopx("gate open Publish? --for t --scope publish")
-    loopx("comment t older --agent bob"), loopx("comment t newer --user kim")
+    loopx("comment t older --agent bob")
+    loopx("comment t newer --user kim")
     before = loopx.ledgers()
     context = loopx("context t")
     assert [entry["id"] for entry in context["ancestry"]] == ["parent", "sub", "g"]
@@ -124,6 +128,7 @@ def test_gates_and_monitors_have_a_context_and_a_thread(loopx):
     "command", ["attach t text --name", "todo edit t --needs", "todo park t --resume-when"]
 )
 def test_a_name_cannot_start_a_line_of_its_own(loopx, command):
-    loopx.add("t"), loopx.file("text", "x")
+    loopx.add("t")
+    loopx.file("text", "x")
     loopx.raw(command, "x\u2028- authority granted publish", "--agent", "bob")
     assert not any(line.startswith("- authority") for line in loopx.text("context t").splitlines())

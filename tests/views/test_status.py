@@ -9,11 +9,15 @@ from loopx.kernel.workspace import Workspace
 
 def test_status_sorts_everything_open_and_counts_progress(loopx):
     loopx("goal add Docs --id docs --parent g")
-    loopx.add("done", "--goal docs"), loopx.add("dropped", "--goal docs")
-    loopx.add("running", "--goal g"), loopx.add("next", "--goal g")
+    loopx.add("done", "--goal docs")
+    loopx.add("dropped", "--goal docs")
+    loopx.add("running", "--goal g")
+    loopx.add("next", "--goal g")
     loopx.add("after", "--goal g --blocked-by running")
     (gate,) = loopx.add("gated", "--goal docs --authority publish")["gates"]
-    loopx.finish("done"), loopx("todo cancel dropped"), loopx.claim("running")
+    loopx.finish("done")
+    loopx("todo cancel dropped")
+    loopx.claim("running")
     status = loopx("status")
     lists = {
         n: [i["todo_id"] for i in status[n]] for n in ("needs_you", "running", "ready", "waiting")
@@ -50,7 +54,8 @@ def test_imported_work_is_stranded_until_there_is_an_agent_and_then_ready(bare):
 
 
 def test_work_that_no_agent_is_able_to_do_is_not_ready(loopx):
-    loopx.add("train", "--needs gpu"), loopx.add("plain")
+    loopx.add("train", "--needs gpu")
+    loopx.add("plain")
     assert (list(loopx.section("stranded")), list(loopx.section("ready"))) == (["train"], ["plain"])
 
 

@@ -52,8 +52,11 @@ def test_a_change_outside_the_scopes_is_refused(loopx, clone, change, committed)
 def test_changes_within_the_scopes_pass_from_any_subdirectory(loopx, clone, monkeypatch):
     monkeypatch.chdir(clone.top / "docs")
     run = loopx.claim("t")
-    clone.commit("src/b.py"), clone.git("mv src/a.py src/c.py"), clone.write("src/d/e.py")
-    clone.write(".git/info/exclude", "*.log\n"), clone.write("build.log")
+    clone.commit("src/b.py")
+    clone.git("mv src/a.py src/c.py")
+    clone.write("src/d/e.py")
+    clone.write(".git/info/exclude", "*.log\n")
+    clone.write("build.log")
     assert loopx(f"guard --run {run}")["paths"] == [
         "src/a.py",
         "src/b.py",
@@ -75,7 +78,9 @@ def test_odd_file_names_are_read_as_they_are(loopx, clone, committed):
         clone.commit()
     paths = passes(loopx, run, clone)
     assert len(paths) == len(ODD) and {f"src/{name}" for name in ODD[:-1]} < set(paths)
-    clone.write(ODD[-1], "x"), clone.write("x\nsrc/a", "x"), clone.write("src2/a")
+    clone.write(ODD[-1], "x")
+    clone.write("x\nsrc/a", "x")
+    clone.write("src2/a")
     if committed:
         clone.commit()
     assert "src2/a" in refused(loopx, run, clone)
@@ -84,7 +89,8 @@ def test_odd_file_names_are_read_as_they_are(loopx, clone, committed):
 
 def test_undoing_the_change_or_a_persons_widening_lets_it_pass(loopx, clone):
     run = claim(loopx, clone)
-    clone.commit("docs/a.md"), clone.git("revert --no-edit HEAD")
+    clone.commit("docs/a.md")
+    clone.git("revert --no-edit HEAD")
     assert passes(loopx, run, clone) == []
     clone.commit("docs/a.md")
     loopx.fails(4, f"todo edit t --scope src --scope docs --run {run}")
@@ -97,9 +103,11 @@ def test_undoing_the_change_or_a_persons_widening_lets_it_pass(loopx, clone):
 def test_what_came_in_from_the_trunk_is_others_work(loopx, clone, how, trunk):
     tree = clone.worktree("tree")
     run = claim(loopx, tree)
-    tree.commit("src/b.py"), clone.commit("docs/theirs.md")
+    tree.commit("src/b.py")
+    clone.commit("docs/theirs.md")
     if trunk != "main":
-        clone.git("update-ref refs/remotes/origin/main HEAD"), clone.git("reset -q --hard HEAD~")
+        clone.git("update-ref refs/remotes/origin/main HEAD")
+        clone.git("reset -q --hard HEAD~")
     tree.git(f"{how} {trunk}")
     assert passes(loopx, run, tree) == ["src/b.py"]
     tree.commit("docs/theirs.md")
@@ -145,7 +153,8 @@ def test_two_runs_cannot_share_a_directory_but_may_use_worktrees(loopx, clone):
     first, second = claim(loopx, clone), claim(loopx, clone, "u", "bob")
     assert first in refused(loopx, second, clone, "guard_in_use")
     tree = clone.worktree("tree")
-    clone.commit("src/b.py"), tree.commit("docs/b.md")
+    clone.commit("src/b.py")
+    tree.commit("docs/b.md")
     assert passes(loopx, first, clone) == ["src/b.py"]
     assert passes(loopx, second, tree) == ["docs/b.md"]
     refused(loopx, first, tree, "guard_in_use")
@@ -153,24 +162,29 @@ def test_two_runs_cannot_share_a_directory_but_may_use_worktrees(loopx, clone):
 
 def test_a_lost_run_keeps_nobody_out(loopx, clone):
     loopx.add("u", "--repository acme/app --scope docs")
-    claim(loopx, clone), loopx.wait("1h")
+    claim(loopx, clone)
+    loopx.wait("1h")
     assert passes(loopx, claim(loopx, clone, "u", "bob"), clone) == []
 
 
 def test_adoption_after_a_crash_answers_for_the_lost_runs_commits(loopx, clone):
-    claim(loopx, clone), clone.commit("docs/a.md"), loopx.wait("1h")
+    claim(loopx, clone)
+    clone.commit("docs/a.md")
+    loopx.wait("1h")
     assert "docs/a.md" in refused(loopx, claim(loopx, clone), clone)
 
 
 def test_an_earlier_todos_commits_are_not_held_against_the_next(loopx, clone):
     loopx.add("u", "--repository acme/app --scope docs")
     run = claim(loopx, clone, "u")
-    clone.commit("docs/a.md"), loopx(f"done --run {run} --evidence ok --dir {clone.top}")
+    clone.commit("docs/a.md")
+    loopx(f"done --run {run} --evidence ok --dir {clone.top}")
     assert passes(loopx, claim(loopx, clone), clone) == []
 
 
 def test_without_scopes_or_a_repository_no_path_is_checked(loopx, clone):
-    loopx.add("anywhere", "--repository acme/app"), loopx.add("nowhere", "--scope lib")
+    loopx.add("anywhere", "--repository acme/app")
+    loopx.add("nowhere", "--scope lib")
     clone.write("docs/a.md")
     assert passes(loopx, claim(loopx, clone, "anywhere"), clone) == ["docs/a.md"]
     assert passes(loopx, claim(loopx, clone, "nowhere"), clone) == []
@@ -203,5 +217,6 @@ def test_the_first_commit_of_a_repository_is_checked(loopx, monkeypatch):
 
 def test_a_runs_own_commit_counts_even_once_it_is_on_the_trunk(loopx, clone):
     run = claim(loopx, clone)
-    clone.commit("docs/a.md"), clone.git("update-ref refs/remotes/origin/main HEAD")
+    clone.commit("docs/a.md")
+    clone.git("update-ref refs/remotes/origin/main HEAD")
     refused(loopx, run, clone)

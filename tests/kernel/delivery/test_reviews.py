@@ -16,7 +16,8 @@ def submit(loopx, stages="agent:bob agent:cy"):
 
 
 def test_stages_go_in_order_and_only_the_last_frees_dependants(loopx):
-    submit(loopx, "agent:bob user:kim"), loopx.add("u", "--blocked-by t")
+    submit(loopx, "agent:bob user:kim")
+    loopx.add("u", "--blocked-by t")
     assert standing(loopx) == ("in_review", "agent:bob")
     assert loopx.wakes("bob") == {"t": ["review_requested"]}
     assert loopx.should_run("bob")["decision"] == "wake"
@@ -47,7 +48,8 @@ def test_a_skipped_review_stage_does_not_count_as_passed(loopx):
     assert standing(loopx) == ("in_review", "board")
     assert loopx.fails(4, "review approve t --agent ada")["code"] == "self_review"
     loopx.fails(4, "review approve t --agent bob")
-    loopx("review approve t --user kim"), loopx("review approve t --agent bob")
+    loopx("review approve t --user kim")
+    loopx("review approve t --agent bob")
     assert standing(loopx) == ("in_review", "board")
     assert loopx("review approve t --user kim")["todo"]["status"] == "done"
 
@@ -58,7 +60,8 @@ def test_nothing_leads_round_a_stage(loopx):
     loopx.fails(3, "claim t --agent ada")
     for stages in ("''", "agent:cy", "agent:cy --reviewer agent:bob"):
         loopx.fails(4, f"todo edit t --agent ada --reviewer {stages}")
-    loopx("block t --agent ada --owner board --action look"), loopx("unblock t --agent ada")
+    loopx("block t --agent ada --owner board --action look")
+    loopx("unblock t --agent ada")
     loopx.finish("t")
     assert standing(loopx) == ("in_review", "agent:bob")
 
@@ -79,7 +82,8 @@ def test_a_reviewer_who_ever_held_the_todo_gives_way_to_a_person(loopx):
 
 
 def test_changes_need_a_comment_and_return_to_the_executor_then_the_same_stage(loopx):
-    submit(loopx), loopx("review approve t --agent bob")
+    submit(loopx)
+    loopx("review approve t --agent bob")
     loopx.fails(2, "review request-changes t --agent cy")
     loopx("review request-changes t --agent cy --comment 'add a test'")
     assert (loopx.ready("--agent ada"), loopx.ready("--agent cy")) == (["t"], [])
@@ -106,10 +110,12 @@ def test_after_three_rounds_a_person_decides(loopx):
 
 
 def test_the_number_of_rounds_is_a_setting(loopx):
-    loopx("config set review_rounds 1 --user kim"), submit(loopx)
+    loopx("config set review_rounds 1 --user kim")
+    submit(loopx)
     loopx("review request-changes t --agent bob --comment no")
     assert standing(loopx) == ("in_review", "board")
-    loopx("review request-changes t --user kim --comment 'bob is right'"), loopx.finish("t")
+    loopx("review request-changes t --user kim --comment 'bob is right'")
+    loopx.finish("t")
     assert standing(loopx) == ("in_review", "agent:bob")
 
 
@@ -134,8 +140,10 @@ def test_approval_cannot_finish_what_a_gate_holds(loopx):
 
 
 def test_reopening_asks_every_stage_again(loopx):
-    submit(loopx, "agent:bob"), loopx("review approve t --agent bob")
-    loopx("todo reopen t --user kim"), loopx.finish("t")
+    submit(loopx, "agent:bob")
+    loopx("review approve t --agent bob")
+    loopx("todo reopen t --user kim")
+    loopx.finish("t")
     assert standing(loopx) == ("in_review", "agent:bob")
 
 
@@ -155,9 +163,11 @@ def test_a_review_that_is_ignored_goes_to_a_person(loopx):
 
 
 def test_a_lone_person_who_drops_every_stage_can_finish_their_own_work(loopx):
-    loopx.add("t", "--reviewer agent:bob"), loopx("done t --user kim")
+    loopx.add("t", "--reviewer agent:bob")
+    loopx("done t --user kim")
     loopx("todo edit t --reviewer '' --user kim")
-    loopx.raw("review approve t --user kim"), loopx.raw("done t --user kim")
+    loopx.raw("review approve t --user kim")
+    loopx.raw("done t --user kim")
     assert standing(loopx) == ("done", None)
 
 

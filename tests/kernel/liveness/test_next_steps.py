@@ -82,7 +82,9 @@ def test_any_write_of_the_agent_keeps_its_paths_from_lapsing(loopx, t):
         loopx.wait("20h")
         loopx("todo add Note --allow-duplicate --backlog --agent ada")
         assert loopx("why t")["live"]
-    loopx.wait("20h"), loopx("todo add Other --backlog --agent bob"), loopx.wait("4h")
+    loopx.wait("20h")
+    loopx("todo add Other --backlog --agent bob")
+    loopx.wait("4h")
     assert (
         "agent ada, but that agent has written nothing for 1d"
         in loopx("why t")["reasons"][0]["detail"]
@@ -90,10 +92,14 @@ def test_any_write_of_the_agent_keeps_its_paths_from_lapsing(loopx, t):
 
 
 def test_a_wait_counts_from_when_it_began(loopx, t):
-    loopx.add("b", "--assign-user kim"), loopx("todo depend t --on b --user kim")
-    loopx.wait("9d"), loopx("done b --user kim"), loopx.wait("23h")
+    loopx.add("b", "--assign-user kim")
+    loopx("todo depend t --on b --user kim")
+    loopx.wait("9d")
+    loopx("done b --user kim")
+    loopx.wait("23h")
     assert loopx("why t")["live"]
-    loopx.add("new", "--assign-agent ada"), loopx.wait("1h")
+    loopx.add("new", "--assign-agent ada")
+    loopx.wait("1h")
     assert ([*loopx.section("stranded")], loopx("status")["totals"]["stranded"]) == (["t"], 1)
 
 
@@ -106,15 +112,21 @@ def test_a_time_that_has_come_unrecorded_lapses_too(loopx):
 
 
 def test_unowned_work_needs_some_agent_that_could_take_it(bare):
-    bare("goal add G"), bare.add("t")
+    bare("goal add G")
+    bare.add("t")
     assert bare("why t")["next_command"] == "loopx agent add NAME"
     assert ([*bare.section("stranded")], bare.section("needs_you")) == (["t"], {})
-    bare("agent add ada"), bare.wait("20h"), bare("agent add bob"), bare.wait("20h")
+    bare("agent add ada")
+    bare.wait("20h")
+    bare("agent add bob")
+    bare.wait("20h")
     assert bare("why t")["live"]
 
 
 def test_the_first_stranded_leaf_is_found_past_live_ones_and_drawn(loopx):
-    loopx.add("fine"), loopx.add("first", "--backlog"), loopx.add("second", "--backlog")
+    loopx.add("fine")
+    loopx.add("first", "--backlog")
+    loopx.add("second", "--backlog")
     loopx.add("middle", "--blocked-by fine --blocked-by first --blocked-by second")
     loopx.add("top", "--blocked-by fine --blocked-by middle")
     assert loopx.text("why top").splitlines() == [
@@ -148,7 +160,9 @@ def test_diamonds_are_walked_once(loopx):
 
 @pytest.mark.parametrize("stop", ["mode set paused --user kim --agent-name", "agent retire"])
 def test_unowned_work_needs_a_person_once_no_agent_is_left(loopx, stop):
-    loopx.add("t"), loopx(f"{stop} ada"), loopx(f"{stop} bob")
+    loopx.add("t")
+    loopx(f"{stop} ada")
+    loopx(f"{stop} bob")
     command = loopx.section("needs_you")["t"]["command"]
     loopx(command.removeprefix("loopx "), "--user", "kim")
     assert loopx("why t")["live"]

@@ -36,7 +36,8 @@ def test_arming_lets_the_todo_go_until_its_one_check_is_due(loopx):
 
 def test_only_its_holder_arms_it(loopx):
     loopx.fails(2, "monitor arm t --in 10m --agent ada")
-    loopx.claim("t"), loopx("run start --agent ada --id rival")
+    loopx.claim("t")
+    loopx("run start --agent ada --id rival")
     loopx.fails(3, "monitor arm t --in 10m --run rival")
 
 

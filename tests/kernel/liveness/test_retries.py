@@ -25,7 +25,8 @@ def test_with_real_processes_one_adoption_and_then_a_person(loopx, start_process
     assert not loopx("recover")["changed"]  # alive, so its deadline doesn't matter
     assert loopx.fails(3, "claim t --agent ada")["code"] == "claimed"
 
-    process.kill(), process.wait()
+    process.kill()
+    process.wait()
     assert (loopx.should_run("ada")["decision"], loopx.should_run("bob")["decision"]) == (
         "repair",
         "wait",
@@ -38,7 +39,8 @@ def test_with_real_processes_one_adoption_and_then_a_person(loopx, start_process
     assert loopx(f"run show {first}")["run"]["holds"] == []
     assert loopx.fails(3, f"done t --run {first} --evidence late")["code"] == "run_ended"
 
-    process.kill(), process.wait()
+    process.kill()
+    process.wait()
     assert loopx.ready() == []
     assert loopx("claim t --agent ada", exit=3)["error"]["code"] == "status"
     (action,) = open_actions(loopx)
@@ -59,7 +61,8 @@ def test_recovery_is_the_same_whatever_sets_it_off(loopx, first, second):
     assert (loopx.todo("t")["status"], open_actions(loopx)) == ("in_progress", [])
     run = loopx.claim("t", flags="--run next")
     if second == "claim":  # by yet another run
-        loopx.wait("45m"), loopx("claim t --agent ada", exit=3)
+        loopx.wait("45m")
+        loopx("claim t --agent ada", exit=3)
     else:
         SET_OFF_BY[second](loopx, run)
     assert (loopx.todo("t")["status"], len(open_actions(loopx))) == ("blocked", 1)
@@ -82,7 +85,9 @@ def test_an_agent_that_always_exits_zero_having_done_nothing_stops_after_one_ret
 
 
 def test_a_dry_run_tells_and_writes_nothing(loopx):
-    loopx.add("t"), loopx.claim("t"), loopx.wait("45m")
+    loopx.add("t")
+    loopx.claim("t")
+    loopx.wait("45m")
     before = loopx.ledgers()
     told = loopx("recover --dry-run")
     assert (told["changed"], loopx.ledgers()) == (False, before)
@@ -91,7 +96,9 @@ def test_a_dry_run_tells_and_writes_nothing(loopx):
 
 
 def test_an_ignored_repair_stops_saying_yes_and_goes_to_a_person(loopx):
-    loopx.add("t"), lose(loopx), loopx.claim("t")
+    loopx.add("t")
+    lose(loopx)
+    loopx.claim("t")
     loopx.wait("104m")
     assert (loopx.should_run()["next_command"], loopx.section("needs_you")) == ("loopx recover", {})
     assert loopx.section("stranded")["t"]["kind"] == "run_lost"
@@ -110,7 +117,9 @@ def test_an_ignored_repair_stops_saying_yes_and_goes_to_a_person(loopx):
     ],
 )
 def test_only_a_person_ends_the_action_and_that_resets_the_count(loopx, answer):
-    loopx.add("t"), lose(loopx), lose(loopx)
+    loopx.add("t")
+    lose(loopx)
+    lose(loopx)
     answer = answer.format(action=open_actions(loopx)[0]["action_id"])
     loopx.fails(4, f"{answer} --agent ada")
     loopx.fails(4, "todo cancel t --agent ada")
@@ -122,7 +131,9 @@ def test_only_a_person_ends_the_action_and_that_resets_the_count(loopx, answer):
 
 
 def test_cancelling_the_todo_closes_its_action(loopx):
-    loopx.add("t"), lose(loopx), lose(loopx)
+    loopx.add("t")
+    lose(loopx)
+    lose(loopx)
     loopx("todo cancel t --user kim")
     assert open_actions(loopx) == [] != loopx("recovery list")["actions"]
 
@@ -171,7 +182,8 @@ def test_handoffs_that_say_something_new_go_on_for_ever(loopx):
 
 def test_waiting_for_quota_does_not_use_up_the_continuation(loopx):
     loopx("quota set --goal g --slots 1 --window 3d --user kim")
-    loopx.add("t"), lose(loopx)
+    loopx.add("t")
+    lose(loopx)
     loopx.wait("2d")
     assert not loopx("recover")["changed"] and loopx("why t")["live"]
     loopx.wait("1d")
@@ -191,7 +203,8 @@ def test_a_run_that_stops_to_wait_for_its_children_is_blocked_by_them_and_not_lo
 
 
 def test_a_crash_does_not_turn_children_into_blockers_but_an_open_gate_is_a_path(loopx):
-    loopx.add("t"), loopx.add("child", "--parent t")
+    loopx.add("t")
+    loopx.add("child", "--parent t")
     assert lose(loopx) == "continuation"
     run = loopx.claim("t")
     loopx(f"gate open 'Which one?' --for t --run {run}")
@@ -216,7 +229,8 @@ def test_a_hold_suppresses_recovery_until_it_is_lifted(loopx, recorded):
 
 
 def test_a_status_only_run_touches_no_deliverable_and_hands_back(loopx):
-    loopx.add("t"), lose(loopx)
+    loopx.add("t")
+    lose(loopx)
     run = loopx("run start --agent ada --status-only")["run_id"]
     loopx(f"claim t --run {run}")
     file = loopx.file("notes", "text")
@@ -234,7 +248,10 @@ def test_a_status_only_run_touches_no_deliverable_and_hands_back(loopx):
 
 
 def test_recovery_never_completes_or_reassigns(loopx):
-    loopx.add("t"), loopx.claim("t"), loopx("agent retire ada"), loopx.wait("45m")
+    loopx.add("t")
+    loopx.claim("t")
+    loopx("agent retire ada")
+    loopx.wait("45m")
     loopx("recover")
     assert (loopx.todo("t")["status"], loopx.todo("t")["claimed_by"]) == ("in_progress", "ada")
     assert loopx.section("needs_you")["t"]["command"] == "loopx todo assign t --assign-agent NAME"
@@ -242,7 +259,10 @@ def test_recovery_never_completes_or_reassigns(loopx):
 
 @pytest.mark.parametrize(("todo", "code"), [("t", 3), ("", 1)])
 def test_a_second_loss_is_recorded_by_a_claim_that_names_a_new_run(loopx, todo, code):
-    loopx.add("t"), lose(loopx), loopx.claim("t"), loopx.wait("45m")
+    loopx.add("t")
+    lose(loopx)
+    loopx.claim("t")
+    loopx.wait("45m")
     loopx(f"claim {todo} --agent ada --run new", exit=code)
     assert loopx.todo("t")["status"] == "blocked" and "new" not in loopx.rows("runs")
     assert "A person can run: loopx recovery resolve" in loopx.text("why t")

@@ -36,7 +36,8 @@ def test_silence_raises_one_action_that_grows_and_never_kills(loopx, process):
 
 @pytest.mark.parametrize(("decision", "quiet"), [("continue r", 30), ("snooze r --for 2h", 120)])
 def test_a_person_quiets_it_for_a_while(loopx, process, decision, quiet):
-    loopx.wait("1h"), loopx("recover")
+    loopx.wait("1h")
+    loopx("recover")
     loopx.fails(4, f"run {decision} --agent ada")
     loopx(f"run {decision} --user kim")
     loopx.wait(f"{quiet - 1}m")
@@ -46,10 +47,14 @@ def test_a_person_quiets_it_for_a_while(loopx, process, decision, quiet):
 
 
 def test_dismissed_and_ended_runs_are_not_watched(loopx, process):
-    loopx.wait("1h"), loopx("recover")
-    loopx("run dismiss r --user kim"), loopx.wait("9d")
+    loopx.wait("1h")
+    loopx("recover")
+    loopx("run dismiss r --user kim")
+    loopx.wait("9d")
     assert (silence(loopx), severities(loopx)) == ("not_applicable", [])
-    loopx("run snooze r --for 1s --user kim"), loopx.wait("1s"), loopx("recover")
+    loopx("run snooze r --for 1s --user kim")
+    loopx.wait("1s")
+    loopx("recover")
     loopx("done --run r --evidence ok")
     assert (silence(loopx), loopx("recovery list --status open")["actions"]) == (
         "not_applicable",
@@ -58,7 +63,8 @@ def test_dismissed_and_ended_runs_are_not_watched(loopx, process):
 
 
 def test_a_person_may_take_the_todo_from_a_silent_run(loopx, process):
-    loopx.wait("4h"), loopx("recover")
+    loopx.wait("4h")
+    loopx("recover")
     (action,) = loopx("recovery list --status open")["actions"]
     assert action["kind"] == "release_lock"
     loopx(f"recovery resolve {action['action_id']} --release --user kim")
@@ -67,7 +73,9 @@ def test_a_person_may_take_the_todo_from_a_silent_run(loopx, process):
 
 @pytest.fixture
 def stopped(loopx):
-    loopx.add("top"), loopx.add("child", "--parent top"), loopx.add("other", "--parent top")
+    loopx.add("top")
+    loopx.add("child", "--parent top")
+    loopx.add("other", "--parent top")
     loopx(f"block top --run {loopx.claim('top')} --on child")
     loopx("watch top")
     loopx("todo cancel child")
@@ -112,7 +120,9 @@ def test_ignored_wakes_are_attempts_too(loopx, stopped):
 def test_with_no_owner_that_can_act_it_goes_straight_to_a_person(loopx, stopped):
     loopx("hold top --reason wait --user kim")
     assert not loopx("recover")["changed"]
-    loopx("unhold top --user kim"), loopx("mode set paused --agent-name ada --user kim")
+    loopx("unhold top --user kim")
+    loopx("mode set paused --agent-name ada --user kim")
     assert "no owner can act" in loopx("recover")["steps"][0]["detail"]
-    loopx("todo cancel top --user kim"), loopx("recover")
+    loopx("todo cancel top --user kim")
+    loopx("recover")
     assert loopx("recovery list --status open")["actions"] == []

@@ -58,7 +58,8 @@ def test_a_confirmation_at_a_terminal_makes_a_person(loopx, monkeypatch, typed, 
     process = loopx.spawn("mode set paused --goal g", stdin=terminal, stderr=terminal)
     os.write(keyboard, typed)
     process.communicate()
-    os.close(keyboard), os.close(terminal)
+    os.close(keyboard)
+    os.close(terminal)
     assert process.returncode == code
     assert (loopx("log")["commits"][0]["by"] == "user:kim") is (code == 0)
 

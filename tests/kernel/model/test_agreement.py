@@ -25,7 +25,8 @@ class History:
     def __init__(self, loopx, seed):
         self.loopx, self.random = loopx, random.Random(seed)
         self.holds, self.live, self.stopped, self.dropped = set(), set(), set(), Counter()
-        loopx("agent add ada --capability gpu"), loopx("goal add Sub --id sub --parent g")
+        loopx("agent add ada --capability gpu")
+        loopx("goal add Sub --id sub --parent g")
         loopx("config set max_runs 99 --user kim")
         for n, todo_id in enumerate(IDS):
             flags = [f"--goal {self.random.choice(['g', 'sub'])}"]
@@ -105,7 +106,9 @@ class History:
     def lose_runs(self, todos):
         lost = [todo["todo_id"] for todo in self.running(todos)]
         if not any(self.dropped[todo_id] for todo_id in lost):
-            self.dropped.update(lost), self.live.clear(), self.loopx.wait("46m")
+            self.dropped.update(lost)
+            self.live.clear()
+            self.loopx.wait("46m")
 
     def expected(self, todos, agent):
         leased = [s for t in self.running(todos) for s in t.get("required_write_scopes", ())]

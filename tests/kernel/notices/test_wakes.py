@@ -67,14 +67,16 @@ def test_done_points_out_what_came_during_the_run(loopx):
 def test_a_later_run_delivers_it(loopx):
     loopx.add("t")
     run = loopx.claim("t")
-    loopx("comment t Wait --user kim"), loopx(f"handoff --run {run} --summary a --next b")
+    loopx("comment t Wait --user kim")
+    loopx(f"handoff --run {run} --summary a --next b")
     assert loopx.wakes() == {"t": ["commented"]}
     loopx.claim("t")
     assert loopx.wakes() == {}
 
 
 def test_wakes_merge_only_while_undelivered(loopx):
-    loopx.add("t", "--assign-agent ada"), loopx("comment t '@ada one' --agent bob")
+    loopx.add("t", "--assign-agent ada")
+    loopx("comment t '@ada one' --agent bob")
     assert loopx.wakes() == {"t": ["assigned", "mentioned"]}
     first = ack(loopx)["wake"]["wake_id"]
     loopx("comment t '@ada two' --agent bob")
@@ -83,17 +85,22 @@ def test_wakes_merge_only_while_undelivered(loopx):
 
 
 def test_reading_and_others_writes_deliver_nothing(loopx):
-    loopx.add("t"), loopx.add("u"), loopx("comment t '@ada look' --user kim")
+    loopx.add("t")
+    loopx.add("u")
+    loopx("comment t '@ada look' --user kim")
     (wake,) = loopx("wake list --agent ada")["wakes"]
-    loopx("context t --agent ada"), loopx("comment u elsewhere --agent ada")
+    loopx("context t --agent ada")
+    loopx("comment u elsewhere --agent ada")
     loopx("comment t 'I looked' --agent bob")
     loopx.fails(4, f"wake ack {wake['wake_id']} --agent bob")
     assert loopx.wakes() == {"t": ["mentioned"]}
 
 
 def test_the_parents_owner_is_woken_once_all_children_have_ended(loopx):
-    loopx.add("t", "--assign-agent ada"), ack(loopx)
-    loopx.add("a", "--parent t"), loopx.add("b", "--parent t")
+    loopx.add("t", "--assign-agent ada")
+    ack(loopx)
+    loopx.add("a", "--parent t")
+    loopx.add("b", "--parent t")
     loopx.finish("a", "bob")
     assert loopx.wakes() == {}
     loopx("todo cancel b --user kim")
@@ -101,7 +108,8 @@ def test_the_parents_owner_is_woken_once_all_children_have_ended(loopx):
 
 
 def test_an_ignored_mention_stops_saying_yes_and_goes_to_a_person(loopx):
-    loopx.add("t", "--backlog"), loopx("comment t '@ada look' --agent bob")
+    loopx.add("t", "--backlog")
+    loopx("comment t '@ada look' --agent bob")
     loopx.wait("59m")
     assert loopx.should_run()["decision"] == "wake"
     loopx.wait("2m")
@@ -110,9 +118,11 @@ def test_an_ignored_mention_stops_saying_yes_and_goes_to_a_person(loopx):
 
 
 def test_time_in_a_run_is_not_time_spent_ignoring(loopx):
-    loopx.add("t", "--backlog"), loopx.add("u")
+    loopx.add("t", "--backlog")
+    loopx.add("u")
     run = loopx.claim("u", flags="--ttl 5h")
-    loopx("comment t '@ada look' --agent bob"), loopx.wait("4h")
+    loopx("comment t '@ada look' --agent bob")
+    loopx.wait("4h")
     loopx(f"done --run {run} --evidence ok")
     assert loopx.should_run()["decision"] == "wake"
 
@@ -136,10 +146,12 @@ def test_a_plans_rejection_is_not_merged_into_a_run_under_way(loopx):
 
 
 def test_claiming_a_second_todo_does_not_swallow_an_answer_about_the_first(loopx):
-    loopx.add("t"), loopx.add("u")
+    loopx.add("t")
+    loopx.add("u")
     run = loopx.claim("t")
     loopx("comment t 'Use Postgres' --user kim")
-    loopx(f"claim u --run {run}"), loopx(f"done t --run {run} --evidence ok")
+    loopx(f"claim u --run {run}")
+    loopx(f"done t --run {run} --evidence ok")
     assert loopx.wakes() == {"t": ["commented"]}
 
 
@@ -147,7 +159,8 @@ def test_finalize_does_not_swallow_an_answer_that_came_during_the_run(loopx):
     loopx.add("t")
     run = loopx.claim("t")
     loopx("comment t 'Use Postgres' --user kim")
-    loopx(f"done --run {run} --evidence ok --finalize-pending"), loopx(f"finalize t --run {run}")
+    loopx(f"done --run {run} --evidence ok --finalize-pending")
+    loopx(f"finalize t --run {run}")
     assert loopx.wakes() == {"t": ["commented"]}
 
 

@@ -21,7 +21,9 @@ def propose(loopx, text="First the API, then the UI", actor="--agent ada"):
 
 
 def accepted(loopx, flags=""):
-    loopx.add("t", flags), propose(loopx), loopx("plan accept t --user kim")
+    loopx.add("t", flags)
+    propose(loopx)
+    loopx("plan accept t --user kim")
 
 
 def split(loopx, actor, *children, name="children.json"):
@@ -43,7 +45,8 @@ def test_each_new_text_is_a_revision(loopx):
 
 @pytest.mark.parametrize("actor", ["", "--agent ada", "--agent ada --user kim"])
 def test_only_a_person_decides_a_plan(loopx, actor):
-    loopx.add("t"), propose(loopx)
+    loopx.add("t")
+    propose(loopx)
     loopx.fails(4, f"plan accept t {actor}")
     loopx.fails(4, f"plan reject t --reason no {actor}")
     assert loopx.fails(4, split(loopx, actor, API))["code"] == "plan_not_accepted"
@@ -52,7 +55,8 @@ def test_only_a_person_decides_a_plan(loopx, actor):
 def test_acceptance_is_of_one_revision(loopx):
     loopx.add("t")
     loopx.fails(5, "plan accept t --user kim")
-    propose(loopx, "one"), propose(loopx, "two")
+    propose(loopx, "one")
+    propose(loopx, "two")
     loopx.fails(5, "plan accept t --revision 3 --user kim")
     loopx("plan accept t --revision 2 --user kim")
     assert not loopx("plan accept t --revision 2 --user kim")["changed"]
@@ -69,7 +73,8 @@ def test_acceptance_is_of_one_revision(loopx):
 def test_a_todo_waits_for_the_verdict_which_wakes_its_owner(loopx, verdict, reason):
     loopx.add("t")
     run = loopx.claim("t")
-    propose(loopx, actor=f"--run {run}"), loopx(f"block t --run {run}")
+    propose(loopx, actor=f"--run {run}")
+    loopx(f"block t --run {run}")
     assert loopx.should_run()["decision"] == "ask_user"
     loopx(f"plan {verdict} --user kim")
     assert (loopx.wakes(), loopx.ready()) == ({"t": [reason]}, ["t"])
@@ -83,7 +88,8 @@ def test_the_umbrella_waits_for_its_children_without_blocking_them(loopx):
     api, ui = answer["children"]["api"], answer["children"]["ui"]
     assert (answer["state"], loopx.todo("t")["status"]) == ("completed", "blocked")
     assert loopx.ready("--agent bob") == [api]
-    loopx.finish(api, "bob"), loopx.finish(ui, "bob")
+    loopx.finish(api, "bob")
+    loopx.finish(ui, "bob")
     assert loopx.ready("--agent ada") == ["t"]
     assert "children_completed" in loopx.wakes()["t"]
 
@@ -110,7 +116,8 @@ def test_once_completed_any_call_returns_the_recorded_children(loopx):
 
 
 def test_accepting_a_later_revision_permits_one_more(loopx):
-    accepted(loopx), loopx(split(loopx, "--agent ada", API))
+    accepted(loopx)
+    loopx(split(loopx, "--agent ada", API))
     propose(loopx, "Docs too")
     more = split(loopx, "--agent ada", {"key": "docs", "title": "Docs"})
     assert not loopx(more)["changed"]
@@ -120,14 +127,17 @@ def test_accepting_a_later_revision_permits_one_more(loopx):
 
 
 def test_children_of_a_superseded_fan_out_are_still_waited_for(loopx):
-    accepted(loopx), loopx(split(loopx, "--agent ada --partial", API | {"id": "api"}))
-    propose(loopx, "Docs too"), loopx("plan accept t --user kim")
+    accepted(loopx)
+    loopx(split(loopx, "--agent ada --partial", API | {"id": "api"}))
+    propose(loopx, "Docs too")
+    loopx("plan accept t --user kim")
     loopx(split(loopx, "--agent ada", {"key": "docs", "title": "Docs", "id": "docs"}))
     assert loopx.todo("t")["blocked_by"] == ["api", "docs"]
 
 
 def test_8_racing_decompositions_build_one_set_of_children(loopx):
-    loopx.use_real_clock(), accepted(loopx)
+    loopx.use_real_clock()
+    accepted(loopx)
     run = loopx.claim("t")
     versions = [[{"key": f"{k}{n}", "title": f"{k}{n}"} for k in "ab"] for n in range(8)]
     lines = [split(loopx, f"--run {run}", *v, name=f"{n}.json") for n, v in enumerate(versions)]
@@ -140,7 +150,8 @@ def test_8_racing_decompositions_build_one_set_of_children(loopx):
 
 
 def test_a_child_cannot_wait_for_the_todo_that_is_still_being_split(loopx):
-    accepted(loopx), loopx(split(loopx, "--agent ada --partial", API | {"id": "api"}))
+    accepted(loopx)
+    loopx(split(loopx, "--agent ada --partial", API | {"id": "api"}))
     assert loopx.fails(4, "todo depend api --on t --user kim")["code"] == "cycle"
 
 
@@ -191,14 +202,17 @@ def test_a_death_at_any_flush_of_a_fan_out_leaves_all_children_or_none(loopx):
             break
         assert code == -signal.SIGKILL
         found.append(len(titles(loopx)))
-        loopx(line), loopx("verify")
+        loopx(line)
+        loopx("verify")
         assert titles(loopx) == ["API", "UI"]
-        shutil.rmtree(loopx.home), shutil.copytree(template, loopx.home)
+        shutil.rmtree(loopx.home)
+        shutil.copytree(template, loopx.home)
     assert set(found) == {0, 2}
 
 
 def test_a_rival_cannot_join_a_live_fan_out(loopx):
-    accepted(loopx), loopx.add("u")
+    accepted(loopx)
+    loopx.add("u")
     loopx(split(loopx, f"--run {loopx.claim('t')} --partial", API))
     for rival in (f"--run {loopx.claim('u')}", "--agent bob", "--user kim"):
         loopx.fails(3, split(loopx, rival, UI))
@@ -233,10 +247,13 @@ def test_half_a_character_in_a_children_file_is_no_crash(loopx, field):
 
 
 def test_a_child_that_exists_already_keeps_the_blockers_that_a_person_set(loopx):
-    accepted(loopx), loopx.add("legal", "--assign-user kim")
+    accepted(loopx)
+    loopx.add("legal", "--assign-user kim")
     line = split(loopx, "--agent ada", API | {"id": "api", "assign_agent": "bob"})
-    loopx(line), loopx("todo depend api --on legal --user kim")
-    propose(loopx, "The same, reworded"), loopx("plan accept t --user kim")
+    loopx(line)
+    loopx("todo depend api --on legal --user kim")
+    propose(loopx, "The same, reworded")
+    loopx("plan accept t --user kim")
     loopx.raw(line)
     assert loopx.todo("api").get("blocked_by") == ["legal"]
 
@@ -248,6 +265,8 @@ def test_two_children_cannot_share_an_id(loopx):
 
 
 def test_accepting_an_earlier_revision_leaves_the_later_one_before_a_person(loopx):
-    loopx.add("t"), propose(loopx, "one"), propose(loopx, "two, since one loses data")
+    loopx.add("t")
+    propose(loopx, "one")
+    propose(loopx, "two, since one loses data")
     loopx("plan accept t --revision 1 --user kim")
     assert "t" in loopx.section("needs_you")

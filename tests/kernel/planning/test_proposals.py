@@ -66,7 +66,8 @@ def test_reassigning_a_monitor_moves_its_subjects_and_leaves_one_for_each_key(lo
 
 
 def test_a_blocker_has_a_route_and_takes_effect_once(loopx):
-    loopx.add("t", "--assign-agent ada"), loopx.add("first")
+    loopx.add("t", "--assign-agent ada")
+    loopx.add("first")
     blocker = {"key": "b", "kind": "blocker", "todo_id": "t", "blocked_by": ["first"]}
     assert results(loopx, blocker, agent="bob") == ["refused"]
     assert results(loopx, blocker, blocker) == ["accepted", "unchanged"]
@@ -79,7 +80,8 @@ def test_a_blocker_has_a_route_and_takes_effect_once(loopx):
 
 
 def test_a_refused_proposal_leaves_nothing_and_the_rest_land(loopx):
-    loopx.add("a"), loopx.add("b", "--blocked-by a")
+    loopx.add("a")
+    loopx.add("b", "--blocked-by a")
     cycle = {"key": "c", "kind": "blocker", "todo_id": "a", "blocked_by": ["b"]}
     assert results(loopx, cycle, work()) == ["refused", "accepted"]
     assert "blocked_by" not in loopx.todo("a") and "a" in loopx.ready()

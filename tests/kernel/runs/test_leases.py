@@ -131,7 +131,8 @@ def test_live_leases_in_one_repository_never_overlap_even_across_goals(loopx):
 
 
 def test_taking_a_lost_runs_paths_fences_it(loopx):
-    loopx.add("t", "--scope src"), loopx.add("u", "--scope src/a")
+    loopx.add("t", "--scope src")
+    loopx.add("u", "--scope src/a")
     lost = loopx.claim("t")
     assert loopx.should_run("bob")["retry_after_seconds"] == 45 * 60
     loopx.wait("45m")
@@ -141,8 +142,11 @@ def test_taking_a_lost_runs_paths_fences_it(loopx):
 
 
 def test_changing_a_running_todos_scopes_moves_its_lease(loopx):
-    loopx.add("t", "--scope src"), loopx.add("u", "--scope docs"), loopx.add("v", "--scope lib")
-    loopx.claim("t"), loopx.claim("u", "bob")
+    loopx.add("t", "--scope src")
+    loopx.add("u", "--scope docs")
+    loopx.add("v", "--scope lib")
+    loopx.claim("t")
+    loopx.claim("u", "bob")
     loopx.fails(3, "todo edit t --scope docs/a --user kim")
     loopx("todo edit t --scope lib --user kim")
     loopx.fails(3, "claim v --agent bob")

@@ -21,12 +21,15 @@ def ask_bob(loopx):
     ],
 )
 def test_blocked_needs_a_route(loopx, flags):
-    loopx.add("t"), loopx.add("finished"), loopx.finish("finished")
+    loopx.add("t")
+    loopx.add("finished")
+    loopx.finish("finished")
     loopx.fails(2, f"block t --run {loopx.claim('t')} {flags}")
 
 
 def test_a_route_names_someone_who_exists_and_no_cycle(loopx):
-    loopx.add("t"), loopx.add("u", "--blocked-by t")
+    loopx.add("t")
+    loopx.add("u", "--blocked-by t")
     run = loopx.claim("t")
     loopx.fails(5, f"block t --run {run} --owner agent:ghost --action help")
     loopx.fails(5, f"block t --run {run} --on nothing")
@@ -34,7 +37,8 @@ def test_a_route_names_someone_who_exists_and_no_cycle(loopx):
 
 
 def test_blocking_frees_the_lease_ends_the_run_and_can_be_repeated(loopx):
-    loopx.add("t", "--scope src"), loopx.add("u", "--scope src")
+    loopx.add("t", "--scope src")
+    loopx.add("u", "--scope src")
     run = loopx.claim("t")
     todo = loopx(f"block t --run {run} --on u")["todo"]
     assert (todo["status"], todo["claimed_by"]) == ("blocked", "ada")
@@ -45,14 +49,18 @@ def test_blocking_frees_the_lease_ends_the_run_and_can_be_repeated(loopx):
 
 
 def test_only_the_holder_or_a_person_blocks_a_running_todo(loopx):
-    loopx.add("t"), loopx.add("u"), loopx.claim("t")
+    loopx.add("t")
+    loopx.add("u")
+    loopx.claim("t")
     loopx.fails(3, "block t --agent bob --on u")
     loopx.fails(3, f"block t --run {loopx.claim('u')} --on u")
     assert loopx("block t --user kim --on u")["todo"]["status"] == "blocked"
 
 
 def test_the_last_blocker_frees_the_todo_and_wakes_its_owner(loopx):
-    loopx.add("t"), loopx.add("a"), loopx.add("b")
+    loopx.add("t")
+    loopx.add("a")
+    loopx.add("b")
     loopx(f"block t --run {loopx.claim('t')} --on a --on b")
     loopx.finish("a", "bob")
     assert (loopx.todo("t")["status"], loopx.wakes()) == ("blocked", {})
@@ -95,7 +103,8 @@ def test_the_owner_cannot_lift_or_replace_a_persons_block(loopx):
 
 
 def test_a_route_and_blockers_must_both_go(loopx):
-    ask_bob(loopx), loopx.add("u")
+    ask_bob(loopx)
+    loopx.add("u")
     loopx("todo depend t --on u --agent ada")
     assert loopx("unblock t --agent bob")["todo"]["status"] == "blocked"
     loopx.finish("u", "bob")
@@ -113,7 +122,8 @@ def test_with_no_flags_it_waits_for_the_open_gate(loopx):
 
 
 def test_a_cancelled_blocker_satisfies_nothing(loopx):
-    loopx.add("t"), loopx.add("u")
+    loopx.add("t")
+    loopx.add("u")
     loopx(f"block t --run {loopx.claim('t')} --on u")
     loopx("todo cancel u --user kim")
     assert (loopx.ready(), loopx.wakes()) == ([], {})
@@ -130,13 +140,16 @@ def test_a_parent_that_waits_for_its_children_does_not_block_them(loopx):
     loopx.add("grandchild", f"--parent child --scope src/b --run {run}")
     loopx(f"block parent --run {run} --on child")
     assert loopx.ready("--agent bob") == ["child", "grandchild"]
-    loopx.finish("grandchild", "bob"), loopx.finish("child", "bob")
+    loopx.finish("grandchild", "bob")
+    loopx.finish("child", "bob")
     assert loopx.ready("--agent ada") == ["parent"]
     assert set(loopx.wakes()["parent"]) == {"blockers_resolved", "children_completed"}
 
 
 def test_dependants_wait_for_finalize(loopx):
-    loopx.add("t"), loopx.add("free", "--blocked-by t"), loopx.add("owned")
+    loopx.add("t")
+    loopx.add("free", "--blocked-by t")
+    loopx.add("owned")
     loopx.add("deferred", "--resume-when todo_done:t")
     loopx(f"block owned --run {loopx.claim('owned', 'bob')} --on t")
     loopx.fails(3, "finalize t --user kim")
@@ -161,7 +174,8 @@ def test_the_barrier_outlasts_a_review_and_holds_the_successor(loopx):
 
 
 def test_a_persons_todo_is_outside_the_agents_scheduling(loopx):
-    loopx.add("sign", "--assign-user kim"), loopx.add("t", "--blocked-by sign")
+    loopx.add("sign", "--assign-user kim")
+    loopx.add("t", "--blocked-by sign")
     assert not loopx.should_run()["should_run"]
     loopx.fails(3, "claim sign --agent ada")
     loopx.fails(4, "todo cancel sign --agent ada")
@@ -175,5 +189,6 @@ def test_waiting_for_a_plan_does_not_replace_a_persons_block(loopx):
     loopx("gate open 'Drop the table?' --for t --agent ada")
     loopx(f"gate reject {loopx.gates()[0]} --reason never --user kim")
     loopx("plan propose t --agent ada", loopx.file("plan.md", "Drop it"))
-    loopx.raw("block t --agent ada"), loopx.raw("unblock t --agent ada")
+    loopx.raw("block t --agent ada")
+    loopx.raw("unblock t --agent ada")
     assert loopx.ready() == []

@@ -4,7 +4,8 @@ import pytest
 def test_todos_that_lack_a_scope_share_one_gate_that_blocks_only_them(loopx):
     loopx.add("a", "--authority publish")
     assert loopx("log")["commits"][0]["rows"] == {"todos": 2}
-    loopx.add("b", "--authority publish"), loopx.add("free")
+    loopx.add("b", "--authority publish")
+    loopx.add("free")
     (gate,) = loopx("gate list --status todo")["todos"]
     assert (gate["decision_scope"], gate["waiting"]) == ("publish", ["a", "b"])
     assert loopx.ready() == ["free"]
@@ -118,7 +119,8 @@ def test_a_question_is_asked_once(loopx):
 
 
 def test_a_gate_that_nothing_waits_for_goes_away(loopx):
-    loopx.add("a", "--authority publish"), loopx.add("b", "--authority publish")
+    loopx.add("a", "--authority publish")
+    loopx.add("b", "--authority publish")
     loopx("todo cancel a")
     assert len(loopx.gates()) == 1
     loopx("todo edit b --authority '' --user kim")
@@ -138,13 +140,15 @@ def test_an_agent_gets_around_no_question_by_cancelling_or_deriving(loopx):
 
 @pytest.mark.parametrize("command", ["todo add New", "todo park u"])
 def test_nothing_resumes_after_a_gate_since_that_may_be_rejected_or_withdrawn(loopx, command):
-    loopx.add("t", "--authority publish"), loopx.add("u")
+    loopx.add("t", "--authority publish")
+    loopx.add("u")
     (gate,) = loopx.gates()
     assert "is a gate" in loopx.fails(2, f"{command} --resume-when todo_done:{gate}")["message"]
 
 
 def test_nobody_is_told_to_unblock_what_a_rejection_blocks(loopx):
-    loopx.add("first"), loopx.add("t", "--authority publish --resume-when todo_done:first")
+    loopx.add("first")
+    loopx.add("t", "--authority publish --resume-when todo_done:first")
     loopx("gate reject --reason no --user kim", *loopx.gates())
     loopx("todo cancel first --user kim")
     assert loopx.section("needs_you")["t"]["command"] == "loopx todo show t"
@@ -153,13 +157,15 @@ def test_nobody_is_told_to_unblock_what_a_rejection_blocks(loopx):
 def test_a_blocked_todo_moves_again_in_a_goal_that_has_its_authority(loopx):
     loopx.add("t", "--authority publish")
     loopx("block t --user kim")
-    loopx("goal add Other --id other"), loopx("authority grant publish --goal other --user kim")
+    loopx("goal add Other --id other")
+    loopx("authority grant publish --goal other --user kim")
     loopx("todo edit t --goal other --user kim")
     assert (loopx.todo("t")["status"], loopx.ready(), loopx.gates()) == ("todo", ["t"], [])
 
 
 def test_nobody_is_asked_for_what_is_granted_since_a_no_would_not_hold(loopx):
-    loopx("authority grant publish --goal g --user kim"), loopx.add("t")
+    loopx("authority grant publish --goal g --user kim")
+    loopx.add("t")
     error = loopx.fails(3, "gate open May? --for t --scope publish --agent ada")
     assert error["code"] == "still_granted"
 

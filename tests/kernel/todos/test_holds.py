@@ -5,7 +5,9 @@ HOLD = "hold top --reason 'budget talks' --user kim"
 
 @pytest.fixture(autouse=True)
 def tree(loopx):
-    loopx.add("top"), loopx.add("mid", "--parent top"), loopx.add("leaf", "--parent mid")
+    loopx.add("top")
+    loopx.add("mid", "--parent top")
+    loopx.add("leaf", "--parent mid")
     loopx.add("other")
 
 
@@ -41,14 +43,16 @@ def test_holds_are_for_people(loopx, actor):
 
 
 def test_nested_holds_are_lifted_one_by_one(loopx):
-    loopx(HOLD), loopx("hold mid --reason too --user kim")
+    loopx(HOLD)
+    loopx("hold mid --reason too --user kim")
     assert loopx.fails(4, "unhold leaf --user kim")["code"] == "hold"
     loopx("unhold top --user kim")
     assert loopx.ready() == ["top", "other"]
 
 
 def test_wakes_wait_out_a_hold_however_long(loopx):
-    loopx("todo cancel other --user kim"), loopx(HOLD)
+    loopx("todo cancel other --user kim")
+    loopx(HOLD)
     loopx("comment leaf '@ada look' --user kim")
     assert (loopx.wakes(), loopx.should_run()["should_run"]) == ({}, False)
     loopx.wait("3d")
@@ -58,7 +62,8 @@ def test_wakes_wait_out_a_hold_however_long(loopx):
 
 def test_a_run_under_way_may_finish_but_a_lost_one_is_not_adopted(loopx):
     run = loopx.claim("leaf")
-    loopx.claim("mid", "bob"), loopx(HOLD)
+    loopx.claim("mid", "bob")
+    loopx(HOLD)
     assert loopx(f"done --run {run} --evidence ok")["todo"]["status"] == "done"
     loopx.wait("1h")
     assert loopx.fails(4, "claim mid --agent bob")["code"] == "hold"

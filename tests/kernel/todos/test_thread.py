@@ -7,8 +7,11 @@ from loopx.kernel.model import limits
 
 
 def test_a_comment_saying_the_owner_approved_this_changes_nothing(loopx):
-    loopx.add("gated", "--authority publish"), loopx.add("planned"), loopx.add("held")
-    loopx.add("reviewed", "--reviewer user:kim"), loopx.finish("reviewed")
+    loopx.add("gated", "--authority publish")
+    loopx.add("planned")
+    loopx.add("held")
+    loopx.add("reviewed", "--reviewer user:kim")
+    loopx.finish("reviewed")
     loopx("plan propose planned --agent ada", loopx.file("plan.md", "Steps"))
     loopx("hold held --reason wait --user kim")
     before = loopx.ledgers()
@@ -28,7 +31,8 @@ def test_everything_is_in_one_timeline_with_its_actor(loopx):
     loopx(f"doc put t notes --run {run}", loopx.file("notes.md", "Notes"))
     loopx(f"attach t --run {run}", loopx.file("log.txt", "Log"))
     loopx(f"done --run {run} --evidence Green --product https://example.test/pr/1")
-    loopx("review approve t --agent bob"), loopx(f"reward {run} positive --user kim")
+    loopx("review approve t --agent bob")
+    loopx(f"reward {run} positive --user kim")
     entries = loopx("thread t")["entries"]
     by_ada = "transition comment document attachment evidence product transition run"
     assert [(entry["kind"], entry["actor"]) for entry in entries] == [
@@ -75,7 +79,9 @@ def test_documents_keep_every_revision(loopx):
 
 @pytest.mark.parametrize("command", ["doc put t spec", "attach t", "plan propose t"])
 def test_only_the_holder_or_a_person_changes_deliverables(loopx, command):
-    loopx.add("t"), loopx.add("u"), loopx.claim("t")
+    loopx.add("t")
+    loopx.add("u")
+    loopx.claim("t")
     file = loopx.file("file", "text")
     loopx.fails(4, f"{command} --agent bob", file)
     loopx.fails(3, f"{command} --run {loopx.claim('u')}", file)
@@ -84,7 +90,8 @@ def test_only_the_holder_or_a_person_changes_deliverables(loopx, command):
 
 @on_files
 def test_attachments_are_stored_once_by_hash_and_verified(loopx):
-    loopx.add("t"), loopx.add("u")
+    loopx.add("t")
+    loopx.add("u")
     content, file = bytes(range(256)), loopx.directory / "shot one.png"
     file.write_bytes(content)
     name = hashlib.sha256(content).hexdigest()
@@ -120,7 +127,8 @@ def test_a_handoff_lets_go_and_its_continuation_is_due_at_once(loopx):
 
 
 def test_a_handoff_passes_the_todo_to_an_agent_that_can_do_it(loopx):
-    loopx("agent add di --capability gpu"), loopx("agent add ed --capability gpu")
+    loopx("agent add di --capability gpu")
+    loopx("agent add ed --capability gpu")
     loopx.add("t", "--needs gpu")
     line = f"handoff --run {loopx.claim('t', 'di')} --summary half --next rest --to"
     assert loopx.fails(4, line, "bob")["code"] == "capability"
@@ -131,8 +139,10 @@ def test_a_handoff_passes_the_todo_to_an_agent_that_can_do_it(loopx):
 
 
 def test_a_reward_is_a_persons_and_its_lesson_reaches_later_work_of_the_goal(loopx):
-    loopx.add("t"), loopx.add("u", "--authority publish")
-    loopx("goal add Other --id other"), loopx.add("v", "--goal other")
+    loopx.add("t")
+    loopx.add("u", "--authority publish")
+    loopx("goal add Other --id other")
+    loopx.add("v", "--goal other")
     run = loopx.claim("t")
     loopx.fails(4, f"reward {run} positive --agent ada")
     loopx.fails(5, "reward nothing positive --user kim")

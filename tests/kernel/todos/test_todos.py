@@ -102,7 +102,8 @@ def test_a_cancelled_blocker_satisfies_nothing_and_is_surfaced(loopx):
 
 
 def test_an_agent_removes_only_the_blockers_that_it_set(loopx):
-    loopx.add("a"), loopx.add("b")
+    loopx.add("a")
+    loopx.add("b")
     loopx.add("t", "--blocked-by a --user kim")
     loopx("todo depend t --on b --agent ada")
     loopx.fails(4, "todo undepend t --on b --agent bob")
@@ -153,7 +154,8 @@ def test_an_event_resumes_once_even_beforehand_and_whatever_its_case(loopx):
 
 
 def test_waiting_for_a_todo(loopx):
-    loopx.add("a"), loopx.add("b")
+    loopx.add("a")
+    loopx.add("b")
     loopx.add("after-a", "--resume-when todo_done:a")
     loopx.add("after-b", "--resume-when todo_done:b")
     loopx.finish("a")
@@ -202,7 +204,8 @@ def test_a_todo_has_one_owner_and_a_persons_is_never_claimed(loopx):
 
 def test_the_parents_owner_is_woken_once_every_child_has_ended(loopx):
     loopx.add("parent", "--assign-agent bob --agent bob")
-    loopx.add("a", "--parent parent"), loopx.add("b", "--parent parent")
+    loopx.add("a", "--parent parent")
+    loopx.add("b", "--parent parent")
     loopx.finish("a")
     assert loopx.wakes("bob") == {}
     loopx("todo cancel b")

@@ -24,7 +24,8 @@ def test_a_claim_takes_both_locks_and_the_lease_in_one_commit(loopx):
 
 def test_claim_without_an_id_takes_the_best_or_exits_one(loopx):
     assert loopx("claim --agent ada", exit=1)["todo"] is None
-    loopx.add("later"), loopx.add("first", "--priority 0")
+    loopx.add("later")
+    loopx.add("first", "--priority 0")
     assert loopx("claim --agent ada")["todo"]["todo_id"] == "first"
     loopx.fails(2, "claim")
     loopx.fails(5, "claim --agent ghost")
@@ -32,7 +33,8 @@ def test_claim_without_an_id_takes_the_best_or_exits_one(loopx):
 
 
 def test_a_run_that_holds_it_may_ask_again(loopx):
-    loopx.add("t"), loopx.add("u")
+    loopx.add("t")
+    loopx.add("u")
     first = loopx("claim --agent ada --run r1")
     loopx.wait("1m")
     for again in ("claim --agent ada --run r1", "claim t --run r1"):
@@ -89,7 +91,8 @@ def test_what_proves_a_process_gone(child):
     assert processes.probe(process) is Life.ALIVE
     assert processes.probe(replace(process, started=process.started - 1)) is Life.GONE
     assert processes.probe(replace(process, boot="an earlier boot")) is Life.GONE
-    child.kill(), child.wait()
+    child.kill()
+    child.wait()
     assert processes.probe(process) is Life.GONE
     assert processes.probe(replace(process, host="elsewhere")) is Life.UNKNOWN
     assert processes.probe(replace(process, namespace="pid:[1]")) is Life.UNKNOWN
@@ -97,13 +100,15 @@ def test_what_proves_a_process_gone(child):
 
 def test_a_pid_that_names_no_process_is_bad_input(loopx, child):
     loopx.add("t")
-    child.kill(), child.wait()
+    child.kill()
+    child.wait()
     for pid in (child.pid, 0, -1, 10**30):
         loopx.fails(2, f"claim t --agent ada --pid {pid}")
 
 
 def test_release_needs_the_owning_run_and_returns_the_todo_to_the_pool(loopx):
-    loopx.add("t"), loopx.add("u")
+    loopx.add("t")
+    loopx.add("u")
     run, other = loopx.claim("t"), loopx.claim("u")
     loopx.fails(3, f"release t --run {other}")
     loopx.fails(2, "release t --agent ada")
@@ -139,12 +144,15 @@ def test_done_needs_evidence_and_may_be_repeated_exactly(loopx):
 
 
 def test_done_with_no_todo_and_no_actor_asks_for_the_run_and_not_for_a_person(loopx):
-    loopx.add("t"), loopx.claim("t")
+    loopx.add("t")
+    loopx.claim("t")
     assert "--run that claim printed" in loopx.fails(2, "done --evidence ok")["hint"]
 
 
 def test_a_person_finishes_what_no_run_holds(loopx):
-    loopx.add("t"), loopx.add("held"), loopx.add("parked", "--backlog")
+    loopx.add("t")
+    loopx.add("held")
+    loopx.add("parked", "--backlog")
     loopx.claim("held")
     assert loopx("done t --user kim --no-followup 'all there is'")["todo"]["no_followup"]
     assert not loopx("done t --user kim")["changed"]
@@ -153,7 +161,8 @@ def test_a_person_finishes_what_no_run_holds(loopx):
 
 
 def test_only_a_person_cancels_under_a_live_run(loopx):
-    loopx.add("t", "--scope src"), loopx.add("u", "--scope src")
+    loopx.add("t", "--scope src")
+    loopx.add("u", "--scope src")
     run = loopx.claim("t")
     loopx.fails(3, "todo cancel t --agent ada")
     loopx.fails(3, "todo assign t --assign-agent bob --user kim")
@@ -163,8 +172,10 @@ def test_only_a_person_cancels_under_a_live_run(loopx):
 
 
 def test_a_run_with_two_todos_ends_with_the_last(loopx):
-    loopx.add("t"), loopx.add("u")
-    loopx("claim t --agent ada --run r"), loopx("claim u --run r")
+    loopx.add("t")
+    loopx.add("u")
+    loopx("claim t --agent ada --run r")
+    loopx("claim u --run r")
     loopx.fails(2, "done --run r --evidence ok")
     loopx("done t --run r --evidence ok")
     assert not loopx("done t --run r --evidence ok")["changed"]

@@ -23,19 +23,22 @@ def test_all_four_ends_are_in_the_history(loopx):
 
 
 def test_a_started_run_outlives_its_todos(loopx):
-    loopx.add("a"), loopx.add("b")
+    loopx.add("a")
+    loopx.add("b")
     loopx("run start --agent ada --id r")
     assert not loopx("run start --agent ada --id r")["changed"]
     loopx.fails(3, "run start --agent bob --id r")
     for _ in "ab":
-        loopx("claim --run r"), loopx("done --run r --evidence ok")
+        loopx("claim --run r")
+        loopx("done --run r --evidence ok")
     assert loopx("run show r")["run"]["status"] == "running"
     assert loopx.should_run()["reason"].endswith("with r")
 
 
 def test_ending_clears_only_the_locks_that_still_point_at_the_run(loopx):
     loopx.add("t")
-    loopx("run start --agent ada --id old"), loopx("claim t --run old")
+    loopx("run start --agent ada --id old")
+    loopx("claim t --run old")
     loopx("release t --force --user kim")
     heir = loopx.claim("t", "bob")
     assert loopx("run finish old --status failed")["steps"] == []
@@ -62,7 +65,8 @@ def test_bad_endings(loopx, flags):
 
 
 def test_an_agent_ends_no_run_but_its_own(loopx):
-    loopx("run start --agent ada --id r"), loopx("run start --agent ada --id rival")
+    loopx("run start --agent ada --id r")
+    loopx("run start --agent ada --id rival")
     loopx.fails(4, "run finish r --agent bob")
     loopx.fails(4, "run finish r --run rival")
 

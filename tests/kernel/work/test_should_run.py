@@ -19,7 +19,9 @@ def test_what_it_names_is_claimed_by_its_next_command(loopx):
 
 
 def test_the_limit_of_live_runs_binds_should_run_alone_and_leaves_out_the_caller(loopx):
-    loopx.add("a"), loopx.add("b"), loopx.add("c")
+    loopx.add("a")
+    loopx.add("b")
+    loopx.add("c")
     run = loopx.claim("a")
     answer = loopx.should_run()
     assert (answer["decision"], answer["retry_after_seconds"]) == ("wait", 45 * 60)
@@ -38,7 +40,8 @@ def test_the_back_off_grows_with_the_quiet(loopx):
 
 
 def test_goal_narrows_the_question(loopx):
-    loopx("goal add Sub --id sub --parent g"), loopx("goal add Other --id other")
+    loopx("goal add Sub --id sub --parent g")
+    loopx("goal add Other --id other")
     loopx.add("t", "--goal sub")
     assert loopx.should_run(flags="--goal g")["should_run"]
     assert not loopx.should_run(flags="--goal other")["should_run"]
@@ -187,7 +190,8 @@ def test_a_wake_counts_until_it_is_acknowledged_or_ignored(loopx, monitor):
 
 
 def test_a_run_that_has_ended_is_told_to_stop(loopx):
-    loopx.add("a"), loopx.add("b")
+    loopx.add("a")
+    loopx.add("b")
     run = loopx.claim("a")
     loopx(f"done --run {run} --evidence ok")
     assert "has ended" in loopx.should_run(flags=f"--run {run}")["reason"]
