@@ -245,7 +245,7 @@ class Loop:
         checkout = self._checkout()
         with self._write("recover") as tx:
             steps = recovery.recover(tx, checkout)
-        return [f"{step.todo_id or step.run_id or step.step}: {step.detail}" for step in steps]
+        return [step.line for step in steps]
 
     @property
     def _workspace(self) -> workspace.Workspace:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State, placeholders
-from loopx.kernel.todos import conditions, ready_queue
+from loopx.kernel.todos import conditions, human_waits, ready_queue
 from loopx.kernel.todos.ready_queue import Partition
 from loopx.views import cards
 from loopx.views.cards import Card, Phase
@@ -25,16 +25,7 @@ _LIKELY = {
     QueueState.PARKED: Phase.PARKED,
     QueueState.QUEUED: Phase.READY,
     **dict.fromkeys((QueueState.RUNNING, QueueState.LOST, QueueState.REVIEW), Phase.RUNNING),
-    **dict.fromkeys(
-        (
-            QueueState.GATE,
-            QueueState.PERSON_REVIEW,
-            QueueState.BLOCKED_ON_PERSON,
-            QueueState.FOR_PERSON,
-            QueueState.DEAD_END,
-        ),
-        Phase.NEEDS_YOU,
-    ),
+    **dict.fromkeys(human_waits.ON_BOARD, Phase.NEEDS_YOU),
 }
 
 

@@ -111,7 +111,7 @@ class Site(NamedTuple):
     def _overview(
         self, state: State, goal_id: str | None, opens: Callable[[str], bool], is_live: bool
     ) -> Markup:
-        under = None if goal_id is None else set(goals.subtree(state, goal_id))
+        under = goals.under(state, goal_id)
         return _render(
             "overview",
             project=self.project,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from loopx.kernel.model.records import ProviderKind, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import outbox
+from loopx.kernel.notices.alerts import About
 from loopx.views import status
 from loopx.views.items import Item
 from loopx.views.sections import Sorter
@@ -30,7 +31,7 @@ def queue(tx: Transaction) -> None:
 def _needs(state: State) -> Iterator[Item]:
     """That the outbox is stuck isn't said through the outbox."""
     found = Sorter(state, None).needing_a_person()
-    return (item for item in found if f"{item.kind}:" != outbox.SUBJECT)
+    return (item for item in found if item.kind != About.OUTBOX)
 
 
 def _key(state: State, item: Item) -> str:

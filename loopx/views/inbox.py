@@ -61,7 +61,7 @@ class Inbox(NamedTuple):
 
 def inbox(state: State, goal_id: str | None = None, limit: int = 0) -> Inbox:
     """The first `limit` entries, or with 0 all of them. Only those are read."""
-    under = None if goal_id is None else set(goals.subtree(state, goal_id))
+    under = goals.under(state, goal_id)
     asked = [(key, group) for group in Sorter(state, under).needs_you() for key in group.ids]
     weights = _held_up(state, {key for key, _ in asked})
     asked.sort(key=lambda pair: -weights[pair[0]])

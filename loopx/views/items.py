@@ -11,6 +11,7 @@ from loopx.kernel.model.records import Action, Monitor, Plan, Run, Status, Todo,
 from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
+from loopx.kernel.notices import alerts
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import holds, readiness, statuses
@@ -157,5 +158,5 @@ def of_silent(state: State, run: Run) -> Item:
 def of_action(action: Action, todo: Todo | None) -> Item:
     command = f"loopx recovery resolve {action.action_id}"
     if todo is None:
-        return Item(action.action_id, action.reason, action.subject.partition(":")[0], "", command)
+        return Item(action.action_id, action.reason, alerts.about(action)[0], "", command)
     return about(todo, "recovery", action.reason, command)

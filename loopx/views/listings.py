@@ -57,7 +57,7 @@ def todos(state: State, wanted: Filter, limit: int) -> tuple[list[Todo], int]:
 def ready(state: State, wanted: Filter, limit: int) -> tuple[list[Todo], int]:
     """What the calling agent could claim now or, with no agent, what some agent could."""
     agent = state.require(Agent, state.actor.agent) if state.actor.agent else None
-    under = None if wanted.goal_id is None else set(goals.subtree(state, wanted.goal_id))
+    under = goals.under(state, wanted.goal_id)
     found = (
         todo
         for todo in ready_queue.Search(state, agent, under)
@@ -72,7 +72,7 @@ def monitored(
     state: State, goal_id: str | None, statuses: Sequence[Status], limit: int
 ) -> tuple[list[Todo], int]:
     """Monitors and armed work: the soonest due first, and retired monitors last."""
-    under = None if goal_id is None else set(goals.subtree(state, goal_id))
+    under = goals.under(state, goal_id)
     rows = state.select(
         "SELECT m.key, q.goal_id, q.status FROM monitors m JOIN queue q ON q.key = m.key "
         "WHERE m.due_at IS NOT NULL OR q.task_class = 'continuous_monitor' "

@@ -64,7 +64,7 @@ def search(
     """What holds every phrase: in its title first, then open before finished, then the newest."""
     limits.at_most(PHRASES, phrases, "texts to search for")
     wanted = [_folded(_tidy(limits.title(phrase, "the text to search for"))) for phrase in phrases]
-    under = None if goal_id is None else set(goals.subtree(state, goal_id))
+    under = goals.under(state, goal_id)
     places, comments = _places(state, wanted)
     rows = state.select(
         "SELECT t.key, t.goal_id, t.status, t.seq FROM json_each(?) j "

@@ -14,9 +14,10 @@ from loopx.kernel.model.records import Todo, Wake
 from loopx.kernel.model.schema import PARTITION, QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import conditions, ready_queue
+from loopx.kernel.todos import conditions, human_waits, ready_queue
 from loopx.kernel.todos.ready_queue import Partition, PartitionKey
 from loopx.views import items
 from loopx.views.items import Item
@@ -24,13 +25,7 @@ from loopx.views.items import Item
 SHOWN = 10
 
 _TOLD = 3
-_FOR_PEOPLE = (
-    QueueState.GATE,
-    QueueState.BLOCKED_ON_PERSON,
-    QueueState.PERSON_REVIEW,
-    QueueState.FOR_PERSON,
-)
-_NOT_WAITING = (*_FOR_PEOPLE, QueueState.RUNNING)
+_NOT_WAITING = (*human_waits.IN_INBOX, QueueState.RUNNING)
 _UNLISTED = (QueueState.FINISHED, QueueState.PARKED, QueueState.LOST)
 _NOT_A_PERSONS = ("run_lost", "no_agent")
 """Recovery mends the first. With the second, work only waits for a team to be set up."""
@@ -95,13 +90,13 @@ class Sorter:
                 and (is_cause or path.hint == command)
             ):
                 stranded[path.code] = stranded[path.code].without(key)  # the notice says it all
-        return [*map(self._group, _FOR_PEOPLE), *_listed(notices), *stranded.values()]
+        return [*map(self._group, human_waits.IN_INBOX), *_listed(notices), *stranded.values()]
 
     def needing_a_person(self) -> Iterator[Item]:
         """All that asks a person something, and the first few of each kind of stranded work."""
         state = self._state
         for position in ready_queue.in_order(
-            state, ready_queue.partitions(state, _FOR_PEOPLE, None, self._under)
+            state, ready_queue.partitions(state, human_waits.IN_INBOX, None, self._under)
         ):
             yield self._describe(position.todo_id)
         yield from self._notices()
@@ -201,7 +196,7 @@ class Sorter:
                 yield items.of_silent(state, run)
         for action in alerts.all_open(state):
             about = state.get(Todo, action.todo_id)
-            is_shown = action.subject.startswith(run_watchdog.SUBJECT) or (
+            is_shown = alerts.about(action)[0] == About.RUN or (
                 about and about.route and about.route.action == action.reason
             )
             if not is_shown and (about is None or self._covers(about.goal_id)):

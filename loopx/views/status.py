@@ -65,7 +65,7 @@ class Report(NamedTuple):
 
 
 def report(state: State, goal_id: str | None = None) -> Report:
-    under = None if goal_id is None else set(goals.subtree(state, goal_id))
+    under = goals.under(state, goal_id)
     tally = [
         row
         for row in state.select(

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.actors import Actor, agent_label
 from loopx.kernel.model.records import Note, NoteKind, Reward, Run, Todo
 from loopx.kernel.model.state import State
 from loopx_state import Fields
@@ -124,7 +124,7 @@ def _around(state: State, todo: Todo) -> Iterator[Entry]:
             )
     for run in state.find(Run, "todo_id = ?", todo.todo_id):
         if run.ended_at:
-            summary, actor = f"run {run.run_id} {run.status}: {run.summary}", f"agent:{run.agent}"
+            summary, actor = f"run {run.run_id} {run.status}: {run.summary}", agent_label(run.agent)
             yield Entry(
                 _last_commit(state, run), run.ended_at, "run", actor, summary, run_id=run.run_id
             )

@@ -10,7 +10,6 @@ from typer import Option
 
 from loopx.cli.framework import capabilities, options, output
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
-from loopx.cli.team.recovery import step_lines
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import BadInput, Refused
 from loopx.kernel.model.records import Agent, Run
@@ -20,8 +19,6 @@ from loopx.views import serializers
 from loopx.views.text import visible
 
 commands = Commands()
-
-_INTERRUPTED = 130
 
 
 @commands.add("heartbeat")
@@ -52,7 +49,7 @@ def heartbeat(
     call.changed = beating.changed
     idle = "Nothing to do" if has_team else "No agent has a command yet: loopx agent set --help"
     lines = [idle] * (sys.stdout.isatty() and not beating.changed)
-    return Reply(news.fields(), lines, _INTERRUPTED if stop == signal.SIGINT else 0)
+    return Reply(news.fields(), lines, output.INTERRUPTED if stop == signal.SIGINT else 0)
 
 
 def _pollers(call: Call) -> Pollers:
@@ -78,7 +75,7 @@ class _News:
     def tell(self, event: Step | Run) -> None:
         if isinstance(event, Step):
             self._steps.append(event)
-            (line,) = step_lines([event])
+            line = event.line
         else:
             self._started += not event.ended_at
             self._runs = dict([*(self._runs | {event.run_id: event}).items()][-options.LIMIT :])

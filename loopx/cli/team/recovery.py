@@ -1,6 +1,5 @@
 """Commands that find stranded work and deal with it."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -10,7 +9,6 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.liveness import recovery, subtree_watchdog
 from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model.records import Action, Todo
-from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts
 from loopx.kernel.work import resolution
 from loopx.views import serializers
@@ -30,16 +28,12 @@ def recover(
         steps = recovery.recover(tx, checkout)
         stranded = sum(some.size for some in Liveness(tx).stranded())
     lines = ["A dry run, so nothing is written"] if dry_run else []
-    lines += step_lines(steps) or ["Nothing to recover"]
+    lines += [step.line for step in steps] or ["Nothing to recover"]
     if stranded:
         lines.append(f"Stranded beyond what recovery may do: {stranded:,}; see loopx status")
     return Reply(
         {"steps": [serializers.filled(step) for step in steps], "stranded": stranded}, lines
     )
-
-
-def step_lines(steps: Sequence[Step]) -> list[str]:
-    return [f"{step.todo_id or step.run_id or step.step}: {step.detail}" for step in steps]
 
 
 @commands.add("recovery list")

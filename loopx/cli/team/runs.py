@@ -8,7 +8,6 @@ from typer import Argument, Option
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import deadline
-from loopx.cli.team.recovery import step_lines
 from loopx.kernel import processes
 from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.model.errors import NotFound
@@ -69,7 +68,7 @@ def finish(
         run, steps = run_control.finish(tx, run_id, result, checkout)
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"
-    return Reply(fields, [f"Run {run_id} {ended}", *step_lines(steps)])
+    return Reply(fields, [f"Run {run_id} {ended}", *(step.line for step in steps)])
 
 
 @commands.add("run cancel")
@@ -77,7 +76,7 @@ def cancel(call: Call, run_id: RunId) -> Reply:
     """End a run and, if the heartbeat started it, all its processes."""
     run, steps = cancelling.cancel(call.transaction, run_id)
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
-    return Reply(fields, [f"Run {run_id} has ended: {run.status}", *step_lines(steps)])
+    return Reply(fields, [f"Run {run_id} has ended: {run.status}", *(step.line for step in steps)])
 
 
 @commands.add("run logs")

@@ -7,10 +7,9 @@ from loopx.kernel.model.records import ActionKind, Run, Severity, Todo
 from loopx.kernel.model.repository_names import identity
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import dependencies
-
-SUBJECT = "worktree:"
 
 
 def built_on(state: State, todo: Todo) -> list[Todo]:
@@ -34,7 +33,7 @@ def removable(state: State) -> list[Todo]:
     return [
         todo
         for todo in state.find(Todo, "left_worktree = 1")
-        if not alerts.find_open(state, SUBJECT + todo.todo_id)
+        if not alerts.find_open(state, About.WORKTREE.subject(todo.todo_id))
         and not any(
             runs.is_live(state, run)
             for run in state.find(Run, "todo_id = ? AND ended_at IS NULL", todo.todo_id)
@@ -49,4 +48,6 @@ def record_removed(tx: Transaction, todo_id: str) -> None:
 
 
 def record_kept(tx: Transaction, todo_id: str, reason: str) -> None:
-    alerts.open_alert(tx, SUBJECT + todo_id, ActionKind.RETRY, reason, todo_id, Severity.MEDIUM)
+    alerts.open_alert(
+        tx, About.WORKTREE.subject(todo_id), ActionKind.RETRY, reason, todo_id, Severity.MEDIUM
+    )

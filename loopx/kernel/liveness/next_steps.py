@@ -14,7 +14,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota, runs
 from loopx.kernel.team import agents, budgets, goals, modes
-from loopx.kernel.todos import conditions, holds, readiness, ready_queue, statuses
+from loopx.kernel.todos import conditions, holds, human_waits, readiness, ready_queue, statuses
 from loopx.kernel.todos.ready_queue import Partition, PartitionKey
 
 _AWAITS_AGENT = {
@@ -22,13 +22,6 @@ _AWAITS_AGENT = {
     QueueState.REVIEW: "{who} is to review it",
     QueueState.BLOCKED_ON_AGENT: "{who} is asked to unblock it",
     QueueState.FINALIZING: "{who} is to finalize it",
-}
-_WITH_A_PERSON = {
-    QueueState.GATE: ("gate", "a person is to answer it"),
-    QueueState.GATED: ("gate", "its gate is before a person"),
-    QueueState.PERSON_REVIEW: ("review", "a person is to review it"),
-    QueueState.BLOCKED_ON_PERSON: ("route", "a person is asked to act"),
-    QueueState.FOR_PERSON: ("person", "a person owns it"),
 }
 _THIS = "\0"
 """Stands for the todo's id in a hint that a whole partition shares."""
@@ -128,8 +121,8 @@ class Liveness:
             return on
         if queue_state in _AWAITS_AGENT:
             return self._resting(key, partition, datetime.fromisoformat(since))
-        if queue_state in _WITH_A_PERSON:
-            return NextStep(True, *_WITH_A_PERSON[queue_state])
+        if queue_state in human_waits.NEXT_STEPS:
+            return NextStep(True, *human_waits.NEXT_STEPS[queue_state])
         return self._of_record(state.require(Todo, key), partition)
 
     def _awaited(self, key: str, queue_state: QueueState) -> NextStep | list[str]:
@@ -137,7 +130,7 @@ class Liveness:
         if queue_state in _DEAD_ENDS:
             return [blocker for blocker, weight in awaited if weight >= BlockerWeight.PARKED]
         if any(weight == BlockerWeight.GATE for _, weight in awaited):
-            return NextStep(True, *_WITH_A_PERSON[QueueState.GATED])
+            return NextStep(True, *human_waits.NEXT_STEPS[QueueState.GATED])
         return [blocker for blocker, _ in awaited]
 
     def _of_record(self, todo: Todo, partition: PartitionKey) -> NextStep:

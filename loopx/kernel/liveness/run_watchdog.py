@@ -10,10 +10,9 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.model.times import format_duration
 from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import holds
-
-SUBJECT = alerts.ABOUT_RUN
 
 
 class Silence(StrEnum):
@@ -53,15 +52,16 @@ def alarming(state: State) -> list[Run]:
 
 
 def check(tx: Transaction) -> list[Step]:
-    steps, silent = [], {SUBJECT + run.run_id: run for run in alarming(tx)}
+    steps, silent = [], {About.RUN.subject(run.run_id): run for run in alarming(tx)}
     for subject, run in silent.items():
         level, writes = of(tx, run), tx.writes
         kind, severity = _ALARMS[level]
         threshold = settings.duration(tx, f"silence_{level}")
         reason = f"run {run.run_id} has been silent for over {format_duration(threshold)}"
         alerts.open_alert(tx, subject, kind, reason, run.todo_id, severity)
-        steps += [Step("action", reason, run.todo_id, run.run_id)] * (tx.writes > writes)
-    for action in alerts.all_open(tx, SUBJECT):
+        if tx.writes > writes:
+            steps.append(Step("action", reason, run.todo_id, run.run_id))
+    for action in alerts.all_open(tx, About.RUN.subject()):
         if action.subject not in silent:
             alerts.close(tx, action.subject, "it is no longer silent")
             steps.append(Step("resolved", f"{action.key}: no longer silent", action.todo_id))
@@ -82,5 +82,5 @@ def dismiss(tx: Transaction, run_id: str) -> Run:
 
 def _decide(tx: Transaction, run: Run, resolution: str) -> Run:
     tx.actor.require_person("decide about a silent run")
-    alerts.close(tx, SUBJECT + runs.require_unended(run).run_id, resolution)
+    alerts.close(tx, About.RUN.subject(runs.require_unended(run).run_id), resolution)
     return tx.put(run)

@@ -11,11 +11,10 @@ from loopx.kernel.model.schema import QueueState, at_or_below
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts, wakes
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.team import agents
 from loopx.kernel.todos import authority, statuses
 from loopx_state import digest, stamp
-
-SUBJECT = "watch:"
 
 
 def start(tx: Transaction, todo_id: str) -> Watch:
@@ -36,7 +35,7 @@ def stop(tx: Transaction, todo_id: str) -> None:
 
 
 def _end(tx: Transaction, watch: Watch, resolution: str) -> None:
-    alerts.close(tx, SUBJECT + watch.todo_id, resolution)
+    alerts.close(tx, About.WATCH.subject(watch.todo_id), resolution)
     tx.remove(watch)
 
 
@@ -85,7 +84,7 @@ def needs_step(state: State, watch: Watch, fingerprint: str) -> bool:
 def check(tx: Transaction) -> list[Step]:
     steps = []
     for watch in tx.find(Watch):
-        subject = SUBJECT + watch.todo_id
+        subject = About.WATCH.subject(watch.todo_id)
         if not tx.require(Todo, watch.todo_id).is_open:
             _end(tx, watch, "the todo has ended")
         elif fingerprint := standstill(tx, watch, Liveness(tx)):
@@ -113,7 +112,7 @@ def _step(tx: Transaction, watch: Watch, fingerprint: str) -> Step:
         else "no owner can act"
     )
     alerts.open_alert(
-        tx, SUBJECT + todo.todo_id, ActionKind.ESCALATE, f"{reason}; {tried}", todo.key
+        tx, About.WATCH.subject(todo.todo_id), ActionKind.ESCALATE, f"{reason}; {tried}", todo.key
     )
     tx.put(replace(watch, escalated=True))
     return Step("action", f"{reason}; {tried}", todo.todo_id)

@@ -29,8 +29,8 @@ class Actor(NamedTuple):
     def label(self) -> str:
         """`agent:A`, `user:U`, or empty for nobody."""
         if self.is_agent:
-            return f"agent:{self.agent}"
-        return f"user:{self.user}" if self.user else ""
+            return agent_label(f"{self.agent}")
+        return user_label(self.user) if self.user else ""
 
     def fields(self) -> dict[str, str]:
         named = self._replace(user=None) if self.is_agent else self
@@ -72,6 +72,14 @@ def user_name(name: str) -> str:
     name = limits.token(name, "the user's name")
     limits.no_longer_than(limits.ID_LENGTH, name, "the user's name")
     return name
+
+
+def agent_label(name: str) -> str:
+    return f"agent:{name}"
+
+
+def user_label(name: str) -> str:
+    return f"user:{name}"
 
 
 def agent_in(label: str) -> str | None:

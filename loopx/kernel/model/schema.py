@@ -58,7 +58,7 @@ def title_hash(goal_id: str, parent_id: str | None, title: str) -> int:
 
 
 def at_or_above(todo_id: str) -> str:
-    """SQL for the ids of a todo and of its parents."""
+    """SQL for the ids of a todo and of its parents, the nearest first."""
     return (
         f"WITH RECURSIVE above (id) AS (SELECT {todo_id} UNION SELECT p.parent_id FROM todos p "
         "JOIN above ON p.key = above.id WHERE p.parent_id IS NOT NULL) SELECT id FROM above"

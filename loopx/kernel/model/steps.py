@@ -10,3 +10,7 @@ class Step(NamedTuple):
     detail: str
     todo_id: str | None = None
     run_id: str | None = None
+
+    @property
+    def line(self) -> str:
+        return f"{self.todo_id or self.run_id or self.step}: {self.detail}"

@@ -1,13 +1,37 @@
-"""Recovery actions: what recovery asks of a person once it has done all that it may."""
+"""Alerts: what loopx asks of a person once it has done all that it may.
+
+Commands and ledgers call them recovery actions.
+"""
 
 from dataclasses import replace
+from enum import StrEnum, auto
 
 from loopx.kernel.model.records import Action, ActionKind, Severity
 from loopx.kernel.model.state import State, Transaction
 
-ABOUT_TODO = "todo:"
-ABOUT_RUN = "run:"
-"""The prefixes of subjects that one module raises and another closes."""
+
+class About(StrEnum):
+    """The kinds of an alert's subject."""
+
+    TODO = auto()
+    RUN = auto()
+    WATCH = auto()
+    BUDGET = auto()
+    OUTBOX = auto()
+    WORKTREE = auto()
+    FAILING = auto()
+    """An agent whose runs keep failing."""
+    SETUP = auto()
+    """An agent that can't be started on some host, named as `AGENT@HOST`."""
+
+    def subject(self, name: str = "") -> str:
+        return f"{self}:{name}"
+
+
+def about(alert: Action) -> tuple[str, str]:
+    """The kind of its subject, and the name of the thing."""
+    kind, _, name = alert.subject.partition(":")
+    return kind, name
 
 
 def open_alert(
@@ -18,7 +42,7 @@ def open_alert(
     todo_id: str | None,
     severity: Severity = Severity.HIGH,
 ) -> Action:
-    """Each subject, such as `run:R`, has one open action at most. Raising it again updates that."""
+    """Each subject, such as `run:R`, has one open action at most. Opening it again updates that."""
     earlier = find_open(tx, subject)
     key, since = (earlier.key, earlier.created_at) if earlier else (tx.new_id(Action, "a"), tx.now)
     return tx.put(Action(key, subject, kind, severity, reason, since, todo_id))

@@ -19,10 +19,9 @@ from loopx.kernel.model.records import (
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.processes import Life
 from loopx_state import digest, sha256
-
-SUBJECT = "outbox:"
 
 _DISPLAY = "display"
 _LOOK_ALIKES = dict.fromkeys([*range(32), *range(127, 160)], " ") | {
@@ -53,7 +52,7 @@ def disable(tx: Transaction, name: str) -> None:
     tx.actor.require_person("disable a provider")
     if extension := tx.get(Extension, name):
         tx.put(replace(extension, enabled=False))
-        alerts.close(tx, SUBJECT + name, "it was disabled")
+        alerts.close(tx, About.OUTBOX.subject(name), "it was disabled")
 
 
 def enabled(state: State, *kinds: ProviderKind) -> list[Extension]:
@@ -177,11 +176,13 @@ def failed(
     else:
         tx.put(replace(message, state=MessageState.FAILED, next_at=None))
         reason = f"{message.provider} has given up on a message: {message.error}"
-        alerts.open_alert(tx, SUBJECT + message.provider, ActionKind.RETRY, reason, None)
+        alerts.open_alert(
+            tx, About.OUTBOX.subject(message.provider), ActionKind.RETRY, reason, None
+        )
 
 
 def retry(tx: Transaction, name: str) -> None:
-    alerts.close(tx, SUBJECT + name, "it is tried again")
+    alerts.close(tx, About.OUTBOX.subject(name), "it is tried again")
     for message in tx.find(Message, "provider = ? AND state IN ('failed', 'queued')", name):
         if message.attempts:
             tx.put(replace(message, state=MessageState.QUEUED, attempts=0, next_at=tx.now))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from loopx.kernel.model import limits
+from loopx.kernel.model.actors import agent_label
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import Run, RunStatus, Todo, Wake, WakeReason
 from loopx.kernel.model.state import State, Transaction
@@ -89,7 +90,7 @@ def redeliver(tx: Transaction, run: Run) -> None:
     wake = tx.get(Wake, run.wake_id)
     if wake is None or undelivered(tx, wake.agent, wake.todo_id):
         return
-    todo, agent = tx.require(Todo, wake.todo_id), f"agent:{wake.agent}"
+    todo, agent = tx.require(Todo, wake.todo_id), agent_label(wake.agent)
     stands = {
         WakeReason.REVIEW_REQUESTED: todo.reviewer == agent,
         WakeReason.UNBLOCK_REQUESTED: todo.route is not None and todo.route.owner == agent,

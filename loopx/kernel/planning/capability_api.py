@@ -67,7 +67,7 @@ class Reading:
 
     def __init__(self, state: State, goal_id: str | None) -> None:
         self._state = state
-        self._goal_ids = None if goal_id is None else set(goals.subtree(state, goal_id))
+        self._goal_ids = goals.under(state, goal_id)
         self.now: datetime = state.now
 
     def get(self, ledger: str, key: str) -> Fields | None:

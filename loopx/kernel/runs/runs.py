@@ -11,6 +11,7 @@ from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts, wakes
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.processes import Life
 from loopx.kernel.runs import leases
 from loopx.kernel.team import budgets, circuit_breaker
@@ -147,7 +148,7 @@ def end(
     left = held(tx, run)
     for todo in left:
         _unlock(tx, replace(todo, lost_run=run.run_id), at or tx.now)
-    alerts.close(tx, alerts.ABOUT_RUN + run.run_id, "the run has ended")
+    alerts.close(tx, About.RUN.subject(run.run_id), "the run has ended")
     run = tx.put(replace(run, status=status, ended_at=at or tx.now, summary=summary))
     if run.by_heartbeat:
         circuit_breaker.count(tx, run, is_clean=not left)

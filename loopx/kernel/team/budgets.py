@@ -10,9 +10,8 @@ from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import ActionKind, Agent, Budget, Goal, Period, Run, Severity
 from loopx.kernel.model.state import State, Transaction, placeholders
 from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.team import goals
-
-SUBJECT = "budget:"
 
 _WARN_AT = 0.8
 _ROUNDING = 1e-9  # sums of dollars are floats
@@ -59,7 +58,7 @@ def change(
         budget = tx.put(replace(budget, set_at=tx.now, warned_for=None))
     else:
         return budget
-    alerts.close(tx, SUBJECT + key, "the budget was changed")
+    alerts.close(tx, About.BUDGET.subject(key), "the budget was changed")
     warn(tx)
     return budget
 
@@ -163,11 +162,11 @@ def warn(tx: Transaction) -> None:
         spent = spending(tx, budget, reserved=False)
         if budget.warned_for == spent.start:
             continue
-        alerts.close(tx, SUBJECT + budget.key, "a new period has begun")
+        alerts.close(tx, About.BUDGET.subject(budget.key), "a new period has begun")
         shares = _shares(budget, spent).values()
         if any(most and used >= most * _WARN_AT - _ROUNDING for used, most in shares):
             reason = f"the budget of {budget.key} has reached {format_spending(budget, spent)}"
-            subject = SUBJECT + budget.key
+            subject = About.BUDGET.subject(budget.key)
             alerts.open_alert(tx, subject, ActionKind.ESCALATE, reason, None, Severity.MEDIUM)
             tx.put(replace(budget, warned_for=spent.start))
 

@@ -6,8 +6,7 @@ from loopx.kernel.model import settings
 from loopx.kernel.model.records import ActionKind, Agent, Mode, Run, RunStatus
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts
-
-SUBJECT = "failing:"
+from loopx.kernel.notices.alerts import About
 
 
 def count(tx: Transaction, run: Run, is_clean: bool) -> None:
@@ -31,4 +30,4 @@ def fail(tx: Transaction, run: Run) -> None:
         f"agent {agent.name} is paused, since its runs failed on {', '.join(failed_on)}; "
         f"see: loopx run logs {run.run_id}"
     )
-    alerts.open_alert(tx, SUBJECT + agent.name, ActionKind.ESCALATE, reason, None)
+    alerts.open_alert(tx, About.FAILING.subject(agent.name), ActionKind.ESCALATE, reason, None)

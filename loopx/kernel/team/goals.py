@@ -137,6 +137,11 @@ def subtree(state: State, goal_id: str) -> list[str]:
     return [key for (key,) in below]
 
 
+def under(state: State, goal_id: str | None) -> set[str] | None:
+    """The goals that a `--goal` filter lets through. None, with no filter, stands for all."""
+    return None if goal_id is None else set(subtree(state, goal_id))
+
+
 def todo_counts(state: State, goal_ids: list[str]) -> dict[str, int]:
     return dict(
         state.select(

@@ -7,7 +7,8 @@ from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Goal, Mode
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
-from loopx.kernel.team import circuit_breaker, goals
+from loopx.kernel.notices.alerts import About
+from loopx.kernel.team import goals
 
 Moded = TypeVar("Moded", Agent, Goal)
 
@@ -15,7 +16,7 @@ Moded = TypeVar("Moded", Agent, Goal)
 def change(tx: Transaction, record: Moded, mode: Mode) -> Moded:
     tx.actor.require_person("set a work mode")
     if isinstance(record, Agent) and mode is Mode.ACTIVE:
-        alerts.close(tx, circuit_breaker.SUBJECT + record.name, "the agent was resumed")
+        alerts.close(tx, About.FAILING.subject(record.name), "the agent was resumed")
     return record if record.mode is mode else tx.put(replace(record, mode=mode, mode_since=tx.now))
 
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from loopx.kernel.model import limits
-from loopx.kernel.model.actors import BOARD, agent_in, user_name
+from loopx.kernel.model.actors import BOARD, agent_in, agent_label, user_label, user_name
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import ActionKind, Monitor, Plan, Route, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts, wakes
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents
 from loopx.kernel.todos import authority, conditions, readiness, statuses
@@ -20,9 +21,9 @@ def parse_party(state: State, party: str, also: Sequence[str] = ()) -> str:
     """`agent:A` or `user:U`."""
     kind, _, name = party.partition(":")
     if kind == "agent" and name:
-        return f"agent:{agents.require_active(state, name).name}"
+        return agent_label(agents.require_active(state, name).name)
     if kind == "user" and name:
-        return f"user:{user_name(name)}"
+        return user_label(user_name(name))
     if party in also:
         return party
     raise BadInput(f"{party[:80]!r} is not {' or '.join(['agent:NAME', 'user:NAME', *also])}")
@@ -108,7 +109,7 @@ def resume_if_clear(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:
 
 def escalate(tx: Transaction, todo: Todo, kind: ActionKind, reason: str) -> Step:
     """Block a todo on a person, with its one recovery action."""
-    action = alerts.open_alert(tx, alerts.ABOUT_TODO + todo.todo_id, kind, reason, todo.todo_id)
+    action = alerts.open_alert(tx, About.TODO.subject(todo.todo_id), kind, reason, todo.todo_id)
     wakes.drop(tx, todo)
     enter(tx, todo, Route(BOARD, reason, action_id=action.action_id))
     return Step("action", f"{reason}; blocked until a person resolves {action.key}", todo.todo_id)

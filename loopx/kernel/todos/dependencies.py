@@ -6,6 +6,7 @@ from dataclasses import replace
 from loopx.kernel.model import graphs
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import Decomposition, Todo, WakeReason
+from loopx.kernel.model.schema import at_or_above
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.todos import authority, blocking, conditions, statuses
 
@@ -84,13 +85,7 @@ def cycle_error(graph: str, cycle: Sequence[str]) -> Refused:
 
 def ancestors(state: State, todo_id: str) -> list[str]:
     """The todo's id, then those of its parents up to the top."""
-    above = state.select(
-        "WITH RECURSIVE above (key, level) AS (SELECT ?, 0 UNION ALL "
-        "SELECT t.parent_id, level + 1 FROM todos t JOIN above ON t.key = above.key "
-        "WHERE t.parent_id IS NOT NULL) SELECT key FROM above ORDER BY level",
-        todo_id,
-    )
-    return [key for (key,) in above]
+    return [key for (key,) in state.select(at_or_above("?"), todo_id)]
 
 
 def check_parent(state: State, parent_id: str, child_id: str | None = None) -> Todo:

@@ -110,11 +110,10 @@ def unmet(state: State, todo: Todo) -> Iterator[Reason]:
             way_out if cancelled[0] in todo.blocked_by else statuses.next_command(todo),
         )
     if work:
-        settling = state.require(Todo, work[0]).status is Status.DONE and len(work) == 1
-        detail = f"waits for {format_list(work)}" + " to be finalized" * settling
-        yield Reason(
-            "dependency", detail, f"loopx {'finalize' if settling else 'todo show'} {work[0]}"
-        )
+        detail, hint = f"waits for {format_list(work)}", f"loopx todo show {work[0]}"
+        if len(work) == 1 and state.require(Todo, work[0]).status is Status.DONE:
+            detail, hint = f"{detail} to be finalized", f"loopx finalize {work[0]}"
+        yield Reason("dependency", detail, hint)
     if gates:
         yield Reason(
             "gate", f"waits for gate {format_list(gates)}", f"loopx gate approve {gates[0]}"

@@ -7,6 +7,7 @@ from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.records import Monitor, Status, Todo, WakeReason
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts, wakes
+from loopx.kernel.notices.alerts import About
 
 MOVES = {
     Status.BACKLOG: (Status.TODO, Status.CANCELLED),
@@ -58,7 +59,7 @@ def _retract_requests(tx: Transaction, before: Todo, after: Todo) -> None:
     if before.route and before.route.owner != (after.route and after.route.owner):
         wakes.retract(tx, agent_in(before.route.owner), before.key, [WakeReason.UNBLOCK_REQUESTED])
     if before.route and before.route.action_id and before.route != after.route:
-        alerts.close(tx, alerts.ABOUT_TODO + before.todo_id, "the todo has moved on")
+        alerts.close(tx, About.TODO.subject(before.todo_id), "the todo has moved on")
 
 
 def require_open(todo: Todo) -> None:

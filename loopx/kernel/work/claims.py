@@ -40,7 +40,7 @@ def claim(
     for lost in retries.lost_todos(tx, agent.name):
         if todo_id in (None, lost.todo_id):
             retries.recover_todo(tx, lost, checkout)
-    under = goals.subtree(tx, goal_id) if goal_id else None
+    under = goals.under(tx, goal_id or None)
     todo = (
         tx.require(Todo, named.todo_id) if named else ready_queue.Search(tx, agent, under).first()
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loopx.kernel import processes
 from loopx.kernel.delivery import guard
 from loopx.kernel.model import limits, settings
-from loopx.kernel.model.actors import BOARD
+from loopx.kernel.model.actors import BOARD, agent_label
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import (
     Action,
@@ -25,6 +25,7 @@ from loopx.kernel.model.records import (
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts, wakes
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.runs import leases, runs
 from loopx.kernel.team import agents, budgets
 from loopx.kernel.todos import blocking, thread
@@ -162,7 +163,7 @@ def record_outcome(
     told = [note.run_id for note in thread.newest(tx, run.todo_id or "", NoteKind.SUMMARY, 10)]
     if (todo := tx.get(Todo, run.todo_id)) and run_id not in told:  # it may be a repeated call
         note = thread.draft(tx, todo, NoteKind.SUMMARY, outcome.answer)
-        tx.put(replace(note, author=f"agent:{run.agent}", name=todo.status.value, run_id=run_id))
+        tx.put(replace(note, author=agent_label(run.agent), name=todo.status.value, run_id=run_id))
     return run
 
 
@@ -221,7 +222,7 @@ def clear_setup_alerts(tx: Transaction, agent: Agent) -> None:
 
 
 def _setup(agent: Agent) -> str:
-    return f"setup:{agent.name}@"
+    return About.SETUP.subject(f"{agent.name}@")
 
 
 def timeout(state: State, agent: Agent) -> timedelta:

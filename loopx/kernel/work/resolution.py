@@ -6,8 +6,9 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Action, Agent, Mode, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts, outbox
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.runs import runs
-from loopx.kernel.team import circuit_breaker, modes
+from loopx.kernel.team import modes
 from loopx.kernel.todos import blocking
 from loopx.kernel.work import claims, edits
 
@@ -23,24 +24,22 @@ def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = 
         action.subject,
         limits.title(note, "the note") if note else ("released" if release else "go on"),
     )
-    todo = tx.get(Todo, action.todo_id)
-    if action.subject.startswith(run_watchdog.SUBJECT):
-        run = run_watchdog.snooze(tx, action.subject.removeprefix(run_watchdog.SUBJECT))
+    todo, (kind, name) = tx.get(Todo, action.todo_id), alerts.about(action)
+    if kind == About.RUN:
+        run = run_watchdog.snooze(tx, name)
         for held in runs.held(tx, run) if release else ():
             claims.force_release(tx, held.todo_id)
-    elif action.subject.startswith(outbox.SUBJECT):
-        outbox.retry(tx, action.subject.removeprefix(outbox.SUBJECT))
-    elif action.subject.startswith(circuit_breaker.SUBJECT):
-        modes.change(
-            tx, tx.require(Agent, action.subject.removeprefix(circuit_breaker.SUBJECT)), Mode.ACTIVE
-        )
+    elif kind == About.OUTBOX:
+        outbox.retry(tx, name)
+    elif kind == About.FAILING:
+        modes.change(tx, tx.require(Agent, name), Mode.ACTIVE)
     elif (
         todo
         and todo.route
         and (todo.route.action_id == action_id or todo.route.action == action.reason)
     ):
         todo = blocking.unblock(tx, todo.todo_id)
-    if release and not action.subject.startswith(run_watchdog.SUBJECT):
+    if release and kind != About.RUN:
         if not (todo and todo.is_work and todo.is_open):
             raise BadInput(f"{action_id} is about no open work, so there is nothing to release")
         edits.assign(tx, todo.todo_id)

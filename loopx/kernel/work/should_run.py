@@ -10,13 +10,13 @@ from typing import NamedTuple
 from loopx.kernel.liveness import monitors, pending, recovery
 from loopx.kernel.liveness.pending import PendingRequest
 from loopx.kernel.model import settings
+from loopx.kernel.model.actors import agent_label
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake
-from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, budgets, goals, modes
-from loopx.kernel.todos import conditions, gates, readiness, ready_queue
+from loopx.kernel.todos import conditions, gates, human_waits, readiness, ready_queue
 
 _WORTH_ASKING = {"gate", "authority", "capability", "cancelled_blocker", "decision"}
 """The reasons that make the answer `ask_user`. A hold or a work mode is a person's own choice."""
@@ -47,7 +47,7 @@ class Answer(NamedTuple):
 
 def should_run(state: State, goal_id: str | None = None) -> Answer:
     agent = agents.current(state)
-    goal_ids = None if goal_id is None else set(goals.subtree(state, goal_id))
+    goal_ids = goals.under(state, goal_id)
     if reason := modes.obstacle_to_observing(state, goal_id, agent) or _busy(state, agent):
         retry = _retry_after(state, [reason.until])
         return Answer(Decision.WAIT, reason.detail, None, reason.hint, retry)
@@ -149,13 +149,7 @@ def _before_a_person(
     state: State, agent: Agent, goal_ids: set[str] | None
 ) -> Iterator[tuple[Todo, Reason]]:
     """At most one todo of this agent's, or anyone's, that only a person's decision holds back."""
-    queue_states = [
-        QueueState.GATED,
-        QueueState.DEAD_END,
-        QueueState.BLOCKED_ON_PERSON,
-        QueueState.PERSON_REVIEW,
-    ]
-    for partition in ready_queue.partitions(state, queue_states, agent, goal_ids):
+    for partition in ready_queue.partitions(state, human_waits.STOP_AGENTS, agent, goal_ids):
         stop = ready_queue.obstacle(state, partition, agent)
         if not stop or stop.code == "capability":
             todo = state.require(Todo, partition.head.todo_id)
@@ -176,9 +170,11 @@ def _before_a_person(
 def _concerns(state: State, gate: Todo, agent: Agent, goal_ids: set[str] | None) -> bool:
     """Whether a gate that holds back no work of its own stands in this agent's way."""
     if gate.waives:
-        theirs = [t for t in gates.waiting(state, gate) if t.owner in (None, f"agent:{agent.name}")]
+        theirs = [
+            t for t in gates.waiting(state, gate) if t.owner in (None, agent_label(agent.name))
+        ]
     else:
-        theirs = [gate] if gate.proposal_key and gate.created_by == f"agent:{agent.name}" else []
+        theirs = [gate] if gate.proposal_key and gate.created_by == agent_label(agent.name) else []
     return any(goal_ids is None or todo.goal_id in goal_ids for todo in theirs)
 
 

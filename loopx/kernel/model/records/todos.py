@@ -4,6 +4,7 @@ from dataclasses import field, replace
 from datetime import datetime
 from enum import StrEnum, auto
 
+from loopx.kernel.model.actors import agent_label, user_label
 from loopx.kernel.model.records.base import Record, Value, record
 
 
@@ -178,8 +179,8 @@ class Todo(Record):
     @property
     def owner(self) -> str | None:
         if self.claimed_by:
-            return f"agent:{self.claimed_by}"
-        return f"user:{self.assignee_user}" if self.assignee_user else None
+            return agent_label(self.claimed_by)
+        return user_label(self.assignee_user) if self.assignee_user else None
 
 
 @record
