@@ -12,7 +12,7 @@ from typing import Self
 from loopx.extensions import memories
 from loopx.git import inspection
 from loopx.kernel import location, processes, workspace
-from loopx.kernel.delivery import completion, reviews
+from loopx.kernel.delivery import completion, verdicts
 from loopx.kernel.liveness import polling, recovery
 from loopx.kernel.model import records
 from loopx.kernel.model.actors import named
@@ -220,12 +220,12 @@ class Loop:
     def approve(self, todo_id: str, comment: str = "") -> Todo:
         """Pass this agent's review stage. After the last, the todo is done."""
         with self._write("review approve") as tx:
-            return _public(reviews.approve(tx, todo_id, comment))
+            return _public(verdicts.approve(tx, todo_id, comment))
 
     def request_changes(self, todo_id: str, comment: str) -> Todo:
         """Return a todo under review to whoever did it."""
         with self._write("review request-changes") as tx:
-            return _public(reviews.request_changes(tx, todo_id, comment))
+            return _public(verdicts.request_changes(tx, todo_id, comment))
 
     def unblock(self, todo_id: str, comment: str | None = None) -> Todo:
         """Say that what a blocked todo asked of this agent has been done."""

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel.delivery import completion, guard, reviews
+from loopx.kernel.delivery import completion, guard, verdicts
 from loopx.kernel.liveness import monitors, polling, recovery, run_watchdog, subtree_watchdog
 from loopx.kernel.model import settings
 from loopx.kernel.model.checkouts import Checkout
@@ -263,12 +263,12 @@ def cancel_run(tx, run):
 
 @operation("review approve")
 def approve_review(tx, todo, comment=""):
-    reviews.approve(tx, todo, comment)
+    verdicts.approve(tx, todo, comment)
 
 
 @operation("review reject")
 def request_changes(tx, todo, comment):
-    reviews.request_changes(tx, todo, comment)
+    verdicts.request_changes(tx, todo, comment)
 
 
 @operation("gate open")

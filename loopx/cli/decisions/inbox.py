@@ -18,7 +18,7 @@ from loopx.cli.decisions.inbox_answers import BY_KIND, Answer
 from loopx.cli.framework import confirmation, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.output import styled
-from loopx.kernel.delivery import reviews
+from loopx.kernel.delivery import verdicts
 from loopx.kernel.model.errors import BadInput, Conflict, NeedsPerson, Refused
 from loopx.views import inbox
 from loopx.views.inbox import Entry, Inbox
@@ -107,7 +107,7 @@ def _decline(reason: str) -> None:
 def _require_turn(call: Call, entry: Entry) -> None:
     """Nobody is asked for a verdict that isn't theirs to give."""
     with call.transaction(dry_run=True) as tx:
-        reviews.request_changes(tx, entry.item.todo_id, "a trial")
+        verdicts.request_changes(tx, entry.item.todo_id, "a trial")
 
 
 def _choose(answers: list[Answer]) -> tuple[Answer, str] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from loopx.kernel.delivery import completion, reviews
+from loopx.kernel.delivery import completion, verdicts
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.planning import plans
 from loopx.kernel.todos import grants, thread
@@ -38,11 +38,11 @@ def _reject_gate(tx: Transaction, entry: Entry, reason: str) -> None:
 
 
 def _approve_work(tx: Transaction, entry: Entry, note: str) -> None:
-    reviews.approve(tx, entry.item.todo_id, note)
+    verdicts.approve(tx, entry.item.todo_id, note)
 
 
 def _request_changes(tx: Transaction, entry: Entry, comment: str) -> None:
-    reviews.request_changes(tx, entry.item.todo_id, comment)
+    verdicts.request_changes(tx, entry.item.todo_id, comment)
 
 
 def _accept_plan(tx: Transaction, entry: Entry, _: str) -> None:

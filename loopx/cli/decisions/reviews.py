@@ -7,7 +7,7 @@ from typer import Argument, Option
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import todo_reply
-from loopx.kernel.delivery import reviews
+from loopx.kernel.delivery import verdicts
 from loopx.kernel.model.records import Verdict
 from loopx.kernel.runs import rewards
 from loopx.views import serializers
@@ -24,7 +24,7 @@ def approve(
     """Pass this stage. After the last, the todo is done."""
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
-        todo = reviews.approve(tx, todo_id, text)
+        todo = verdicts.approve(tx, todo_id, text)
         return todo_reply(tx, todo, "Approved a stage of" if todo.is_open else "Approved and done:")
 
 
@@ -35,7 +35,7 @@ def request_changes(
     """Return the todo to its executor, saying what to change."""
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
-        return todo_reply(tx, reviews.request_changes(tx, todo_id, text), "Requested changes to")
+        return todo_reply(tx, verdicts.request_changes(tx, todo_id, text), "Requested changes to")
 
 
 @commands.add("reward")

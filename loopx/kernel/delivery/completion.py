@@ -101,11 +101,16 @@ def _report(tx: Transaction, todo: Todo, result: Result) -> Todo:
     # The successor comes first, so that the parent isn't told that its children are over.
     if result.next_title is not None and not _successor(tx, todo, result.next_title):
         creation.add(tx, _following(todo, result.next_title), allow_duplicate=True)
-    todo = (
-        reviews.submit(tx, todo) if reviews.is_due(todo) else closing.close(tx, todo, Status.DONE)
-    )
+    todo = advance(tx, todo)
     runs.record_call(tx, todo, "done", *result)
     return todo
+
+
+def advance(tx: Transaction, todo: Todo) -> Todo:
+    """Move finished work on: to the first review stage that hasn't approved it, or else to done."""
+    if reviews.is_due(todo):
+        return reviews.submit(tx, todo)
+    return closing.close(tx, todo, Status.DONE)
 
 
 def _following(todo: Todo, title: str) -> creation.NewTodo:

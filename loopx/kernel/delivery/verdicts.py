@@ -1,0 +1,70 @@
+"""A reviewer's verdict: approval, or a request for changes."""
+
+from dataclasses import replace
+
+from loopx.kernel.delivery import completion, reviews
+from loopx.kernel.model import limits, settings
+from loopx.kernel.model.actors import BOARD, agent_in
+from loopx.kernel.model.errors import Conflict, Refused
+from loopx.kernel.model.reasons import refuse
+from loopx.kernel.model.records import NoteKind, Status, Todo, WakeReason
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.notices import wakes
+from loopx.kernel.runs import runs
+from loopx.kernel.todos import readiness, statuses, thread
+
+
+def approve(tx: Transaction, todo_id: str, comment: str = "") -> Todo:
+    if _is_repeated(tx, todo_id, "approved", comment):
+        return tx.require(Todo, todo_id)
+    todo = _decidable(tx, todo_id)
+    thread.record(tx, todo, NoteKind.REVIEW, limits.text(comment, "the comment"), "approved")
+    todo = replace(todo, approvals=(*todo.approvals, tx.actor.label), review_rounds=None)
+    if not reviews.is_due(todo):
+        refuse(next(readiness.unmet(tx, todo), None), f"{todo_id} can't be done")
+    return completion.advance(tx, todo)
+
+
+def request_changes(tx: Transaction, todo_id: str, comment: str) -> Todo:
+    limits.statement(comment, "the comment")
+    if _is_repeated(tx, todo_id, "changes_requested", comment):
+        return tx.require(Todo, todo_id)
+    todo = _decidable(tx, todo_id)
+    thread.record(tx, todo, NoteKind.REVIEW, comment, "changes_requested")
+    rounds = None if tx.actor.is_person else (todo.review_rounds or 0) + 1
+    todo = replace(todo, review_rounds=rounds)
+    if (rounds or 0) >= settings.number(tx, "review_rounds"):
+        return reviews.request_review(tx, todo)
+    todo = statuses.move(tx, replace(todo, finalize_pending=False), Status.TODO)
+    wakes.wake_owner(tx, todo, WakeReason.CHANGES_REQUESTED)
+    return todo
+
+
+def _is_repeated(state: State, todo_id: str, verdict: str, comment: str) -> bool:
+    """Whether the caller's verdict has been given already, and its answer was lost."""
+    todo, call = state.require(Todo, todo_id), (state.actor.label, verdict, comment)
+    said = thread.newest(state, todo_id, NoteKind.REVIEW, 1)
+    return any((n.author, n.name, n.text) == call for n in said) and not _is_asked(state, todo)
+
+
+def _is_asked(state: State, todo: Todo) -> bool:
+    return todo.reviewer == state.actor.label or (todo.reviewer == BOARD and state.actor.is_person)
+
+
+def _decidable(state: State, todo_id: str) -> Todo:
+    todo, actor = state.require(Todo, todo_id), state.actor
+    runs.refuse_status_only(state, "decide a review")
+    if todo.status is not Status.IN_REVIEW:
+        raise Conflict(
+            f"{todo_id} is {todo.status}, not in review", statuses.next_command(todo), "status"
+        )
+    replacing = f"a person can change the stages: loopx todo edit {todo_id} --reviewer user:NAME"
+    if actor.label in todo.executors and (reviews.is_due(todo) or not actor.is_person):
+        raise Refused(
+            f"{actor.label} worked on {todo_id}, so can't review it", replacing, "self_review"
+        )
+    if not (todo.reviewer and agent_in(todo.reviewer)):
+        actor.require_person("decide this review")
+    if not _is_asked(state, todo):
+        raise Refused(f"this stage of {todo_id} is for {todo.reviewer}", replacing, "not_yours")
+    return todo
