@@ -7,16 +7,14 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Self
 
-from loopx.extensions import memories
-from loopx.git import inspection
-from loopx.kernel import location, processes, workspace
+from loopx.kernel import location, workspace
 from loopx.kernel.delivery import completion, verdicts
-from loopx.kernel.liveness import polling, recovery
+from loopx.kernel.liveness import polling
 from loopx.kernel.model import records
 from loopx.kernel.model.actors import named
-from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import (
     BadInput,
     Conflict,
@@ -30,10 +28,12 @@ from loopx.kernel.model.times import format_duration, parse_duration
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents
-from loopx.kernel.todos import blocking, conditions, creation, gates, thread
-from loopx.kernel.work import claims, handoffs
+from loopx.kernel.todos import blocking, conditions, creation, thread
+from loopx.kernel.work import handoffs
 from loopx.kernel.work.should_run import Decision, should_run
-from loopx.views import context, primer, serializers
+from loopx.operations import briefing, claiming, finishing, run_endings, waiting
+from loopx.operations.caller import Caller
+from loopx.views import primer, serializers
 
 __all__ = [
     "Answer",
@@ -152,10 +152,8 @@ class Loop:
         `run` is created if it is new, so a call that names one can be repeated.
         """
         lasting = None if ttl is None else _duration(ttl)
-        process = None if pid is None else processes.identify(pid)
-        checkout = self._checkout()
-        with self._write("claim", run) as tx:
-            claimed = claims.claim(tx, todo_id, goal_id, lasting, process, checkout)
+        caller = self._caller("claim", run)
+        claimed = claiming.claim(caller, self._directory, todo_id, goal_id, lasting, pid)
         return Claim(self, claimed.todo.todo_id, claimed.run.run_id) if claimed else None
 
     def held(self) -> "list[Claim]":
@@ -170,11 +168,9 @@ class Loop:
 
     def context(self, todo_id: str) -> str:
         """All that a fresh agent needs to take up a todo, as Markdown of at most 8 KB."""
-        recalled, problems = memories.for_context(self._workspace, todo_id, self._directory)
-        for problem in problems:
-            logging.getLogger("loopx").warning("%s", problem)
-        with self._read() as state:
-            return "\n".join(context.of(state, todo_id, recalled).markdown()) + "\n"
+        warn = partial(logging.getLogger("loopx").warning, "%s")
+        found = briefing.context_of(self._caller("context"), self._directory, todo_id, warn)
+        return "\n".join(found.markdown()) + "\n"
 
     def add_todo(
         self,
@@ -230,10 +226,7 @@ class Loop:
     def unblock(self, todo_id: str, comment: str | None = None) -> Todo:
         """Say that what a blocked todo asked of this agent has been done."""
         with self._write("unblock") as tx:
-            todo = handoffs.unblock(tx, todo_id)
-            if comment is not None:
-                thread.comment(tx, todo_id, comment, once=True)
-            return _public(todo)
+            return _public(handoffs.unblock(tx, todo_id, comment))
 
     def poll(self, todo_id: str, *, changed: bool) -> None:
         """Report the check of a due monitor, which arms it again."""
@@ -242,9 +235,7 @@ class Loop:
 
     def recover(self) -> list[str]:
         """Deal with lost runs, and run the watchdogs. Returns a line for each step taken."""
-        checkout = self._checkout()
-        with self._write("recover") as tx:
-            steps = recovery.recover(tx, checkout)
+        steps, _ = run_endings.recover(self._caller("recover"), self._directory)
         return [step.line for step in steps]
 
     @property
@@ -255,16 +246,14 @@ class Loop:
         opened: workspace.Workspace = self._local.workspace
         return opened
 
-    def _read(self, run: str | None = None) -> AbstractContextManager[State]:
-        return self._workspace.read(self._actor._replace(run=run or self._actor.run))
+    def _caller(self, command: str, run: str | None = None) -> Caller:
+        return Caller(command, self._actor._replace(run=run or self._actor.run), self._workspace)
 
-    def _write(self, command: str, run: str | None = None) -> AbstractContextManager[Transaction]:
-        actor = self._actor._replace(run=run or self._actor.run)
-        return self._workspace.transaction(actor, command)
+    def _read(self) -> AbstractContextManager[State]:
+        return self._workspace.read(self._actor)
 
-    def _checkout(self) -> Checkout | None:
-        with self._read() as state:
-            return inspection.checkout_if_needed(state, self._directory)
+    def _write(self, command: str) -> AbstractContextManager[Transaction]:
+        return self._caller(command).transaction()
 
     def _wake(self, state: State, todo_id: str) -> records.Wake | None:
         return wakes.undelivered(state, self._actor.agent, todo_id)
@@ -303,16 +292,13 @@ class Claim:
     ) -> Todo:
         """Finish the todo, or pass it to its reviewers. `next_title` adds the one that follows."""
         result = completion.Result(evidence, _several(products), next_title, no_followup)
-        with self.loop._read(self.run_id) as state:
-            seen = inspection.inspect_held(state, self.todo_id, self.loop._directory)
-        with self._write("done") as tx:
-            return _public(completion.done(tx, self.todo_id, result, seen)[0])
+        done = finishing.done(self._caller("done"), self.loop._directory, self.todo_id, result)
+        return _public(done.todo)
 
     def handoff(self, summary: str, next_step: str, *, to: str | None = None) -> Todo:
         """Stop, for a fresh run of this agent or of `to` to go on."""
-        checkout = self.loop._checkout()
-        with self._write("handoff") as tx:
-            return _public(handoffs.hand_off(tx, self.todo_id, summary, next_step, to, checkout))
+        caller, directory = self._caller("handoff"), self.loop._directory
+        return _public(claiming.hand_off(caller, directory, self.todo_id, summary, next_step, to))
 
     def block(
         self, *, on: Sequence[str] = (), owner: str | None = None, action: str | None = None
@@ -328,23 +314,23 @@ class Claim:
         If they have approved it already, the todo stays held, and its status `in_progress`.
         """
         with self._write("gate open") as tx:
-            if gates.open_gate(tx, question, [self.todo_id], scope).is_open:
-                handoffs.block(tx, self.todo_id, (), None)
-            return _public(tx.require(records.Todo, self.todo_id))
+            return _public(handoffs.ask_and_wait(tx, self.todo_id, question, scope))
 
     def wait(self, duration: timedelta | str) -> Todo:
         """Arm a monitor: `should_run` offers the todo again after this long."""
-        with self._write("monitor arm") as tx:
-            return _public(polling.arm(tx, self.todo_id, _duration(duration), polling.Bounds()))
+        caller = self._caller("monitor arm")
+        return _public(waiting.arm(caller, self.todo_id, _duration(duration), polling.Bounds()))
 
     def release(self, *, keep_owner: bool = False) -> Todo:
         """Give the todo back to the pool, unfinished."""
-        checkout = self.loop._checkout()
-        with self._write("release") as tx:
-            return _public(claims.release(tx, self.todo_id, keep_owner, checkout))
+        caller, directory = self._caller("release"), self.loop._directory
+        return _public(claiming.release(caller, directory, self.todo_id, keep_owner))
+
+    def _caller(self, command: str) -> Caller:
+        return self.loop._caller(command, self.run_id)
 
     def _write(self, command: str) -> AbstractContextManager[Transaction]:
-        return self.loop._write(command, self.run_id)
+        return self._caller(command).transaction()
 
 
 def _public(todo: records.Todo) -> Todo:

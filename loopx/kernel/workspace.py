@@ -94,8 +94,6 @@ class Workspace:
                         closing.drop_if_unwanted(tx, todo)
                     wakes.deliver_touched(tx)
                     tx.committed = not dry_run and draft.commit(tx.actor.fields(), command)
-                if tx.refusal:
-                    raise tx.refusal
                 return
 
 

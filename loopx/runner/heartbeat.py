@@ -21,8 +21,8 @@ from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import outbox
 from loopx.kernel.planning import routines
 from loopx.kernel.team import agents
-from loopx.kernel.todos import conditions, readiness
-from loopx.kernel.work import dispatch
+from loopx.kernel.todos import conditions
+from loopx.kernel.work import agent_setup, dispatch
 from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.runner import environment, logs, supervisor
@@ -178,7 +178,7 @@ class Heartbeat:
     def _able_team(self) -> list[Agent]:
         with self._workspace.read() as state:
             team = [a for a in state.find(Agent) if a.is_startable and self._serves(a)]
-            noted = {a.name for a in team if dispatch.setup_alerts(state, a)}
+            noted = {a.name for a in team if agent_setup.setup_alerts(state, a)}
         problems = {agent.name: self._missing_requirement(agent) for agent in team}
         able = [agent for agent in team if not problems[agent.name]]
         for agent in team:
@@ -186,7 +186,7 @@ class Heartbeat:
                 self._refuse(agent, missing, able)
             elif agent.name in noted:
                 with self._writing() as tx:
-                    dispatch.clear_setup_alerts(tx, agent)
+                    agent_setup.clear_setup_alerts(tx, agent)
         return able
 
     def _missing_requirement(self, agent: Agent) -> str | None:
@@ -195,17 +195,11 @@ class Heartbeat:
             f"on {processes.host()}, {missing}" if missing and self._workspace.server else missing
         )
 
-    def _refuse(self, agent: Agent, missing: str, able: list[Agent]) -> None:
-        with self._writing(Actor(agent.name)) as tx:
-            answer = should_run(tx)
-            todo = answer.todo if answer.claims else None
-            if todo and any(not readiness.obstacle(tx, todo, other) for other in able):
-                todo = None  # another agent will do it
-            tx.actor = NOBODY  # the agent has done nothing
-            if answer.should_run:
-                dispatch.report_unstartable(tx, agent, todo, missing)
+    def _refuse(self, agent: Agent, problem: str, able: list[Agent]) -> None:
+        with self._writing() as tx:
+            todo = agent_setup.report_unstartable(tx, agent, problem, able)
         if tx.committed:
-            self._report(Step("blocked", missing, todo.todo_id if todo else None))
+            self._report(Step("blocked", problem, todo.todo_id if todo else None))
 
     def _start(self, agent: Agent) -> bool:
         with self._workspace.read(Actor(agent.name)) as state:

@@ -516,7 +516,7 @@ def supervise(cast):
 @move(1)
 def check_an_agent(cast):
     if cast.odds(0.4):
-        cast.call("unstartable", Who(cast.name()))
+        cast.call("unstartable", name=cast.name())
     else:
         cast.call("mended", name=cast.name())
 

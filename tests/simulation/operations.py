@@ -9,6 +9,7 @@ from loopx.kernel.delivery import completion, guard, verdicts
 from loopx.kernel.liveness import monitors, polling, recovery, run_watchdog, subtree_watchdog
 from loopx.kernel.model import settings
 from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import (
     Agent,
     Goal,
@@ -36,8 +37,16 @@ from loopx.kernel.todos import (
     holds,
     thread,
 )
-from loopx.kernel.work import claims, dispatch, edits, handoffs, resolution, run_control, should_run
-from loopx.kernel.workspace import NOBODY
+from loopx.kernel.work import (
+    agent_setup,
+    claims,
+    dispatch,
+    edits,
+    handoffs,
+    resolution,
+    run_control,
+    should_run,
+)
 
 
 class Operation(NamedTuple):
@@ -194,7 +203,9 @@ class Claimed(NamedTuple):
 @operation("claim")
 def claim(tx, todo=None, minutes=None, pid=None):
     claimed = claims.claim(tx, todo, None, _minutes(minutes), _process(pid))
-    return claimed and Claimed(claimed.todo.todo_id, claimed.run.run_id)
+    if isinstance(claimed, claims.Claim):
+        return Claimed(claimed.todo.todo_id, claimed.run.run_id)
+    return claimed
 
 
 @operation("renew")
@@ -253,9 +264,8 @@ def finish_run(tx, run, status, **cost):
 
 @operation("run cancel")
 def cancel_run(tx, run):
-    asked = run_control.ask_to_cancel(tx, run)
-    tx.actor = tx.actor._replace(run=None)
-    run_control.end(tx, asked, run_control.RunResult(RunStatus.CANCELLED, "cancelled"))
+    run_control.ask_to_cancel(tx, run)
+    run_control.record_cancelled(tx, run)
 
 
 # Reviews, gates and plans
@@ -330,7 +340,8 @@ def add_monitor(tx, title, goal):
 @operation("monitor arm", repeatable=False)
 def arm(tx, todo, minutes, attempts=None, timeout=None, policy=None):
     bounds = polling.Bounds(attempts, _minutes(timeout), policy and Policy(policy))
-    polling.arm(tx, todo, _minutes(minutes), bounds)
+    armed = polling.arm(tx, todo, _minutes(minutes), bounds)
+    return armed if isinstance(armed, Reason) else None
 
 
 @operation("monitor poll", repeatable=False)
@@ -448,13 +459,10 @@ def refuse_workspace(tx, run):
 
 
 @operation("unstartable", repeatable=False, refusable=False)
-def refuse_agent(tx):
-    agent, answer = agents.current(tx), should_run.should_run(tx)
-    tx.actor = NOBODY
-    if answer.should_run:
-        dispatch.report_unstartable(tx, agent, answer.todo if answer.claims else None, "install it")
+def report_unstartable(tx, name):
+    agent_setup.report_unstartable(tx, tx.require(Agent, name), "install it", [])
 
 
 @operation("mended", refusable=False)
 def mended(tx, name):
-    dispatch.clear_setup_alerts(tx, tx.require(Agent, name))
+    agent_setup.clear_setup_alerts(tx, tx.require(Agent, name))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import LoopxError
+from loopx.kernel.model.reasons import Reason
 from loopx.kernel.workspace import Workspace
 from loopx_state import StoreError
 from simulation.machine import Killed
@@ -159,6 +160,8 @@ class World:
                     return Outcome("accepted", operation.run(state, **call.args))
             with workspace.transaction(actor, call.name) as tx:
                 answer = operation.run(tx, **call.args)
+            if isinstance(answer, Reason):
+                raise answer.error()
             return Outcome("accepted", answer, tx.committed)
         except Killed:
             return Outcome("killed")

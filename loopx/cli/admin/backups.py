@@ -9,10 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.git import exclude
-from loopx.kernel import location, workspace
 from loopx.kernel.model import validation
-from loopx.kernel.model.errors import BadInput, Conflict, NotFound, StoreFailure
+from loopx.kernel.model.errors import BadInput, Conflict, StoreFailure
+from loopx.operations import workspaces
 from loopx.views.text import encodable
 from loopx_state import Faulty, Verified, checking
 from loopx_state.backups import Backup, NoBackup
@@ -52,9 +51,7 @@ def verify(
 
 
 def _repair(call: Call) -> Reply:
-    call.actor.require_person("repair a store")
-    fault = call.workspace.store.repair(call.actor.checked().fields(), "verify --repair")
-    found, call.changed = call.workspace.store.verify(), fault is not None
+    fault, found = workspaces.repair(call)
     if not fault:
         return Reply(found._asdict(), [f"Verified {_extent(found)}. Nothing needs repair"])
     lines = [
@@ -86,21 +83,9 @@ def restore(
     file: Annotated[str, Argument(metavar="FILE", help="A backup, or - for standard input.")],
 ) -> Reply:
     """Fill a new or empty workspace from a backup, history included. For people only."""
-    call.actor.require_person("restore a backup")
-    try:
-        home = location.find()
-    except NotFound:
-        home = location.for_init()
-    call.workspace = workspace.at(home)
+    with _located():
+        found = workspaces.restore(call, _backup(file))
     name = call.workspace.store.name
-    with _located(), _backup(file) as backup:
-        found = call.workspace.store.restore(backup)
-    if not found:
-        hint = "start an empty one, in another directory or database: loopx init"
-        raise Conflict(f"{name} has a history of its own", hint, "not_empty")
-    call.changed = True
-    with call.read():  # builds the index now, while someone watches
-        exclude.hide_from_git(home)
     fields = {"store": encodable(name), "commits": found.commits, "rows": found.rows}
     return Reply(fields, [f"Restored {_extent(found)} into {name}"])
 

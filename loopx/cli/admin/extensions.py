@@ -12,7 +12,7 @@ from loopx.extensions.contract import ProviderError
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, NotFound, OutsideFailure
 from loopx.kernel.model.records import Extension, Message
-from loopx.kernel.notices import outbox
+from loopx.operations import providers
 from loopx.runner import doctor
 from loopx.views import serializers
 
@@ -51,20 +51,8 @@ def enable(
     ] = None,
 ) -> Reply:
     """Turn a provider on. Its secrets come from the environment. For people only."""
-    call.actor.require_person("enable a provider")
-    with call.read() as state:
-        before = state.get(Extension, name)
-    given = dict(map(_setting, pairs or ()))
-    values = {
-        key: value for key, value in ((before.settings if before else {}) | given).items() if value
-    }
-    try:
-        kind = registry.check_settings(call.workspace, name, values)
-    except ProviderError as error:
-        raise OutsideFailure(f"{name} can't be used: {error}", "loopx extension list") from None
-    with call.transaction() as tx:
-        extension = outbox.enable(tx, name, kind, values)
-    fields = {"name": name, "kind": kind, "enabled": True, "values": extension.settings}
+    extension = providers.enable(call, name, dict(map(_setting, pairs or ())))
+    fields = {"name": name, "kind": extension.kind, "enabled": True, "values": extension.settings}
     return Reply(
         {"extension": fields}, [f"{name} is enabled. Try it: loopx extension doctor {name}"]
     )
@@ -80,10 +68,7 @@ def _setting(pair: str) -> tuple[str, str]:
 @commands.add("extension disable")
 def disable(call: Call, name: str) -> Reply:
     """Turn a provider off, keeping its settings. For people only."""
-    with call.transaction() as tx:
-        outbox.disable(tx, name)
-        if not tx.get(Extension, name) and name not in registry.installed():
-            raise NotFound(f"there is no provider {name[:80]!r}", "loopx extension list")
+    providers.disable(call, name)
     return Reply({"extension": {"name": name, "enabled": False}}, [f"{name} is off"])
 
 

@@ -41,4 +41,5 @@ def hold(
 def unhold(call: Call, todo_id: options.TodoId) -> Reply:
     """Lift a hold. For people only."""
     with call.transaction() as tx:
-        return todo_reply(tx, holds.lift(tx, todo_id), "Lifted the hold on")
+        todo = holds.lift(tx, todo_id)
+    return todo_reply(call, todo, "Lifted the hold on")

@@ -18,8 +18,8 @@ from loopx.cli.decisions.inbox_answers import BY_KIND, Answer
 from loopx.cli.framework import confirmation, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.output import styled
-from loopx.kernel.delivery import verdicts
 from loopx.kernel.model.errors import BadInput, Conflict, NeedsPerson, Refused
+from loopx.operations import answers
 from loopx.views import inbox
 from loopx.views.inbox import Entry, Inbox
 
@@ -86,8 +86,7 @@ def _present(call: Call, entry: Entry) -> None:
         _say(inbox_page.commands(entry))
         return
     try:
-        if entry.item.kind == "review" and call.actor.is_person:
-            _require_turn(call, entry)
+        answers.require_turn(call, entry)
         if choice := _choose(BY_KIND[entry.item.kind]):
             outcome = confirmation.confirming(call, partial(_give, call, entry, *choice))
             _say(output.wrapped("  ", styled(outcome, "green")))
@@ -104,19 +103,13 @@ def _decline(reason: str) -> None:
     _say(output.wrapped("  ", styled(f"Not decided: {reason}", "yellow")))
 
 
-def _require_turn(call: Call, entry: Entry) -> None:
-    """Nobody is asked for a verdict that isn't theirs to give."""
-    with call.transaction(dry_run=True) as tx:
-        verdicts.request_changes(tx, entry.item.todo_id, "a trial")
-
-
-def _choose(answers: list[Answer]) -> tuple[Answer, str] | None:
+def _choose(offered: list[Answer]) -> tuple[Answer, str] | None:
     """An answer, and the words that go with it. None to skip the entry."""
-    offer = ", ".join(answer.label for answer in answers)
+    offer = ", ".join(answer.label for answer in offered)
     while (typed := _ask(f"{offer}, [s]kip, [q]uit? ").lower()) not in ("", "s", "skip"):
         if typed in ("q", "quit"):
             raise EOFError
-        for answer in answers:
+        for answer in offered:
             if answer.is_chosen_by(typed):
                 words = answer.question and _ask_for_words(answer.question)
                 if words or not answer.question:
@@ -141,11 +134,8 @@ def _ask(question: str) -> str:
 
 
 def _give(call: Call, entry: Entry, answer: Answer, words: str) -> str:
-    key = entry.item.todo_id
-    with call.transaction() as tx:
-        inbox.require_unchanged(tx, key, entry.version)
-        answer.give(tx, entry, words)
-    return f"{answer.outcome} {key}"
+    answers.give(call, entry, answer.is_yes, words)
+    return f"{answer.outcome} {entry.item.todo_id}"
 
 
 def _say(lines: Iterable[str]) -> None:

@@ -25,7 +25,7 @@ def approve(
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
         todo = verdicts.approve(tx, todo_id, text)
-        return todo_reply(tx, todo, "Approved a stage of" if todo.is_open else "Approved and done:")
+    return todo_reply(call, todo, "Approved a stage of" if todo.is_open else "Approved and done:")
 
 
 @commands.add("review request-changes")
@@ -35,7 +35,8 @@ def request_changes(
     """Return the todo to its executor, saying what to change."""
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
-        return todo_reply(tx, verdicts.request_changes(tx, todo_id, text), "Requested changes to")
+        todo = verdicts.request_changes(tx, todo_id, text)
+    return todo_reply(call, todo, "Requested changes to")
 
 
 @commands.add("reward")

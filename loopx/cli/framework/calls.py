@@ -1,17 +1,11 @@
 """What a command is: a function from a `Call` and its own options to a `Reply`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from loopx.git import inspection
-from loopx.kernel import workspace
 from loopx.kernel.model.actors import Actor
-from loopx.kernel.model.checkouts import Checkout
-from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.workspace import Workspace
+from loopx.operations.caller import Caller
 
 if TYPE_CHECKING:
     from loopx.views.panels import Filler
@@ -25,36 +19,17 @@ class Reply(NamedTuple):
     exit_code: int = 0
 
 
-class Call:
+class Call(Caller):
     """One invocation of a command: who makes it, and in which workspace."""
 
     def __init__(self, name: str, actor: Actor, as_json: bool) -> None:
-        self.name, self.actor, self.as_json = name, actor, as_json
-        self.changed: bool | None = None
-        """Whether a transaction of its committed anything. None if it had none."""
-
-    @cached_property
-    def workspace(self) -> Workspace:
-        return workspace.find()
+        super().__init__(name, actor)
+        self.as_json = as_json
 
     @property
     def project(self) -> Path:
         """The directory that holds the workspace."""
         return self.workspace.project
-
-    def read(self) -> AbstractContextManager[State]:
-        return self.workspace.read(self.actor)
-
-    @contextmanager
-    def transaction(self, dry_run: bool = False) -> Iterator[Transaction]:
-        with self.workspace.transaction(self.actor, self.name, dry_run) as tx:
-            yield tx
-        self.changed = self.changed or tx.committed
-
-    def checkout(self, directory: str) -> Checkout | None:
-        """What git says of a directory, asked before any lock is taken."""
-        with self.read() as state:
-            return inspection.checkout_if_needed(state, Path(directory))
 
     def close(self) -> None:
         if "workspace" in vars(self):

@@ -1,19 +1,20 @@
 """Replies that commands of several groups give."""
 
 from loopx.cli.framework import output
-from loopx.cli.framework.calls import Reply
+from loopx.cli.framework.calls import Call, Reply
 from loopx.kernel.model.records import Run, Todo
-from loopx.kernel.model.state import Transaction
 from loopx.kernel.model.times import format_duration
 from loopx.kernel.todos import readiness
 from loopx.views import serializers
 
 
-def todo_reply(tx: Transaction, todo: Todo, verb: str, otherwise: str = "No change to") -> Reply:
+def todo_reply(call: Call, todo: Todo, verb: str, otherwise: str = "No change to") -> Reply:
     """What happened to a todo, and what it now waits for."""
-    waits = readiness.obstacles(tx, todo, None) if todo.is_open and todo.is_work else ()
-    lines = [f"{verb if tx.writes else otherwise} {todo.todo_id}: {todo.title}"]
-    lines += [f"  {reason.detail}" for reason in waits if reason.code != "owned"]
+    lines = [f"{verb if call.changed else otherwise} {todo.todo_id}: {todo.title}"]
+    if todo.is_open and todo.is_work and not call.as_json:
+        with call.read() as state:
+            waits = readiness.obstacles(state, todo, None)
+            lines += [f"  {reason.detail}" for reason in waits if reason.code != "owned"]
     return Reply({"todo": serializers.todo(todo)}, lines)
 
 

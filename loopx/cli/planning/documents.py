@@ -27,9 +27,7 @@ def put(call: Call, todo_id: options.TodoId, name: str, file: File) -> Reply:
     """Store the next revision of a document. One named plan is proposed as the plan."""
     text = inputs.read_text(file)
     with call.transaction() as tx:
-        if name == plans.DOCUMENT:
-            plans.propose(tx, todo_id, text)
-        note = documents.put(tx, todo_id, name, text)
+        note = plans.put_document(tx, todo_id, name, text)
     return Reply(_described(note), [f"{name} of {todo_id} is at revision {note.revision}"])
 
 

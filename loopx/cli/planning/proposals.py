@@ -8,10 +8,8 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Goal
 from loopx.kernel.planning import proposals
 from loopx.kernel.planning.proposals import Proposal
-from loopx.kernel.team import agents, goals
 from loopx.system import inputs
 
 commands = Commands()
@@ -26,9 +24,7 @@ def propose(
     """Offer proposals. Each is accepted, unchanged, gated or refused."""
     offered = _read(file)
     with call.transaction() as tx:
-        agents.current(tx)
-        goal_id = (goals.only_open(tx) if goal is None else tx.require(Goal, goal)).goal_id
-        outcomes = [proposals.propose(tx, goal_id, proposal) for proposal in offered]
+        outcomes = proposals.propose_all(tx, goal, offered)
     rows = [(o.key, o.kind, o.result, o.todo_id, o.reason) for o in outcomes]
     lines = output.table(("KEY", "KIND", "RESULT", "TODO", "REASON"), rows, 0, "No proposals")
     return Reply({"proposals": [outcome._asdict() for outcome in outcomes]}, lines)

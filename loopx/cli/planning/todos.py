@@ -96,7 +96,7 @@ def add(
         todo = creation.add(tx, new, allow_duplicate)
         if not (tx.writes or todo_id or creation.describes(tx, new, todo)):
             output.warn(f"{todo.todo_id} has this title and stays as it is; see todo edit")
-        return todo_reply(tx, todo, "Added", "There is already")
+    return todo_reply(call, todo, "Added", "There is already")
 
 
 @commands.add("todo list")
@@ -192,7 +192,8 @@ def edit(
     if all(value is None for value in changes):
         raise BadInput("name something to change", "loopx todo edit --help")
     with call.transaction() as tx:
-        return todo_reply(tx, edits.edit(tx, todo_id, changes), "Changed")
+        todo = edits.edit(tx, todo_id, changes)
+    return todo_reply(call, todo, "Changed")
 
 
 @commands.add("todo assign")
@@ -208,7 +209,7 @@ def assign(
         raise BadInput("give one of --assign-agent, --assign-user and --nobody")
     with call.transaction() as tx:
         todo = edits.assign(tx, todo_id, to_agent, to_user)
-        return todo_reply(tx, todo, f"Gave {todo.owner or 'the pool'}")
+    return todo_reply(call, todo, f"Gave {todo.owner or 'the pool'}")
 
 
 @commands.add("todo cancel")
@@ -217,39 +218,45 @@ def cancel(
 ) -> Reply:
     """Cancel a todo. What it blocks stays blocked, and is shown to a person."""
     with call.transaction() as tx:
-        return todo_reply(tx, closing.cancel(tx, todo_id, reason), "Cancelled")
+        todo = closing.cancel(tx, todo_id, reason)
+    return todo_reply(call, todo, "Cancelled")
 
 
 @commands.add("todo reopen")
 def reopen(call: Call, todo_id: TodoId) -> Reply:
     """Open a done or cancelled todo again. For people only."""
     with call.transaction() as tx:
-        return todo_reply(tx, closing.reopen(tx, todo_id), "Reopened")
+        todo = closing.reopen(tx, todo_id)
+    return todo_reply(call, todo, "Reopened")
 
 
 @commands.add("todo park")
 def park(call: Call, todo_id: TodoId, resume_when: ResumeWhen = None) -> Reply:
     """Move a todo to the backlog."""
     with call.transaction() as tx:
-        return todo_reply(tx, deferrals.park(tx, todo_id, resume_when), "Parked")
+        todo = deferrals.park(tx, todo_id, resume_when)
+    return todo_reply(call, todo, "Parked")
 
 
 @commands.add("todo unpark")
 def unpark(call: Call, todo_id: TodoId) -> Reply:
     """Bring a todo back from the backlog."""
     with call.transaction() as tx:
-        return todo_reply(tx, deferrals.unpark(tx, todo_id), "Unparked")
+        todo = deferrals.unpark(tx, todo_id)
+    return todo_reply(call, todo, "Unparked")
 
 
 @commands.add("todo depend")
 def depend(call: Call, todo_id: TodoId, on: On) -> Reply:
     """Make a todo wait until another is done."""
     with call.transaction() as tx:
-        return todo_reply(tx, dependencies.depend(tx, todo_id, on), "Changed")
+        todo = dependencies.depend(tx, todo_id, on)
+    return todo_reply(call, todo, "Changed")
 
 
 @commands.add("todo undepend")
 def undepend(call: Call, todo_id: TodoId, on: On) -> Reply:
     """Remove a blocker. Removing one that someone else set is for people only."""
     with call.transaction() as tx:
-        return todo_reply(tx, dependencies.undepend(tx, todo_id, on), "Changed")
+        todo = dependencies.undepend(tx, todo_id, on)
+    return todo_reply(call, todo, "Changed")

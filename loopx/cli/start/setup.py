@@ -70,9 +70,7 @@ def _add(call: Call, program: Program, name: str | None) -> Reply:
     name = name or call.actor.agent or programs.agent_of(program, top)
     edits = programs.adding(program, top, limits.identifier(name, "the agent's name"))
     with call.transaction() as tx:
-        if not (tx.actor.is_agent or tx.get(Agent, name)):
-            agents.add(tx, name)
-        agents.require_active(tx, name)
+        agents.add_if_new(tx, name)
     added = [f"Added the agent {name}"] * bool(call.changed)
     fields, lines = _apply(call, program, top, edits)
     for doubt in programs.doubts(program, top, call.workspace):

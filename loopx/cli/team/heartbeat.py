@@ -11,9 +11,10 @@ from typer import Option
 from loopx.cli.framework import capabilities, options, output
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
 from loopx.kernel.model.actors import Actor
-from loopx.kernel.model.errors import BadInput, Refused
+from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.steps import Step
+from loopx.kernel.work import dispatch
 from loopx.runner.heartbeat import Heartbeat, Pollers, Until
 from loopx.views import serializers
 from loopx.views.text import visible
@@ -38,10 +39,8 @@ def heartbeat(
     """
     if loop and until_idle:
         raise BadInput("give --loop or --until-idle, not both")
-    if call.actor.run:
-        raise Refused("a run may not start a heartbeat", code="not_for_agents")
     with call.read() as state:
-        only = call.actor.agent and state.require(Agent, call.actor.agent).name
+        only = dispatch.only_agent(state)
         has_team = any(agent.is_startable for agent in state.find(Agent))
     news = _News(aloud=not call.as_json)
     beating = Heartbeat(call.workspace, parallel, only, partial(_pollers, call), news.tell)

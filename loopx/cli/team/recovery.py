@@ -1,16 +1,17 @@
 """Commands that find stranded work and deal with it."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.kernel.liveness import recovery, subtree_watchdog
-from loopx.kernel.liveness.next_steps import Liveness
+from loopx.kernel.liveness import subtree_watchdog
 from loopx.kernel.model.records import Action, Todo
 from loopx.kernel.notices import alerts
 from loopx.kernel.work import resolution
+from loopx.operations import run_endings
 from loopx.views import serializers
 
 commands = Commands({"recovery": "What recovery asks of a person."})
@@ -23,10 +24,7 @@ def recover(
     directory: options.Directory = ".",
 ) -> Reply:
     """Deal with lost runs, and run the watchdogs. It never completes or reassigns."""
-    checkout = call.checkout(directory)
-    with call.transaction(dry_run) as tx:
-        steps = recovery.recover(tx, checkout)
-        stranded = sum(some.size for some in Liveness(tx).stranded())
+    steps, stranded = run_endings.recover(call, Path(directory), dry_run)
     lines = ["A dry run, so nothing is written"] if dry_run else []
     lines += [step.line for step in steps] or ["Nothing to recover"]
     if stranded:

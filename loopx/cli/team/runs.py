@@ -1,6 +1,7 @@
 """Commands about runs."""
 
 from enum import StrEnum, auto
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -16,7 +17,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.model.times import parse_duration, relative
 from loopx.kernel.runs import runs
 from loopx.kernel.work import run_control
-from loopx.operations import cancelling
+from loopx.operations import run_endings
 from loopx.runner import logs
 from loopx.views import listings, serializers
 
@@ -63,9 +64,7 @@ def finish(
 ) -> Reply:
     """End a run. A todo that it still holds is not done, and goes to recovery."""
     result = run_control.RunResult(RunStatus(status) if status else None, summary, cost_usd, tokens)
-    checkout = call.checkout(directory)
-    with call.transaction() as tx:
-        run, steps = run_control.finish(tx, run_id, result, checkout)
+    run, steps = run_endings.finish(call, Path(directory), run_id, result)
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"
     return Reply(fields, [f"Run {run_id} {ended}", *(step.line for step in steps)])
@@ -74,7 +73,7 @@ def finish(
 @commands.add("run cancel")
 def cancel(call: Call, run_id: RunId) -> Reply:
     """End a run and, if the heartbeat started it, all its processes."""
-    run, steps = cancelling.cancel(call.transaction, run_id)
+    run, steps = run_endings.cancel(call, run_id)
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     return Reply(fields, [f"Run {run_id} has ended: {run.status}", *(step.line for step in steps)])
 

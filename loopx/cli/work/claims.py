@@ -1,5 +1,6 @@
 """Commands that take a todo, keep it and give it back."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -7,11 +8,11 @@ from typer import Option
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import deadline
-from loopx.kernel import processes
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Run
 from loopx.kernel.runs import runs
 from loopx.kernel.work import claims
+from loopx.operations import claiming
 from loopx.views import serializers
 
 commands = Commands()
@@ -30,13 +31,10 @@ def claim(
 
     With --run, that run is created if it is new, so a call whose answer was lost can be repeated.
     """
-    lasting = options.duration(ttl)
-    process = None if pid is None else processes.identify(pid)
-    checkout = call.checkout(directory)
-    with call.transaction() as tx:
-        claimed = claims.claim(tx, todo_id, goal, lasting, process, checkout)
+    claimed = claiming.claim(call, Path(directory), todo_id, goal, options.duration(ttl), pid)
     if claimed is None:
-        lines = ["Nothing is ready", f"Why: loopx quota should-run --agent {tx.actor.agent}"]
+        with call.read() as state:
+            lines = ["Nothing is ready", f"Why: loopx quota should-run --agent {state.actor.agent}"]
         return Reply({"todo": None, "run_id": None, "expires_at": None}, lines, exit_code=1)
     todo, run = claimed
     lines = [
@@ -69,13 +67,12 @@ def release(
     directory: options.Directory = ".",
 ) -> Reply:
     """Give a todo back to the pool, unfinished."""
-    checkout = call.checkout(directory)
-    with call.transaction() as tx:
-        if not force:
-            todo = claims.release(tx, todo_id, keep_owner, checkout)
-        elif todo_id is None:
-            raise BadInput("name the todo to release")
-        else:
+    if not force:
+        todo = claiming.release(call, Path(directory), todo_id, keep_owner)
+    elif todo_id is None:
+        raise BadInput("name the todo to release")
+    else:
+        with call.transaction() as tx:
             todo = claims.force_release(tx, todo_id, keep_owner)
     where = f"stays with {todo.owner}" if todo.owner else "is in the pool"
     where = f"is blocked: {todo.route.action}" if todo.route else where

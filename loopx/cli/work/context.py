@@ -4,8 +4,7 @@ from pathlib import Path
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.extensions import memories
-from loopx.views import context
+from loopx.operations import briefing
 
 commands = Commands()
 
@@ -13,9 +12,5 @@ commands = Commands()
 @commands.add("context")
 def show(call: Call, todo_id: options.TodoId, directory: options.Directory = ".") -> Reply:
     """Print what a fresh agent needs to take up a todo, as Markdown."""
-    recalled, problems = memories.for_context(call.workspace, todo_id, Path(directory))
-    for problem in problems:
-        output.warn(problem)
-    with call.read() as state:
-        found = context.of(state, todo_id, recalled)
+    found = briefing.context_of(call, Path(directory), todo_id, output.warn)
     return Reply(found.fields(), found.markdown())

@@ -8,11 +8,9 @@ from typer import Option
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import todo_reply
-from loopx.git import inspection
-from loopx.kernel.delivery import completion, guard
+from loopx.kernel.delivery import completion
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.notices import wakes
-from loopx.kernel.runs import runs
+from loopx.operations import finishing
 from loopx.views import serializers
 from loopx.views.text import encodable
 
@@ -45,10 +43,7 @@ def done(
     """
     text = options.long_text(evidence, file) or ""
     result = completion.Result(text, product or (), next_title, no_followup, finalize_pending)
-    seen = _inspect(call, todo_id, directory)
-    with call.transaction() as tx:
-        todo, successor = completion.done(tx, todo_id, result, seen)
-        unseen = wakes.arrived_during_run(tx, todo.todo_id)
+    todo, successor, unseen = finishing.done(call, Path(directory), todo_id, result)
     fields = {"todo": serializers.todo(todo)}
     verb = (
         f"In review with {todo.reviewer}"
@@ -74,24 +69,16 @@ def check(
     call: Call, todo_id: options.OptionalTodoId = None, directory: options.Directory = "."
 ) -> Reply:
     """Check that a run works in its own checkout, within its scopes."""
-    seen = _inspect(call, todo_id, directory)
-    with call.transaction() as tx:
-        todo = runs.require_holding(tx, todo_id)
-        guard.check(tx, todo, seen)
+    todo, seen = finishing.check_guard(call, Path(directory), todo_id)
     changed = [encodable(path) for path in (seen and seen.changed) or ()]
     verdict = "is within its bounds" if seen else "names no repository, so nothing is checked"
     lines = [f"{todo.todo_id} {verdict}", *output.details({"changed": format_list(changed)})]
     return Reply({"todo": serializers.todo(todo), "paths": changed}, lines)
 
 
-def _inspect(call: Call, todo_id: str | None, directory: str) -> guard.Inspection | None:
-    """Git runs before the lock."""
-    with call.read() as state:
-        return inspection.inspect_held(state, todo_id, Path(directory))
-
-
 @commands.add("finalize")
 def finalize(call: Call, todo_id: options.TodoId) -> Reply:
     """Say that a done todo's files have settled."""
     with call.transaction() as tx:
-        return todo_reply(tx, completion.finalize(tx, todo_id), "Finalized")
+        todo = completion.finalize(tx, todo_id)
+    return todo_reply(call, todo, "Finalized")

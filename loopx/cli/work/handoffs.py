@@ -1,5 +1,6 @@
 """Commands that stop work short of done, and start it again."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -7,8 +8,9 @@ from typer import Option
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import todo_reply
-from loopx.kernel.todos import blocking, thread
+from loopx.kernel.todos import blocking
 from loopx.kernel.work import handoffs
+from loopx.operations import claiming
 
 commands = Commands()
 
@@ -25,10 +27,8 @@ def handoff(
 ) -> Reply:
     """Let a todo go for a fresh run, with a summary and the next step."""
     text = options.long_text(summary, file) or ""
-    checkout = call.checkout(directory)
-    with call.transaction() as tx:
-        todo = handoffs.hand_off(tx, todo_id, text, next_step, to, checkout)
-        return todo_reply(tx, todo, f"Handed to {todo.claimed_by}:")
+    todo = claiming.hand_off(call, Path(directory), todo_id, text, next_step, to)
+    return todo_reply(call, todo, f"Handed to {todo.claimed_by}:")
 
 
 @commands.add("block")
@@ -47,7 +47,8 @@ def block(
     """
     with call.transaction() as tx:
         route = blocking.parse_route(tx, owner, action)
-        return todo_reply(tx, handoffs.block(tx, todo_id, on or (), route), "Blocked")
+        todo = handoffs.block(tx, todo_id, on or (), route)
+    return todo_reply(call, todo, "Blocked")
 
 
 @commands.add("unblock")
@@ -62,7 +63,5 @@ def unblock(
     """Say that what a blocked todo asked for has been done."""
     comment = options.long_text(comment, file)
     with call.transaction() as tx:
-        todo = handoffs.unblock(tx, todo_id)
-        if comment is not None:
-            thread.comment(tx, todo_id, comment, once=True)
-        return todo_reply(tx, todo, "Unblocked")
+        todo = handoffs.unblock(tx, todo_id, comment)
+    return todo_reply(call, todo, "Unblocked")

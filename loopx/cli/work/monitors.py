@@ -15,6 +15,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.model.times import parse_duration, relative
 from loopx.kernel.team import agents
 from loopx.kernel.todos import creation
+from loopx.operations import waiting
 from loopx.views import listings, serializers
 
 commands = Commands({"monitor": "Things that an agent checks from time to time."})
@@ -54,9 +55,9 @@ def arm(
 ) -> Reply:
     """Let a todo go until one check is due. Exit 4 once its bounds have run out."""
     bounds = polling.Bounds(max_attempts, options.duration(timeout), on_exhausted)
-    with call.transaction() as tx:
-        todo = polling.arm(tx, todo_id, parse_duration(wait), bounds)
-        return _reply(tx, todo)
+    todo = waiting.arm(call, todo_id, parse_duration(wait), bounds)
+    with call.read() as state:
+        return _reply(state, todo)
 
 
 @commands.add("monitor poll")

@@ -52,9 +52,8 @@ def acknowledge(call: Call, wake_id: str) -> Reply:
 @commands.add("event emit")
 def emit(call: Call, key: str) -> Reply:
     """Record that something has happened, and resume what waits for it. For people only."""
-    call.actor.require_person("emit an event")
     with call.transaction() as tx:
-        resumed = [todo.todo_id for todo in deferrals.emit(tx, key)]
+        resumed = [todo.todo_id for todo in deferrals.announce(tx, key)]
     verb = output.outcome(call, "Recorded", "Already recorded:")
     lines = [f"{verb} {key}", *output.details({"resumed": format_list(resumed)})]
     return Reply({"event": key, "resumed": resumed}, lines)

@@ -133,7 +133,7 @@ def finalize(tx: Transaction, todo_id: str) -> Todo:
     """Say that the files of finished work have settled, which frees its dependants."""
     todo, run = tx.require(Todo, todo_id), tx.get(Run, tx.actor.run)
     if run and run.status is RunStatus.SUCCEEDED and run.todo_id == todo_id:
-        tx.actor = tx.actor._replace(run=None)  # `done` ended the run that has this left to say
+        tx.attribute_to(None)  # `done` ended the run that has this left to say
     authority.require_may_change(tx, todo)
     runs.refuse_status_only(tx, "finalize a todo")
     if todo.status not in (Status.DONE, Status.IN_REVIEW):
@@ -142,7 +142,7 @@ def finalize(tx: Transaction, todo_id: str) -> Todo:
         )
     if todo.finalize_pending:
         todo = mark_finalized(tx, todo)
-        del tx.touched[todo_id]  # this is the run's last word, and delivers no wake that it missed
+        tx.mark_all_unseen()  # this is the run's last word, and delivers no wake that it missed
     return todo
 
 

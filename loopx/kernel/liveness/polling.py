@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from loopx.kernel.liveness import monitors
 from loopx.kernel.model import limits, settings
-from loopx.kernel.model.errors import BadInput, Refused
-from loopx.kernel.model.reasons import refuse
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.reasons import Reason, refuse
 from loopx.kernel.model.records import ActionKind, Agent, Monitor, Policy, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
@@ -25,8 +25,11 @@ class Bounds(NamedTuple):
     policy: Policy | None = None
 
 
-def arm(tx: Transaction, todo_id: str, wait: timedelta, bounds: Bounds) -> Todo:
-    """Arm one check. Work is let go until then. Past its bounds, the policy applies instead."""
+def arm(tx: Transaction, todo_id: str, wait: timedelta, bounds: Bounds) -> Todo | Reason:
+    """Arm one check. Work is let go until then.
+
+    Past its bounds its policy is applied instead, and the answer is a no that is to be committed.
+    """
     if repeated := runs.replayed(tx, todo_id, "arm", wait, *bounds):
         return repeated
     todo = tx.require(Todo, todo_id)
@@ -42,8 +45,7 @@ def arm(tx: Transaction, todo_id: str, wait: timedelta, bounds: Bounds) -> Todo:
         hint = f"its policy, {monitor.policy}, has been applied: loopx why {todo_id}"
         if tx.require(Todo, todo_id).checkout_run_id:
             hint = "this run still holds it: finish it, block it or hand it off"
-        tx.refusal = Refused(f"the monitor of {todo_id} {spent}", hint, "monitor_exhausted")
-        return todo
+        return Reason("monitor_exhausted", f"the monitor of {todo_id} {spent}", hint)
     _set(tx, monitor, wait)
     if todo.is_work:
         todo = runs.release_locks(
@@ -67,7 +69,7 @@ def poll(
         return tx.put(replace(monitor, due_at=tx.now + not_before)) if monitor.due_at else monitor
     quiet = 0 if changed else monitor.unchanged_polls + 1
     monitor = tx.put(replace(monitor, polled_at=tx.now, unchanged_polls=quiet, unreported=None))
-    tx.touched[todo_id] = None
+    tx.mark_seen(todo_id)
     if changed and todo.is_work:
         return tx.put(replace(monitor, due_at=None))
     if _spent(tx, monitor):

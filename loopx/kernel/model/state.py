@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.codec import decode, encode
-from loopx.kernel.model.errors import LoopxError, NotFound
+from loopx.kernel.model.errors import NotFound
 from loopx.kernel.model.records import Record, Todo
 from loopx_state import Draft, Fields, Snapshot, digest, stamp
 
@@ -94,10 +94,8 @@ class Transaction(State):
         self.number = store.last.number + 1
         """The number that its commit will have."""
         self.committed = False
-        self.refusal: LoopxError | None = None
-        """Raised after the commit, where a no has consequences that must be kept."""
         self.touched: dict[str, None] = {}
-        """The ids of the todos written to."""
+        """The ids of the todos that the caller has written to, and so has seen."""
         self.writes = 0
         self._serial = count()
 
@@ -116,6 +114,18 @@ class Transaction(State):
         self._known.pop((ledger, None), None)
         self.writes += written
         return written
+
+    def attribute_to(self, run_id: str | None) -> None:
+        """From here on the caller is this run or, with None, its agent alone."""
+        self.actor = self.actor._replace(run=run_id)
+
+    def mark_seen(self, todo_id: str) -> None:
+        """The caller has dealt with a todo, though its record may stay as it is."""
+        self.touched[todo_id] = None
+
+    def mark_all_unseen(self) -> None:
+        """These writes don't show that the caller has looked, so they deliver no wake."""
+        self.touched.clear()
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

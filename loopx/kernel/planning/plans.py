@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import Decomposition, NoteKind, Plan, Todo, WakeReason
+from loopx.kernel.model.records import Decomposition, Note, NoteKind, Plan, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.todos import blocking, dependencies, documents, thread
@@ -20,6 +20,13 @@ def propose(tx: Transaction, todo_id: str, text: str) -> Plan:
         return plan
     wakes.retract(tx, tx.actor.agent, todo_id, [WakeReason.PLAN_REJECTED])
     return tx.put(replace(plan, revision=revision, pending=True))
+
+
+def put_document(tx: Transaction, todo_id: str, name: str, text: str) -> Note:
+    """Store any document. One named `plan` is thereby proposed."""
+    if name == DOCUMENT:
+        propose(tx, todo_id, text)
+    return documents.put(tx, todo_id, name, text)
 
 
 def accept(tx: Transaction, todo_id: str, revision: int | None = None) -> Plan:

@@ -11,7 +11,7 @@ from loopx.kernel.liveness import monitors
 from loopx.kernel.model import limits, repository_names, scopes
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Agent, NoFollowup, Status, Todo
+from loopx.kernel.model.records import Agent, Goal, NoFollowup, Status, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import parse_duration
 from loopx.kernel.runs import runs
@@ -109,6 +109,13 @@ def propose(tx: Transaction, goal_id: str, proposal: Proposal) -> Outcome:
     lack = next((reason.detail for reason in unmet if reason.code in ("gate", "authority")), "")
     ruling = Ruling.UNCHANGED if tx.writes == writes else Ruling.GATED if lack else Ruling.ACCEPTED
     return Outcome(key, proposal.kind, ruling, todo_id, lack)
+
+
+def propose_all(tx: Transaction, goal_id: str | None, offered: Sequence[Proposal]) -> list[Outcome]:
+    """In the goal that is named, or else in the only open one."""
+    agents.current(tx)
+    goal = goals.only_open(tx) if goal_id is None else tx.require(Goal, goal_id)
+    return [propose(tx, goal.goal_id, proposal) for proposal in offered]
 
 
 def require_may_handle(state: State, subject: str) -> None:

@@ -17,6 +17,13 @@ def add(tx: Transaction, name: str, capabilities: Sequence[str] = ()) -> Agent:
     return tx.put(replace(agent, capabilities=able or agent.capabilities, retired=False))
 
 
+def add_if_new(tx: Transaction, name: str) -> Agent:
+    """An agent can only go on under a name that a person has added."""
+    if not (tx.actor.is_agent or tx.get(Agent, name)):
+        add(tx, name)
+    return require_active(tx, name)
+
+
 def parse_capabilities(capabilities: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(limits.tokens(capabilities, "capability")))
 

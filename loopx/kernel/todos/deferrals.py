@@ -74,6 +74,12 @@ def emit(tx: Transaction, key: str) -> list[Todo]:
     return meet(tx, key)
 
 
+def announce(tx: Transaction, key: str) -> list[Todo]:
+    """Emit an event on the caller's word alone, as no capability has observed it."""
+    tx.actor.require_person("emit an event")
+    return emit(tx, key)
+
+
 def doubt(tx: Transaction, event: str, question: str | None) -> None:
     key = condition_key(limits.token(event, "the event's key"))
     if question is not None:

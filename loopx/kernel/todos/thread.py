@@ -20,7 +20,7 @@ def draft(tx: Transaction, todo: Todo, kind: NoteKind, text: str = "") -> Note:
 
 
 def post(tx: Transaction, note: Note) -> Note:
-    tx.touched[note.todo_id] = None
+    tx.mark_seen(note.todo_id)
     return tx.put(note)
 
 

@@ -8,6 +8,7 @@ from loopx.kernel.delivery import guard
 from loopx.kernel.liveness import monitors, retries
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Process, Run, Status, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
@@ -28,8 +29,11 @@ def claim(
     ttl: timedelta | None = None,
     process: Process | None = None,
     checkout: Checkout | None = None,
-) -> Claim | None:
-    """Claim a todo, or with no id the best ready one. None if nothing is ready."""
+) -> Claim | Reason | None:
+    """Claim a todo, or with no id the best ready one. None if nothing is ready.
+
+    A `Reason` is a no that is to be committed: recovery has just put the todo out of reach.
+    """
     agent = agents.current(tx)
     run = tx.get(Run, tx.actor.run)
     for mine in runs.held(tx, runs.require_unended(run)) if run else ():
@@ -46,14 +50,14 @@ def claim(
     )
     run_id = tx.actor.run
     if run is None:  # it is created only with a claim, but recovery is committed even without
-        tx.actor = tx.actor._replace(run=None)
+        tx.attribute_to(None)
     if todo is None:
         return None
     if named and (reason := readiness.obstacle(tx, todo, agent)):
-        tx.refusal = reason.error(f"{todo.todo_id} can't be claimed")
-        if named.status is not todo.status:  # recovery has just put it out of reach
-            return None
-        raise tx.refusal
+        reason = reason._replace(detail=f"{todo.todo_id} can't be claimed: {reason.detail}")
+        if named.status is todo.status:
+            raise reason.error()
+        return reason
 
     todo = fence_lost_rivals(tx, todo)
     monitors.disarm(tx, todo)
@@ -62,7 +66,7 @@ def claim(
     if not run.goal_id:
         run = budgets.charged_to(tx, run, todo.goal_id, agent)
     run = runs.renew(tx, replace(run, todo_id=todo.todo_id), ttl, process)
-    tx.actor = tx.actor._replace(run=run.run_id)
+    tx.attribute_to(run.run_id)
     guard.note_start(tx, todo, leases.take(tx, todo, run.run_id), checkout)
     locked = replace(
         todo,

@@ -9,8 +9,8 @@ from loopx.kernel.delivery import guard
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.actors import BOARD, agent_label
 from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import (
-    Action,
     ActionKind,
     Agent,
     Monitor,
@@ -19,13 +19,11 @@ from loopx.kernel.model.records import (
     Route,
     Run,
     RunStatus,
-    Status,
     Todo,
     WakeReason,
 )
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.notices import alerts, wakes
-from loopx.kernel.notices.alerts import About
+from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs
 from loopx.kernel.team import agents, budgets
 from loopx.kernel.todos import blocking, thread
@@ -52,6 +50,13 @@ class Outcome(NamedTuple):
     interrupted: bool = False
 
 
+def only_agent(state: State) -> str | None:
+    """The one agent that the caller's heartbeat serves, or None for all."""
+    if state.actor.run:
+        raise Refused("a run may not start a heartbeat", code="not_for_agents")
+    return state.actor.agent and state.require(Agent, state.actor.agent).name
+
+
 def start(tx: Transaction, answer: Answer, supervisor: Process) -> Run | None:
     """Queue a run for an answer that this same transaction gave, so no rival can start it too."""
     agent, todo = agents.current(tx), answer.todo
@@ -74,7 +79,7 @@ def start(tx: Transaction, answer: Answer, supervisor: Process) -> Run | None:
         wake_id=wake.wake_id if wake else None,
         supervisor=supervisor,
     )
-    tx.actor = tx.actor._replace(run=tx.put(run).run_id)
+    tx.attribute_to(tx.put(run).run_id)
     if answer.claims:
         claims.claim(tx, todo.todo_id)
     elif wake:
@@ -186,43 +191,6 @@ def report_unusable_directory(
             blocking.enter(tx, todo, Route(BOARD, action[: limits.TITLE_LENGTH]))
         if not tx.require(Run, run_id).ended_at:
             runs.end(tx, tx.require(Run, run_id), RunStatus.CANCELLED, "it was never started")
-
-
-def report_unstartable(tx: Transaction, agent: Agent, todo: Todo | None, action: str) -> None:
-    """An agent that can't be started here blocks the todo that it was wanted for, and no others."""
-    subject = _setup(agent) + processes.host()
-    earlier = alerts.find_open(tx, subject)
-    if (
-        earlier is None
-        and todo
-        and todo.is_work
-        and todo.status in (Status.TODO, Status.IN_PROGRESS)
-    ):
-        blocking.enter(tx, todo, Route(BOARD, action))
-    else:
-        todo = tx.get(Todo, earlier.todo_id if earlier else None)
-    alerts.open_alert(tx, subject, ActionKind.RETRY, action, todo.todo_id if todo else None)
-
-
-def setup_alerts(state: State, agent: Agent) -> list[Action]:
-    """What each host lacks for starting an agent."""
-    return alerts.all_open(state, _setup(agent))
-
-
-def clear_setup_alerts(tx: Transaction, agent: Agent) -> None:
-    """The agent can be started here, so what it blocked goes on, whatever other hosts lack."""
-    for action in setup_alerts(tx, agent):
-        todo = tx.get(Todo, action.todo_id)
-        if todo and todo.route and not todo.route.set_by and not todo.route.action_id:
-            blocking.resume_if_clear(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
-        if action.subject == _setup(agent) + processes.host():
-            alerts.close(tx, action.subject, "it is mended")
-        else:
-            tx.put(replace(action, todo_id=None))
-
-
-def _setup(agent: Agent) -> str:
-    return About.SETUP.subject(f"{agent.name}@")
 
 
 def timeout(state: State, agent: Agent) -> timedelta:

@@ -13,7 +13,7 @@ from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import evidence, runs
 from loopx.kernel.team import agents
-from loopx.kernel.todos import blocking, dependencies, readiness, thread
+from loopx.kernel.todos import blocking, dependencies, gates, readiness, thread
 
 _REMEMBERED = 5
 """The last handoffs that a new one has to differ from, so that taking turns is no news."""
@@ -52,12 +52,14 @@ def hand_off(
     return tx.require(Todo, todo.todo_id)
 
 
-def unblock(tx: Transaction, todo_id: str) -> Todo:
+def unblock(tx: Transaction, todo_id: str, comment: str | None = None) -> Todo:
     """Agents that block and unblock a todo between them, to no effect, are letting it go."""
     was_asked = tx.require(Todo, todo_id).route is not None
     todo = blocking.unblock(tx, todo_id)
     if was_asked and tx.actor.is_agent and todo.status is Status.TODO:
         retries.count_idle_release(tx, todo)
+    if comment is not None:
+        thread.comment(tx, todo_id, comment, once=True)
     return tx.require(Todo, todo_id)
 
 
@@ -79,3 +81,10 @@ def block(tx: Transaction, todo_id: str, on: Sequence[str], route: Route | None)
     todo = blocking.request_block(tx, todo, route)
     runs.record_call(tx, todo, *call)
     return todo
+
+
+def ask_and_wait(tx: Transaction, todo_id: str, question: str, scope: str | None) -> Todo:
+    """Open a gate and let the todo go. If that has been approved already, the run keeps it."""
+    if gates.open_gate(tx, question, [todo_id], scope).is_open:
+        block(tx, todo_id, (), None)
+    return tx.require(Todo, todo_id)

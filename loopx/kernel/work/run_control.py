@@ -5,12 +5,13 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from loopx.kernel.liveness import retries
-from loopx.kernel.model import limits, steps
+from loopx.kernel.model import limits
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Process, Run, RunStatus
 from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import evidence, runs
 from loopx.kernel.team import agents, budgets
 
@@ -44,10 +45,10 @@ def start(
 
 def finish(
     tx: Transaction, run_id: str, result: RunResult, checkout: Checkout | None = None
-) -> tuple[Run, list[steps.Step]]:
+) -> tuple[Run, list[Step]]:
     """End a run. One that is supervised only reports its cost, and ends when its process does."""
     run = _own(tx, run_id)
-    tx.actor = tx.actor._replace(run=None)  # an ended run may still have its cost to report
+    tx.attribute_to(None)  # an ended run may still have its cost to report
     run = tx.put(_with_cost(run, result))
     budgets.warn(tx)
     if run.supervisor and runs.is_live(tx, run):
@@ -57,7 +58,7 @@ def finish(
 
 def end(
     tx: Transaction, run: Run, result: RunResult, checkout: Checkout | None = None
-) -> tuple[Run, list[steps.Step]]:
+) -> tuple[Run, list[Step]]:
     """What the run still holds isn't done, whatever its status: that is retried or escalated."""
     if run.ended_at:
         if run.status is not (result.status or RunStatus.SUCCEEDED):
@@ -70,7 +71,7 @@ def end(
     run = runs.end(tx, run, result.status or RunStatus.SUCCEEDED, summary)
     steps = [step for todo in held for step in retries.retry_or_escalate(tx, todo.todo_id)]
     budgets.warn(tx)
-    tx.touched.clear()  # ending a run shows that its agent has seen nothing
+    tx.mark_all_unseen()  # ending a run shows that its agent has seen nothing
     return run, steps
 
 
@@ -80,6 +81,14 @@ def ask_to_cancel(tx: Transaction, run_id: str) -> Run:
     if run.status is not RunStatus.CANCELLED and runs.require_unended(run).cancelled_by is None:
         run = tx.put(replace(run, cancelled_by=tx.actor.label or "nobody"))
     return run
+
+
+def record_cancelled(tx: Transaction, run_id: str) -> tuple[Run, list[Step]]:
+    """The second half, once its processes are gone."""
+    if (run := tx.require(Run, run_id)).ended_at:  # its supervisor was quicker
+        return run, []
+    tx.attribute_to(None)
+    return end(tx, run, RunResult(RunStatus.CANCELLED, cancellation_summary(run)))
 
 
 def cancellation_summary(run: Run) -> str:

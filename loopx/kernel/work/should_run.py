@@ -46,7 +46,11 @@ class Answer(NamedTuple):
 
 
 def should_run(state: State, goal_id: str | None = None) -> Answer:
-    agent = agents.current(state)
+    """For the calling agent."""
+    return for_agent(state, agents.current(state), goal_id)
+
+
+def for_agent(state: State, agent: Agent, goal_id: str | None = None) -> Answer:
     goal_ids = goals.under(state, goal_id)
     if reason := modes.obstacle_to_observing(state, goal_id, agent) or _busy(state, agent):
         retry = _retry_after(state, [reason.until])

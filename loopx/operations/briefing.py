@@ -1,0 +1,18 @@
+"""A todo's context, with what the memory providers recall about it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from loopx.extensions import memories
+from loopx.operations.caller import Caller
+from loopx.views import context
+
+
+def context_of(
+    caller: Caller, directory: Path, todo_id: str, warn: Callable[[str], object]
+) -> context.Context:
+    recalled, problems = memories.for_context(caller.workspace, todo_id, directory)
+    for problem in problems:
+        warn(problem)
+    with caller.read() as state:
+        return context.of(state, todo_id, recalled)

@@ -1,0 +1,41 @@
+"""Whoever calls an operation: a command, the Python API or a page."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from loopx.git import inspection
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.workspace import Workspace, find
+
+
+class Caller:
+    """Who makes one call, under which command's name, and in which workspace."""
+
+    def __init__(self, name: str, actor: Actor, workspace: Workspace | None = None) -> None:
+        self.name, self.actor = name, actor
+        self.changed: bool | None = None
+        """Whether a transaction of its committed anything. None if it had none."""
+        if workspace:
+            self.workspace = workspace
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return find()
+
+    def read(self) -> AbstractContextManager[State]:
+        return self.workspace.read(self.actor)
+
+    @contextmanager
+    def transaction(self, dry_run: bool = False) -> Iterator[Transaction]:
+        with self.workspace.transaction(self.actor, self.name, dry_run) as tx:
+            yield tx
+        self.changed = self.changed or tx.committed
+
+    def checkout(self, directory: str | Path) -> Checkout | None:
+        """What git says of a directory, asked before any lock is taken."""
+        with self.read() as state:
+            return inspection.checkout_if_needed(state, Path(directory))
