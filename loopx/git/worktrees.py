@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from math import inf
 from pathlib import Path
 
 from loopx.git import checkouts, git
 from loopx.kernel import processes
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Todo
-from loopx_state import Lock, digest
+from loopx.system import locks
+from loopx.system.locks import Stop
+from loopx_state import digest
 
 _MERGER = (
     "-c",
@@ -47,11 +48,13 @@ def existing(home: Path, todo_id: str) -> Checkout | None:
     return found if found and found.top == place.resolve() else None
 
 
-def prepare(home: Path, todo: Todo, near: Sequence[Path], built_on: Sequence[Todo]) -> Checkout:
+def prepare(
+    home: Path, todo: Todo, near: Sequence[Path], built_on: Sequence[Todo], stop: Stop
+) -> Checkout:
     """The todo's worktree, made or reused, with the branches of the todos `built_on` merged in."""
     assert todo.task_repository
     place = directory(home, todo.todo_id)
-    with _alone(home):
+    with _alone(home, stop):
         if not place.exists():
             source = _source(todo.task_repository, near)
             _require_branches(source, [todo])
@@ -134,10 +137,10 @@ def _merge_blockers(tree: Checkout, todo_ids: Sequence[str]) -> None:
             raise WorktreeError(f"merge {name} by hand in {tree.top}, and commit that: {cause}")
 
 
-def remove(home: Path, todo_id: str) -> str | None:
+def remove(home: Path, todo_id: str, stop: Stop) -> str | None:
     """Remove a worktree that holds nothing unsaved. Otherwise, say what a person has to do."""
     place = directory(home, todo_id)
-    with _alone(home):
+    with _alone(home, stop):
         if not place.exists():
             return None
         tree = existing(home, todo_id)
@@ -166,7 +169,6 @@ def _catch_up(tree: Checkout, name: str) -> bool:
     return leads_to(name, "HEAD") and git.output(tree.top, "branch", "--force", name) is not None
 
 
-def _alone(home: Path) -> AbstractContextManager[None]:
+def _alone(home: Path, stop: Stop) -> AbstractContextManager[None]:
     """Git's own locks make a rival fail where it should wait."""
-    (home / "worktrees").mkdir(parents=True, exist_ok=True)
-    return Lock(home / "worktrees" / ".lock", timeout=inf).held()
+    return locks.held(home / "worktrees" / ".lock", stop)

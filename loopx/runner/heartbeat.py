@@ -26,6 +26,7 @@ from loopx.kernel.work import agent_setup, dispatch
 from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.runner import environment, logs, supervisor
+from loopx.system.locks import Stopped
 from loopx.system.signals import Signals
 from loopx_state import StoreError
 
@@ -80,7 +81,7 @@ class Heartbeat:
 
     def _one_beat(self, signals: Signals) -> None:
         """Each agent is asked until it says no, or has had as many runs as it may have at once."""
-        self._housekeeping()
+        self._housekeeping(signals)
         while not signals.stop:
             self._dispatch(once=True)
             if not self._supervised:
@@ -89,7 +90,7 @@ class Heartbeat:
             self._sleep(signals, _LONGEST_SLEEP)
             self._reap()
         if self._starts:
-            self._sweep()
+            self._sweep(signals)
         self._notify()
 
     def _beats(self, signals: Signals, until: Until) -> None:
@@ -97,7 +98,7 @@ class Heartbeat:
             try:
                 self._reap()
                 version = self._workspace.store.version()
-                self._housekeeping()
+                self._housekeeping(signals)
                 self._dispatch(once=False)
                 self._notify()
                 self._retry = _FIRST_RETRY
@@ -113,23 +114,26 @@ class Heartbeat:
                 signals.wait(self._retry)
                 self._retry = min(self._retry * 2, _LONGEST_SLEEP)
 
-    def _housekeeping(self) -> None:
+    def _housekeeping(self, signals: Signals) -> None:
         """All that needs no agent, and so costs no tokens."""
         with self._writing() as tx:
             steps = recovery.recover(tx)
             steps += [Step("routine", f"added: {t.title}", t.todo_id) for t in routines.fire(tx)]
         for step in steps:
             self._report(step)
-        self._sweep()
+        self._sweep(signals)
         self._poll()
 
-    def _sweep(self) -> None:
+    def _sweep(self, signals: Signals) -> None:
         with self._workspace.read() as state:
             finished = worktree_rules.removable(state)
         for todo in finished:
             if self._workspace.server and worktrees.is_elsewhere(todo):
                 continue  # only that host can look into it
-            unsaved = worktrees.remove(self._home, todo.todo_id)
+            try:
+                unsaved = worktrees.remove(self._home, todo.todo_id, signals.is_stopping)
+            except Stopped:
+                return
             with self._writing() as tx:
                 if unsaved:
                     worktree_rules.record_kept(tx, todo.todo_id, unsaved)

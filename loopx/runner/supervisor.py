@@ -26,6 +26,7 @@ from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.runner import adapters, environment, hooks, logs, prompts
 from loopx.runner.output import Output
 from loopx.system import process_groups
+from loopx.system.locks import Stopped
 from loopx.system.process_groups import Child
 from loopx.system.secrets import Redactor
 from loopx.system.signals import Signals
@@ -34,6 +35,7 @@ from loopx_state import StoreError
 _LOOK = 0.5
 """Seconds between looks at whether the run is still wanted."""
 _ANSWER = 2000
+_INTERRUPTED = Outcome(RunStatus.CANCELLED, "its heartbeat was interrupted", interrupted=True)
 
 
 def fork(workspace: Workspace, run: Run) -> int:
@@ -79,6 +81,8 @@ class _Supervisor:
                     tx, self._run.run_id, self._todo.todo_id, str(error), is_made
                 )
             return
+        except Stopped:
+            outcome = _INTERRUPTED
         except Exception as error:
             outcome = Outcome(RunStatus.FAILED, f"it couldn't be supervised: {error!r}")
         if outcome:
@@ -134,7 +138,11 @@ class _Supervisor:
             with self._workspace.read() as state:
                 built_on = worktree_rules.built_on(state, self._todo)
             self._worktree = worktrees.prepare(
-                self._home, self._todo, [own, self._workspace.project], built_on
+                self._home,
+                self._todo,
+                [own, self._workspace.project],
+                built_on,
+                self._signals.is_stopping,
             )
         elif self._todo.has_worktree and not self._is_taken:  # as for a reviewer
             self._worktree = worktrees.existing(self._home, self._todo.todo_id)
@@ -150,9 +158,7 @@ class _Supervisor:
         version = None
         while child.process.poll() is None:
             if self._signals.stop:
-                return Outcome(
-                    RunStatus.CANCELLED, "its heartbeat was interrupted", interrupted=True
-                )
+                return _INTERRUPTED
             left = started + self._timeout.total_seconds() - time.monotonic()
             if left <= 0:
                 return Outcome(

@@ -36,6 +36,9 @@ class Signals:
         if number in _STOPS:
             self.stop = number
 
+    def is_stopping(self) -> bool:
+        return self.stop is not None
+
     def wait(self, seconds: float, readers: Iterable[int] = ()) -> list[int]:
         """Sleep until a signal comes or one of `readers` has data, and return those that have."""
         ready, _, _ = select.select([self._read, *readers], [], [], max(seconds, 0))

@@ -1,6 +1,7 @@
 import pytest
 
 from harness import Clone
+from loopx.system import locks
 
 COMMIT = "git add -A; git -c user.name=A -c user.email=a@example.test commit -qm work"
 DONE = "loopx done --evidence ok"
@@ -156,3 +157,15 @@ def test_ids_that_git_would_refuse(team, clone):
         == team.loopx("status")["counts"]["done"]
         == 4
     )
+
+
+def test_a_stop_signal_ends_the_wait_for_the_worktrees_lock(team, clone):
+    team.hire(BUILD)
+    add(team, "t")
+    with locks.held(team.loopx.home / "worktrees" / ".lock"):
+        beat = team.start()
+        team.until(lambda: team.loopx("run list")["runs"])
+        beat.terminate()
+        beat.communicate(timeout=60)
+    (run,) = team.loopx("run list")["runs"]
+    assert (team.ran(), run["summary"]) == ([], "its heartbeat was interrupted")

@@ -1,0 +1,24 @@
+"""Locks that may be waited for a long time. The store's own is short, and is not one of these."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+Stop = Callable[[], bool]
+"""Whether this process has been asked to stop."""
+
+
+class Stopped(Exception):
+    """The process was asked to stop while it waited."""
+
+
+@contextmanager
+def held(file: Path, stop: Stop | None = None) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # slow to load
+
+    try:
+        lock = FileLock(file, fallback_to_soft=False).acquire(cancel_check=stop)
+    except Timeout:
+        raise Stopped from None
+    with lock:
+        yield
