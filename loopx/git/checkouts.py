@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from loopx.git import git
+from loopx.kernel import processes
 from loopx.kernel.model.checkouts import UNBORN, Checkout
 
 BRANCHES = "loopx/"
@@ -27,7 +28,11 @@ def at(directory: Path) -> Checkout | None:
     rewritten = (git.output(directory, "remote", "--verbose") or "").splitlines() if remotes else []
     remotes += [line.partition("\t")[2].rpartition(" (")[0] for line in rewritten]
     return Checkout(
-        Path(top).resolve(), (directory / common).resolve(), head and head.strip(), remotes
+        Path(top).resolve(),
+        (directory / common).resolve(),
+        head and head.strip(),
+        remotes,
+        processes.host(),
     )
 
 

@@ -17,11 +17,12 @@ class Checkout(NamedTuple):
     """The git directory that it shares with its linked worktrees."""
     head: str | None
     remotes: list[str]
+    host: str = ""
 
     @property
     def place(self) -> str:
         """Names the directory without putting a local path in a ledger."""
-        return digest([os.uname().nodename, os.fsencode(self.top).hex()])
+        return digest([self.host, os.fsencode(self.top).hex()])
 
     def is_of(self, repository: str) -> bool:
         if repository.startswith("/") and Path(repository).resolve() in (

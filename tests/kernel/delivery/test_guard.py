@@ -220,3 +220,11 @@ def test_a_runs_own_commit_counts_even_once_it_is_on_the_trunk(loopx, clone):
     clone.commit("docs/a.md")
     clone.git("update-ref refs/remotes/origin/main HEAD")
     refused(loopx, run, clone)
+
+
+def test_one_path_on_two_hosts_is_two_directories(loopx, clone, monkeypatch):
+    loopx.add("u", "--repository acme/app --scope docs")
+    monkeypatch.setenv("LOOPX_HOST", "north")
+    claim(loopx, clone)
+    monkeypatch.setenv("LOOPX_HOST", "south")
+    assert passes(loopx, claim(loopx, clone, "u", "bob"), clone) == []
