@@ -197,7 +197,7 @@ class Sorter:
         for action in alerts.all_open(state):
             about = state.get(Todo, action.todo_id)
             is_shown = alerts.about(action)[0] == About.RUN or (
-                about and about.route and about.route.action == action.reason
+                about and alerts.blocks(action, about)
             )
             if not is_shown and (about is None or self._covers(about.goal_id)):
                 yield items.of_action(action, about)

@@ -1,11 +1,15 @@
 import os
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from loopx.capability import Commands, execute, read
 from loopx.cli.framework import capabilities
+from loopx.kernel import workspace
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Route, Todo
 
 DONE = "loopx done --evidence ok"
 
@@ -252,3 +256,32 @@ def test_a_reviewer_that_decides_nothing_is_asked_once_more(team):
     team.loopx.finish("t")
     team.beat("--until-idle")
     assert (team.ran(), team.loopx.todo("t")["status"]) == (["t", "t"], "in_review")
+
+
+def half_supplied(team, monkeypatch):
+    """An agent lacks two variables, and then one. Its todo `a` is blocked."""
+    team.hire(DONE, "--requires-env FIRST_KEY --requires-env SECOND_KEY")
+    team.loopx.add("a")
+    team.loopx.add("b")
+    team.beat()
+    monkeypatch.setenv("FIRST_KEY", "a secret")
+    team.beat()
+    return team.loopx("recovery list")["actions"][0]["action_id"]
+
+
+def test_a_block_follows_its_alert_as_what_is_missing_changes(team, monkeypatch):
+    alert = half_supplied(team, monkeypatch)
+    (asked,) = team.loopx("status")["needs_you"]
+    assert asked["detail"].startswith("set SECOND_KEY for")
+    team.loopx(f"recovery resolve {alert} --user kim")
+    monkeypatch.setenv("SECOND_KEY", "a secret")
+    team.beat("--until-idle")
+    assert sorted(team.ran()) == ["a", "b"]
+
+
+def test_a_stored_block_that_names_no_alert_is_lifted_with_its_alert_too(team, monkeypatch):
+    alert = half_supplied(team, monkeypatch)
+    with workspace.find().transaction(Actor(), "test") as tx:
+        tx.put(replace(tx.require(Todo, "a"), route=Route("board", "set FIRST_KEY, SECOND_KEY")))
+    team.loopx(f"recovery resolve {alert} --user kim")
+    assert team.loopx.todo("a")["status"] == "todo"

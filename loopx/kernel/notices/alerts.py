@@ -6,7 +6,7 @@ Commands and ledgers call them recovery actions.
 from dataclasses import replace
 from enum import StrEnum, auto
 
-from loopx.kernel.model.records import Action, ActionKind, Severity
+from loopx.kernel.model.records import Action, ActionKind, Severity, Todo
 from loopx.kernel.model.state import State, Transaction
 
 
@@ -61,3 +61,12 @@ def find_open(state: State, subject: str) -> Action | None:
 
 def all_open(state: State, prefix: str = "") -> list[Action]:
     return state.find(Action, "open_subject BETWEEN ? AND ?", prefix, f"{prefix}~")
+
+
+def blocks(alert: Action, todo: Todo) -> bool:
+    """Whether the todo is blocked on this alert."""
+    route = todo.route
+    if route is None or route.action_id:
+        return route is not None and route.action_id == alert.action_id
+    # In a store of format 1, the block of a setup alert may not name it.
+    return about(alert)[0] == About.SETUP and alert.todo_id == todo.todo_id and not route.set_by

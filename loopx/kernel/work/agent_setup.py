@@ -16,23 +16,23 @@ from loopx.kernel.work import should_run
 def report_unstartable(
     tx: Transaction, agent: Agent, problem: str, others: Sequence[Agent]
 ) -> Todo | None:
-    """It blocks the todo that it was wanted for, unless one of `others` will do that, and no more.
-
-    Returns that todo.
-    """
-    answer = should_run.for_agent(tx, agent)
-    if not answer.should_run:
-        return None
-    wanted = answer.todo if answer.claims else None
-    if wanted and any(not readiness.obstacle(tx, wanted, other) for other in others):
-        wanted = None
+    """Tell a person, once the agent has something to do. Returns the one todo that this blocks."""
     subject = _setup(agent) + processes.host()
-    earlier = alerts.find_open(tx, subject)
-    if wanted and not earlier:
-        blocking.enter(tx, wanted, Route(BOARD, problem))
-    todo_id = earlier.todo_id if earlier else wanted.todo_id if wanted else None
-    alerts.open_alert(tx, subject, ActionKind.RETRY, problem, todo_id)
-    return wanted
+    if earlier := alerts.find_open(tx, subject):
+        todo = _blocked_by(tx, earlier)
+    elif (answer := should_run.for_agent(tx, agent)).should_run:
+        todo = answer.todo if answer.claims else None
+        if todo and any(not readiness.obstacle(tx, todo, other) for other in others):
+            todo = None  # another agent will do it
+    else:
+        return None
+    alert = alerts.open_alert(tx, subject, ActionKind.RETRY, problem, todo.key if todo else None)
+    return todo and blocking.enter(tx, todo, Route(BOARD, problem, action_id=alert.action_id))
+
+
+def _blocked_by(state: State, alert: Action) -> Todo | None:
+    todo = state.get(Todo, alert.todo_id)
+    return todo if todo and alerts.blocks(alert, todo) else None
 
 
 def setup_alerts(state: State, agent: Agent) -> list[Action]:
@@ -43,8 +43,7 @@ def setup_alerts(state: State, agent: Agent) -> list[Action]:
 def clear_setup_alerts(tx: Transaction, agent: Agent) -> None:
     """The agent can be started here, so what it blocked goes on, whatever other hosts lack."""
     for action in setup_alerts(tx, agent):
-        todo = tx.get(Todo, action.todo_id)
-        if todo and todo.route and not todo.route.set_by and not todo.route.action_id:
+        if todo := _blocked_by(tx, action):
             blocking.resume_if_clear(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
         if action.subject == _setup(agent) + processes.host():
             alerts.close(tx, action.subject, "it is mended")

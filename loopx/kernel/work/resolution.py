@@ -33,11 +33,7 @@ def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = 
         outbox.retry(tx, name)
     elif kind == About.FAILING:
         modes.change(tx, tx.require(Agent, name), Mode.ACTIVE)
-    elif (
-        todo
-        and todo.route
-        and (todo.route.action_id == action_id or todo.route.action == action.reason)
-    ):
+    elif todo and alerts.blocks(action, todo):
         todo = blocking.unblock(tx, todo.todo_id)
     if release and kind != About.RUN:
         if not (todo and todo.is_work and todo.is_open):
