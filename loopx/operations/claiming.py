@@ -7,6 +7,7 @@ from loopx.kernel import processes
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Todo
 from loopx.kernel.work import claims, handoffs
+from loopx.operations import repositories
 from loopx.operations.caller import Caller
 
 
@@ -19,6 +20,7 @@ def claim(
     pid: int | None = None,
 ) -> claims.Claim | None:
     process = None if pid is None else processes.identify(pid)
+    repositories.learn_names(caller.workspace)
     checkout = caller.checkout(directory)
     with caller.transaction() as tx:
         claimed = claims.claim(tx, todo_id, goal_id, ttl, process, checkout)

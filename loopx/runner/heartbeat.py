@@ -25,6 +25,7 @@ from loopx.kernel.todos import conditions
 from loopx.kernel.work import agent_setup, dispatch
 from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
+from loopx.operations import repositories
 from loopx.runner import environment, logs, supervisor
 from loopx.system.locks import Stopped
 from loopx.system.signals import Signals
@@ -171,6 +172,7 @@ class Heartbeat:
 
     def _dispatch(self, once: bool) -> None:
         """Give the agents runs in turn, the one with the fewest so far first."""
+        repositories.learn_names(self._workspace)
         team = self._able_team()
         with self._workspace.read() as state:
             most = {agent.name: agents.max_runs(state, agent) if once else inf for agent in team}

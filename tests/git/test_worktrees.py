@@ -169,3 +169,22 @@ def test_a_stop_signal_ends_the_wait_for_the_worktrees_lock(team, clone):
         beat.communicate(timeout=60)
     (run,) = team.loopx("run list")["runs"]
     assert (team.ran(), run["summary"]) == ([], "its heartbeat was interrupted")
+
+
+@pytest.mark.parametrize("by_path", ["a", "b"])
+def test_a_clones_path_and_its_remote_are_one_repository_to_leases(team, clone, by_path):
+    for todo_id in "ab":
+        name = clone.top if todo_id == by_path else "acme/app"
+        team.loopx.add(todo_id, f"--repository {name} --scope src")
+    team.loopx.claim("a")
+    assert team.loopx.fails(3, "claim b --agent bob")["code"] == "scope_overlap"
+
+
+@pytest.mark.parametrize("by_path", ["a", "b"])
+def test_a_dependant_gets_its_blockers_work_under_either_name(team, clone, by_path):
+    team.hire(BUILD)
+    for todo_id, flags in (("a", ""), ("b", "--blocked-by a")):
+        name = clone.top if todo_id == by_path else "acme/app"
+        team.loopx.add(todo_id, f"--repository {name} {flags}")
+    team.beat("--until-idle")
+    assert files(clone, "loopx/b") == ["README", "a.txt", "b.txt"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel.model import scopes
+from loopx.kernel.model import clones, scopes
 from loopx.kernel.model.checkouts import UNBORN, Checkout
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.reasons import format_list
@@ -25,6 +25,7 @@ class Inspection(NamedTuple):
 def note_start(tx: Transaction, todo: Todo, lease: Lease, checkout: Checkout | None) -> None:
     """Remember the commit at which work began, and take the directory if it is free."""
     if checkout and todo.task_repository and checkout.is_of(todo.task_repository):
+        clones.refresh(tx, checkout)
         base = carried_base(tx, lease, checkout) or checkout.head or UNBORN
         place = None if _occupant(tx, lease, checkout) else checkout.place
         tx.put(replace(lease, base=base, checkout=place, head=checkout.head))

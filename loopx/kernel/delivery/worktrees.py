@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from loopx.kernel.delivery import completion
+from loopx.kernel.model import clones
 from loopx.kernel.model.records import ActionKind, Run, Severity, Todo
-from loopx.kernel.model.repository_names import identity
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
@@ -21,7 +21,7 @@ def built_on(state: State, todo: Todo) -> list[Todo]:
             if key not in seen:
                 seen.add(key)
                 earlier = state.require(Todo, key)
-                if identity(earlier.task_repository) == identity(todo.task_repository):
+                if clones.are_one(state, earlier.task_repository, todo.task_repository):
                     found.append(earlier)
                 else:
                     pending.append(earlier)

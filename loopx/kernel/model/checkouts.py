@@ -24,10 +24,11 @@ class Checkout(NamedTuple):
         """Names the directory without putting a local path in a ledger."""
         return digest([self.host, os.fsencode(self.top).hex()])
 
+    def is_at(self, path: str) -> bool:
+        """Whether this is the repository at an absolute path, or one of its linked worktrees."""
+        return path.startswith("/") and Path(path).resolve() in (self.common, self.common.parent)
+
     def is_of(self, repository: str) -> bool:
-        if repository.startswith("/") and Path(repository).resolve() in (
-            self.common,
-            self.common.parent,
-        ):
-            return True
-        return any(repository_names.is_remote_of(remote, repository) for remote in self.remotes)
+        return self.is_at(repository) or any(
+            repository_names.is_remote_of(remote, repository) for remote in self.remotes
+        )

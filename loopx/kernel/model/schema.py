@@ -338,6 +338,7 @@ SCHEMA = Schema(
             indexes=("open_subject",),
         ),
         Table("watches"),
+        Table("clones"),
         Table("budgets"),
         Table("routines"),
         Table("extensions"),

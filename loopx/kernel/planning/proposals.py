@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from loopx.kernel.liveness import monitors
-from loopx.kernel.model import limits, repository_names, scopes
+from loopx.kernel.model import clones, limits, repository_names, scopes
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Agent, Goal, NoFollowup, Status, Todo
@@ -191,7 +191,7 @@ def _work(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> To
         return _wanted_again(tx, earlier, source) if earlier.is_open else earlier
     todo = _build(tx, goal_id, agent, proposal)
     refuse(modes.obstacle_to_advancing(tx, goal_id, agent))
-    return creation.insert(tx, _continuing(todo, source) if source else todo)
+    return creation.insert(tx, _continuing(tx, todo, source) if source else todo)
 
 
 def _wanted_again(tx: Transaction, todo: Todo, source: Todo | None) -> Todo:
@@ -207,10 +207,10 @@ def _wanted_again(tx: Transaction, todo: Todo, source: Todo | None) -> Todo:
         authority=source.authority + todo.authority,
         reviewers=todo.reviewers + source.reviewers,
     )
-    return gates.reconcile(tx, tx.put(_continuing(creation.checked(bounded), source)))
+    return gates.reconcile(tx, tx.put(_continuing(tx, creation.checked(bounded), source)))
 
 
-def _continuing(todo: Todo, source: Todo) -> Todo:
+def _continuing(state: State, todo: Todo, source: Todo) -> Todo:
     """Work stays within its source's scopes, and upkeep of a product isn't approved twice."""
     todo = replace(
         todo,
@@ -222,14 +222,15 @@ def _continuing(todo: Todo, source: Todo) -> Todo:
     is_upkeep = (
         source.status is Status.DONE
         and source.claimed_by == todo.claimed_by
-        and _produced_in(source, repository_names.identity(todo.task_repository))
+        and _produced_in(state, source, todo.task_repository)
     )
     return replace(todo, approved=source.approved if is_upkeep else ())
 
 
-def _produced_in(source: Todo, repository: str) -> bool:
+def _produced_in(state: State, source: Todo, name: str | None) -> bool:
     """Work done in a fork has its product in another repository, which the product then names."""
-    own = repository_names.identity(source.task_repository) in ("", repository)
+    own = not source.task_repository or clones.are_one(state, source.task_repository, name)
+    repository = repository_names.identity(name)
     return any(
         own or f"/{repository}/" in f"/{p}/".casefold().replace("#", "/") for p in source.products
     )

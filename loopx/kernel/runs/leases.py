@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from loopx.kernel.model import repository_names, scopes
+from loopx.kernel.model import clones, scopes
 from loopx.kernel.model.records import Lease, Todo
 from loopx.kernel.model.state import State, Transaction
 
@@ -43,11 +43,8 @@ def unreleased(state: State) -> list[Lease]:
 
 def overlapping(state: State, todo: Todo) -> Iterator[tuple[Lease, str]]:
     """Other todos' leases that this one would overlap, each with the scope that it meets."""
-    repository = repository_names.identity(todo.task_repository)
     for lease in unreleased(state) if todo.required_write_scopes else ():
-        rival = (
-            lease.todo_id != todo.todo_id
-            and repository_names.identity(lease.repository) == repository
-        )
-        if rival and (pair := scopes.overlap(todo.required_write_scopes, lease.scopes)):
+        is_beside = clones.are_one(state, lease.repository, todo.task_repository)
+        is_rival = is_beside and lease.todo_id != todo.todo_id
+        if is_rival and (pair := scopes.overlap(todo.required_write_scopes, lease.scopes)):
             yield lease, pair[1]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from loopx.kernel.delivery import reviews
 from loopx.kernel.liveness import monitors, pending
-from loopx.kernel.model import repository_names, scopes
+from loopx.kernel.model import clones, scopes
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Status, Todo, WakeReason
-from loopx.kernel.model.state import Transaction
+from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs
 from loopx.kernel.team import goals
@@ -48,7 +48,7 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
     todo = creation.checked(replace(before, **given))
     if (todo.title, todo.description) != (before.title, before.description):
         todo = replace(todo, edited_by=tx.actor.label or "nobody")
-    if loosening := _loosening(before, todo):
+    if loosening := _loosening(tx, before, todo):
         tx.actor.require_person(loosening)
     if todo.parent_id and todo.parent_id != before.parent_id:
         dependencies.check_parent(tx, todo.parent_id, todo_id)
@@ -82,16 +82,14 @@ def _boundary(todo: Todo) -> tuple[object, ...]:
     return todo.task_repository, todo.required_write_scopes
 
 
-def _loosening(before: Todo, after: Todo) -> str | None:
+def _loosening(state: State, before: Todo, after: Todo) -> str | None:
     if not set(before.authority) <= set(after.authority):
         return "drop authority that a todo needs"
     if after.reviewers[: len(before.reviewers)] != before.reviewers:
         return "drop or reorder a todo's reviewers"
     if not scopes.within(after.required_write_scopes, before.required_write_scopes):
         return "widen a todo's write scopes"
-    moved = repository_names.identity(before.task_repository) != repository_names.identity(
-        after.task_repository
-    )
+    moved = not clones.are_one(state, before.task_repository, after.task_repository)
     if moved and (before.task_repository or before.required_write_scopes):
         return "move a todo to another repository"
     if before.goal_id != after.goal_id:

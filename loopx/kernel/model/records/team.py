@@ -122,3 +122,13 @@ class Setting(Record):
 
     name: str
     value: str
+
+
+@record
+class Clone(Record):
+    """A repository that todos name by its path, and the other names that it goes by."""
+
+    ledger = "clones"
+    path: str
+    names: tuple[str, ...] = ()
+    """The identities of its remotes."""
