@@ -8,9 +8,8 @@ from pathlib import Path
 from loopx.kernel import store_url
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.state import State
-from loopx.runner import adapters
-
-HOOK_TOKEN = "LOOPX_HOOK_TOKEN"
+from loopx.runner.adapters.registry import adapter_for
+from loopx.runner.adapters.webhook import HOOK_TOKEN
 
 
 def directory(project: Path, agent: Agent) -> Path:
@@ -63,13 +62,12 @@ def missing_requirement(project: Path, agent: Agent) -> str | None:
     """What a person has to do before this agent can be started."""
     if missing := [name for name in agent.requires_env if not os.environ.get(name)]:
         return f"set {', '.join(missing)[:300]} for the heartbeat: agent {agent.name} requires it"
-    if agent.url:
-        return None
-    if not os.path.isdir(directory(project, agent)):  # noqa: PTH112 (Path's would raise)
+    programs = adapter_for(agent).programs()
+    if programs and not os.path.isdir(directory(project, agent)):  # noqa: PTH112 (Path's would raise)
         return (
             f"create the directory of agent {agent.name}, or change it with loopx agent set --dir"
         )
-    for name, *_ in (adapters.program(agent), adapters.program(agent, cheap=True)):
+    for name in programs:
         if not executable(project, agent, name):
             return f"put {name[:300]} on the heartbeat's PATH: agent {agent.name} runs it"
     return None

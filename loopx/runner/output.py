@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 
-from loopx.runner.adapters import Transcript
+from loopx.runner.adapters.transcript import Transcript
 from loopx.runner.logs import Log
 from loopx.system.process_groups import Child
 from loopx.system.secrets import Redactor

@@ -6,6 +6,7 @@ lock.
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -23,7 +24,10 @@ from loopx.kernel.runs import runs
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.dispatch import Outcome
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.runner import adapters, environment, hooks, logs, prompts
+from loopx.runner import environment, logs, prompts
+from loopx.runner.adapters.protocol import CommandLine
+from loopx.runner.adapters.registry import adapter_for
+from loopx.runner.adapters.transcript import Transcript
 from loopx.runner.output import Output
 from loopx.system import process_groups
 from loopx.system.locks import Stopped
@@ -73,7 +77,7 @@ class _Supervisor:
 
     def run(self) -> None:
         try:
-            outcome = self._call_hook(self._agent.url) if self._agent.url else self._run_process()
+            outcome = adapter_for(self._agent).start(self._run, self)
         except worktrees.WorktreeError as error:
             is_made = worktrees.existing(self._home, self._todo.todo_id) is not None
             with self._writing() as tx:
@@ -105,23 +109,19 @@ class _Supervisor:
                 return
             self._signals.wait(pause := min(pause * 2, self._renewal))
 
-    def _call_hook(self, url: str) -> Outcome | None:
+    def run_remotely(self, send: Callable[[str], str | None]) -> Outcome | None:
         prompt = self._prompt()
         if not self._launched(None, None):
             return Outcome(RunStatus.CANCELLED, "it was never started")
-        failure = hooks.call(url, self._run, prompt)
+        failure = send(prompt)
         return Outcome(RunStatus.FAILED, failure) if failure else None
 
-    def _run_process(self) -> Outcome:
+    def run_process(self, command_line: CommandLine, transcript: Transcript) -> Outcome:
         agent, run, directory = self._agent, self._run, self._directory()
-        name, *words = adapters.program(agent, run.status_only)
         writable = [self._home, *([self._worktree.common] if self._worktree else [])]
+        name, *words = command_line(directory, writable)
         command = [environment.executable(self._workspace.project, agent, name) or name, *words]
-        command += adapters.arguments(agent, run, directory, writable)
-        log, transcript = (
-            logs.Log(logs.file_of(self._home, run.run_id)),
-            adapters.Transcript(agent.adapter),
-        )
+        log = logs.Log(logs.file_of(self._home, run.run_id))
         child = Child(command, directory, environment.variables(self._home, run), self._prompt())
         output = Output(child, log, transcript, self._secrets, self._signals)
         try:
@@ -201,7 +201,7 @@ class _Supervisor:
         return self._workspace.transaction(NOBODY, "heartbeat")
 
 
-def _outcome(code: int, transcript: adapters.Transcript, stopped: Outcome | None) -> Outcome:
+def _outcome(code: int, transcript: Transcript, stopped: Outcome | None) -> Outcome:
     ended = f"exit {code}" if code >= 0 else f"killed by signal {-code}"
     if stopped is None and (code or transcript.error):
         summary = f"{ended}: {transcript.error}" if transcript.error else ended

@@ -14,7 +14,7 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Agent
 from loopx.kernel.model.state import State
 from loopx.kernel.workspace import Workspace
-from loopx.runner import adapters
+from loopx.runner.adapters.registry import adapter_for
 
 _CRON_BYTES = 990
 """Debian's cron takes a command of under 1,000."""
@@ -50,13 +50,14 @@ class Entry(NamedTuple):
 def job(workspace: Workspace, state: State, env_file: Path | None) -> Job:
     path = dict.fromkeys(os.environ.get("PATH", os.defpath).split(os.pathsep))
     team = [agent for agent in state.find(Agent) if agent.is_startable]
-    commands = (adapters.program(agent, cheap) for agent in team for cheap in (False, True))
+    programs = [name for agent in team for name in adapter_for(agent).programs()]
+    programs += [agent.cheap_command[0] for agent in team if agent.url and agent.cheap_command]
     host = os.environ.get("LOOPX_HOST")
     return Job(
         workspace.project,
         workspace.environment() | ({"LOOPX_HOST": host} if host else {}),
         [folder for folder in path if folder.startswith("/") and os.access(folder, os.X_OK)],
-        ["git", "gh", "node", *(command[0] for command in commands if command)],
+        ["git", "gh", "node", *programs],
         env_file,
         state.actor.agent,
     )

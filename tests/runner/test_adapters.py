@@ -9,8 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from loopx.kernel.model.records import Adapter
-from loopx.runner.adapters import Transcript
+from loopx.runner.adapters.claude_code import ClaudeCodeTranscript
 
 MODELS = {
     "large": {"inputTokens": 10, "outputTokens": 20, "cacheReadInputTokens": 300, "costUSD": 0.4},
@@ -130,7 +129,7 @@ def test_a_rate_limit_pauses_the_agent_until_its_reset_and_is_no_loss(
 
 
 def test_odd_events_are_only_log():
-    transcript = Transcript(Adapter.CLAUDE_CODE)
+    transcript = ClaudeCodeTranscript()
     odd = [[], 3, {}, limit(None, "soon"), RESULT | {"total_cost_usd": -1, "modelUsage": None}]
     stream = b"\xff\n" + b"[" * 100_000 + b"\n" + "\n".join(map(json.dumps, odd)).encode()
     for start in range(0, len(stream) + 7, 7):

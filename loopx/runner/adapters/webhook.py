@@ -1,14 +1,28 @@
 """Starting an agent elsewhere, by an HTTP request. Its run reports back by commands."""
 
 import os
+from functools import partial
 
 from loopx.kernel.model.records import Run
-from loopx.runner.environment import HOOK_TOKEN
+from loopx.kernel.work.dispatch import Outcome
+from loopx.runner.adapters.protocol import Supervisor
 
+HOOK_TOKEN = "LOOPX_HOOK_TOKEN"
 _TIMEOUT = 30
 
 
-def call(url: str, run: Run, prompt: str) -> str | None:
+class Webhook:
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def programs(self) -> list[str]:
+        return []
+
+    def start(self, run: Run, supervisor: Supervisor) -> Outcome | None:
+        return supervisor.run_remotely(partial(_post, self._url, run))
+
+
+def _post(url: str, run: Run, prompt: str) -> str | None:
     """None if the hook took the run. Otherwise why not, without its URL or its answer's body."""
     import httpx
 

@@ -1,0 +1,30 @@
+"""What an adapter and a run's supervisor ask of each other."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from loopx.kernel.model.records import Run
+from loopx.kernel.work.dispatch import Outcome
+from loopx.runner.adapters.transcript import Transcript
+
+CommandLine = Callable[[Path, Sequence[Path]], list[str]]
+"""Given the directory that a run works in, and the others that it must be able to write to."""
+
+
+class Supervisor(Protocol):
+    def run_process(self, command_line: CommandLine, transcript: Transcript) -> Outcome:
+        """Run a program on this machine, to its end."""
+
+    def run_remotely(self, send: Callable[[str], str | None]) -> Outcome | None:
+        """Hand the prompt to `send`, which returns why it wasn't taken, or None."""
+
+
+class Adapter(Protocol):
+    """Starts one agent."""
+
+    def programs(self) -> list[str]:
+        """What has to be installed on this machine. Nothing, if the agent runs elsewhere."""
+
+    def start(self, run: Run, supervisor: Supervisor) -> Outcome | None:
+        """How the run ended, or None if it goes on elsewhere."""
