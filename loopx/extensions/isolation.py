@@ -1,61 +1,60 @@
 """A provider's code runs in a process of its own, where it can hang or crash and harm nothing."""
 
 import os
-import pickle
-import select
 import signal
-import time
 from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from loopx.extensions.contract import ProviderError
 from loopx.kernel.model.errors import LoopxError
 from loopx.kernel.model.times import format_duration
 from loopx.views.text import encodable
 
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
 T = TypeVar("T")
+
+_LONGEST_POLL = timedelta(days=24)
+"""The system call counts milliseconds in 32 bits."""
 
 
 def isolated(work: Callable[[], T], timeout: timedelta) -> T:
     """What `work` returns, or a `ProviderError`. Close the store first: it mustn't cross a fork."""
-    read, write = os.pipe()
+    from multiprocessing import Pipe
+
+    reader, writer = Pipe(duplex=False)
+    # A multiprocessing.Process closes sys.stdin, which hangs if another thread was reading it.
     pid = os.fork()
     if not pid:
-        _serve(work, write)
-    os.close(write)
-    deadline, answer = time.monotonic() + timeout.total_seconds(), b""
+        _serve(work, writer)
+    writer.close()
+    value: T
     try:
-        while select.select([read], [], [], max(deadline - time.monotonic(), 0))[0]:
-            if not (chunk := os.read(read, 1 << 16)):
-                break
-            answer += chunk
-        else:
+        if not reader.poll(min(timeout, _LONGEST_POLL).total_seconds()):
             raise ProviderError(f"it took longer than {format_duration(timeout)}")
+        value, error = reader.recv()
+    except (EOFError, OSError):
+        raise ProviderError("it crashed") from None
     finally:
-        os.close(read)
+        reader.close()
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
-    if not answer:
-        raise ProviderError("it crashed")
-    value: T
-    value, error = pickle.loads(answer)
     if error is not None:
         raise ProviderError(error)
     return value
 
 
-def _serve(work: Callable[[], object], write: int) -> None:
+def _serve(work: Callable[[], object], writer: "Connection") -> None:
     try:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):  # whatever it prints would spoil a command's JSON
             os.dup2(nowhere, stream)
         try:
-            answer = pickle.dumps((work(), None))
+            writer.send((work(), None))
         except BaseException as error:
-            answer = pickle.dumps((None, described(error)))
-        with os.fdopen(write, "wb") as pipe:
-            pipe.write(answer)
+            writer.send((None, described(error)))
     finally:
         os._exit(0)
 

@@ -28,11 +28,6 @@ _REST = 20
 _HEAD_START = 2
 """On a small screen, how many more entries the two lists that matter most keep."""
 
-_ENTER, _LEAVE, _HOME, _CLEAR_LINE, _CLEAR_REST = (
-    f"\x1b[{code}" for code in ("?1049h", "?1049l", "H", "K", "J")
-)
-_NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"
-
 
 class _Reading(NamedTuple):
     report: Report
@@ -98,18 +93,21 @@ def _timeless(report: Report) -> Report:
 
 
 def _redraw(readings: Iterator[_Reading]) -> None:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    # The caller knows that this is a screen, so no variable may tell Rich otherwise.
+    console = Console(force_terminal=True, _environ={})
     drawn, lines = None, []
-    try:
-        print(_ENTER, end="")
+    with Live(console=console, screen=True, auto_refresh=False) as live:
         for report, at in readings:
-            size = shutil.get_terminal_size()
+            console.size = size = shutil.get_terminal_size()
             if drawn != (report, size):
                 drawn, lines = (report, size), _fitted(report, max(size.lines - 1, 1))
             footer = output.styled(f"{at.astimezone():%H:%M:%S}  Ctrl-C ends this", dim=True)
-            page = "".join(f"{_CLEAR_LINE}{line}\n" for line in lines)
-            print(f"{_HOME}{_NO_WRAP}{page}{_CLEAR_REST}{footer}{_WRAP}", end="", flush=True)
-    finally:
-        print(_LEAVE, end="", flush=True)
+            page = Text.from_ansi("\n".join([*lines, footer]), no_wrap=True, overflow="crop")
+            live.update(page, refresh=True)
 
 
 def _fitted(report: Report, height: int) -> list[str]:
