@@ -70,7 +70,7 @@ def _command(path: str, command: Any) -> str:
 def _spelled(param: Any) -> str:
     choices = "|".join(getattr(param.type, "choices", ()))
     value = (param.metavar or choices or param.name.rstrip("_").upper()).strip("[].")
-    more = "..." * (param.multiple or param.nargs == -1)
+    more = "..." if param.multiple or param.nargs == -1 else ""
     if param.param_type_name == "argument":
         return (value if param.required else f"[{value}]") + more
     return param.opts[0] if param.is_flag else f"{param.opts[0]} {value}{more}"

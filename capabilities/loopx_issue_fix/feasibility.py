@@ -177,8 +177,9 @@ def _fix(row: FeasibilityRow, scopes: Sequence[str]) -> list[Proposal]:
 
 def _comment(row: FeasibilityRow) -> Proposal:
     found = row.assessment
+    private = ":private" if found.private_repro else ""
     return Proposal(
-        key=f"issue:{row.key}:{found.comment_value}{':private' * found.private_repro}",
+        key=f"issue:{row.key}:{found.comment_value}{private}",
         kind=WORK,
         title=f"Comment on {row.key} with a {found.comment_value}",
         description=f"{_url(row)}\nNo fix is planned: {'; '.join(obstacles(found))}. Post one "

@@ -53,9 +53,10 @@ def _figures(prs: Collection[PullRequestRow]) -> dict[str, str]:
 def _rows(case: Case) -> Iterator[list[str | Cell]]:
     host = next((row.host for row in (*case.prs, case.row) if row), None)
     steps = (Cell(_words(t.action_kind or "todo"), todo_id=t.todo_id) for t in case.open_todos)
+    proven = ", patch proven" if case.row and case.row.is_proven else ""
     rest: list[str | Cell] = [
         _link(host, case.issue, "issues") if case.issue else "",
-        _words(case.stage) + ", patch proven" * bool(case.row and case.row.is_proven),
+        _words(case.stage) + proven,
         next(steps, ""),
     ]
     for pr in case.prs:

@@ -90,7 +90,7 @@ def candidates(repo: str, choice: Choice) -> Reply:
         for issue in choice.issues
     ]
     rows = [
-        (issue.number, "yes" * issue.is_assigned, ",".join(issue.label_names), issue.title)
+        (issue.number, "yes" if issue.is_assigned else "", ",".join(issue.label_names), issue.title)
         for issue in choice.issues
     ]
     lines = table(("ISSUE", "ASSIGNED", "LABELS", "TITLE"), rows, len(rows), "No candidates.")

@@ -76,7 +76,8 @@ def _done(state: State, under: Collection[str] | None, limit: int) -> tuple[list
     """The latest first."""
     goal_ids = list(under or ())
     where = "queue_state = 'finished' AND status = 'done' AND task_class = 'advancement_task'"
-    where += f" AND goal_id IN ({placeholders(goal_ids)})" * bool(goal_ids)
+    if goal_ids:
+        where += f" AND goal_id IN ({placeholders(goal_ids)})"
     total = state.value(f"SELECT coalesce(sum(n), 0) FROM queue_counts WHERE {where}", *goal_ids)
     latest = f"SELECT key FROM queue WHERE {where} ORDER BY since DESC LIMIT {limit or -1}"
     return [cards.of(state, key) for (key,) in state.select(latest, *goal_ids)], total

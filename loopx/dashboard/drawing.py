@@ -104,7 +104,7 @@ def _middles(links: list[Link], column: dict[str, int]) -> tuple[dict[Slot, floa
         before[right].append(left)
         after[left].append(right)
     y = {slot: 0.0 for step in steps for slot in step}
-    size = {(key, n): HEIGHT * (n == column[key]) for key, n in y}
+    size = {(key, n): HEIGHT if n == column[key] else 0 for key, n in y}
     for slot in y:
         stacks[slot[1]].append(slot)
     for sweep in range(_SWEEPS):

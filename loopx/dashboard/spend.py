@@ -60,7 +60,7 @@ def days(state: State, goal_id: str | None) -> Days | None:
     """The last days as budgets count them: in UTC, with a run at its cap until it reports."""
     first = budgets.period(Period.DAY, state.now)[0] - timedelta(days=_DAYS - 1)
     goal_ids = goals.subtree(state, goal_id) if goal_id else []
-    here = f"AND goal_id IN ({placeholders(goal_ids)})" * bool(goal_ids)
+    here = f"AND goal_id IN ({placeholders(goal_ids)})" if goal_ids else ""
     rows = state.select(
         "SELECT substr(charged_at, 1, 10), total(charged_usd), total(tokens), count(*) FROM runs "
         f"WHERE charged_at >= ? {here} GROUP BY 1",
@@ -85,4 +85,6 @@ def amount(value: float, unit: str) -> str:
 def brief(value: float, unit: str) -> str:
     """Short enough to stand above a bar."""
     size, mark = next(pair for pair in _SIZES if value >= pair[0] or not pair[1])
-    return "$" * (unit == "usd") + f"{round(value / size, int(value < 10 * size)):g}{mark}"
+    digits = 1 if value < 10 * size else 0
+    number = f"{round(value / size, digits):g}{mark}"
+    return f"${number}" if unit == "usd" else number

@@ -47,7 +47,8 @@ def _asking(item: Item) -> str:
         clip(item.title, _TEXT),
         clip(item.detail, _TEXT),
     ]
-    lines += [f"Answer with: {item.command} --user YOUR_NAME"] * bool(item.command)
+    if item.command:
+        lines.append(f"Answer with: {item.command} --user YOUR_NAME")
     return "\n".join(outbox.without_markup(line) for line in lines if line)
 
 
@@ -57,10 +58,12 @@ def _report(state: State) -> str:
     counts = (f"{n:,} {name.replace('_', ' ')}" for name, n in report.work.items() if n)
     lines = [", ".join(counts) or "No todos"]
     for name, (items, total) in report.sections().items():
-        lines += ["", f"{name.replace('_', ' ').capitalize()} ({total:,})"] * bool(total)
+        if total:
+            lines += ["", f"{name.replace('_', ' ').capitalize()} ({total:,})"]
         for item in items:
             lines.append(f"  {item.todo_id} ({item.kind}): {item.title}")
-            lines += [f"    $ {item.command}"] * bool(item.command)
+            if item.command:
+                lines.append(f"    $ {item.command}")
     lines += ["", f"Goals ({report.goals_total:,})"]
     lines += [
         f"  {goal.goal_id} {goal.done:,}/{goal.total:,}: {goal.title}" for goal in report.goals

@@ -31,12 +31,15 @@ _REMOTE = "Pass `--run {run}` to every loopx command, and end with `loopx run fi
 def of(state: State, run: Run, in_worktree: bool, is_remote: bool, recalled: list[Entry]) -> str:
     todo, wake = state.require(Todo, run.todo_id or ""), state.get(Wake, run.wake_id)
     if todo.checkout_run_id == run.run_id:
-        told = [_HOLDING, *[_WORKTREE] * in_worktree]
+        told = [_HOLDING, _WORKTREE] if in_worktree else [_HOLDING]
     elif wake:
         told = [_WOKEN[reason] for reason in wake.reasons if reason in _WOKEN] or [_ANSWER]
     else:
         told = [_POLLING]
-    told += [_STATUS_ONLY] * run.status_only + [_REMOTE] * is_remote
+    if run.status_only:
+        told.append(_STATUS_ONLY)
+    if is_remote:
+        told.append(_REMOTE)
     lines = [
         f"You are agent {run.agent}, in run {run.run_id}. You were started for: {run.reason}.",
         "",

@@ -16,7 +16,8 @@ def added(text: str, file: str, name: str, lines: list[str]) -> str:
         return text[: span[0]] + section + text[span[1] :]
     if text and not text.endswith("\n"):
         return text + newline * 2 + section
-    return text + newline * bool(text) + section + newline
+    gap = newline if text else ""
+    return text + gap + section + newline
 
 
 def removed(text: str, file: str, name: str) -> str:

@@ -167,7 +167,7 @@ def _notes(state: State, kind: NoteKind, todo_ids: list[str]) -> Part:
             f"{note.name} {_day(note)}".strip(),
             note.text,
             note.author,
-            note.todo_id * (len(todo_ids) > 1),
+            note.todo_id if len(todo_ids) > 1 else "",
         )
         for note in notes
     ]

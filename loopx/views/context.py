@@ -64,9 +64,11 @@ class Context(NamedTuple):
         lines = [f"# Todo {self.todo['todo_id']}", "", _WARNING, ""]
         facts = {k: [v] for k, v in self.todo.items() if k not in ("todo_id", "title")} | self.facts
         for name, values in facts.items():
-            lines += [visible(f"- {name.replace('_', ' ')}: {'; '.join(values)}")] * bool(values)
+            if values:
+                lines.append(visible(f"- {name.replace('_', ' ')}: {'; '.join(values)}"))
         for name, entries in self.parts.items():
-            lines += ["", f"## {_HEADINGS[name]}"] * bool(entries)
+            if entries:
+                lines += ["", f"## {_HEADINGS[name]}"]
             for entry in entries:
                 by = f", by {entry.author or 'an unnamed author'}:" if entry.text else ""
                 lines += [

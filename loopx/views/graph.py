@@ -82,7 +82,7 @@ def whole(state: State, goal_id: str | None, finished: bool, limit: int) -> Grap
     def wanted(key: str) -> Iterator[str]:
         return (t.key for t in state.todos(near(key)) if t.goal_id in under and t.is_open)
 
-    groups = (_LIVELY, _RESTING, [QueueState.PARKED], [QueueState.FINISHED] * finished)
+    groups = (_LIVELY, _RESTING, [QueueState.PARKED], [QueueState.FINISHED] if finished else [])
     partitions = [ready_queue.partitions(state, stands, None, under) for stands in groups]
     seeds = (place.todo_id for group in partitions for place in ready_queue.in_order(state, group))
     total = sum(partition.size for group in partitions for partition in group)
@@ -131,10 +131,9 @@ def around(state: State, todo_id: str, finished: bool, limit: int) -> Graph:
 def dependencies(state: State, goal_id: str | None, limit: int) -> Graph:
     """The open todos that have blockers, which alone are counted, and those blockers."""
     under = [] if goal_id is None else goals.subtree(state, goal_id)
-    blocked = (
-        "FROM (SELECT DISTINCT key FROM todos_awaits) a CROSS JOIN queue q ON q.key = a.key"
-        + f" WHERE q.goal_id IN ({placeholders(under)})" * bool(under)
-    )
+    blocked = "FROM (SELECT DISTINCT key FROM todos_awaits) a CROSS JOIN queue q ON q.key = a.key"
+    if under:
+        blocked += f" WHERE q.goal_id IN ({placeholders(under)})"
     first = state.select(
         f"SELECT q.key {blocked} ORDER BY priority, created_at, seq LIMIT {limit}", *under
     )
@@ -169,7 +168,7 @@ def _waiting_for(state: State, key: str, limit: int = -1) -> list[str]:
 def _neighbours(state: State) -> Callable[[str], list[str]]:
     def near(key: str) -> list[str]:
         todo = state.require(Todo, key)
-        settled = blockers(todo) * todo.is_open
+        settled = blockers(todo) if todo.is_open else []
         before = list(dict.fromkeys([*_holding_up(state, key), *settled]))[:_NEIGHBOURS]
         return [*before, *_waiting_for(state, key, _NEIGHBOURS)]
 

@@ -42,7 +42,9 @@ def tree(graph: Graph) -> Iterator[str]:
     while pending:
         node, margin, branch, depth = pending.pop()
         words = _goal(node) if isinstance(node, Goal) else _row(graph, graph.cards[node])
-        yield margin + branch + f"(level {depth:,}) " * (depth > _INDENTED) + words
+        if depth > _INDENTED:
+            words = f"(level {depth:,}) {words}"
+        yield margin + branch + words
         if 0 < depth < _INDENTED:
             margin += "|  " if branch == "|- " else "   "
         for n, child in enumerate(reversed(below[node])):
@@ -56,12 +58,12 @@ def _row(graph: Graph, card: Card) -> str:
     key = card.todo.key
     facts = _standing(card)
     if awaited := graph.awaited[key]:
-        facts = (
-            f"{facts}; " * (card.phase is not Phase.WAITING) + f"waits for {format_list(awaited)}"
-        )
+        waits = f"waits for {format_list(awaited)}"
+        facts = waits if card.phase is Phase.WAITING else f"{facts}; {waits}"
     elif card.phase is Phase.WAITING:
         facts = card.detail
-    return f"{'* ' * (key == graph.centre)}{key} [{facts}] {card.todo.title}"
+    mark = "* " if key == graph.centre else ""
+    return f"{mark}{key} [{facts}] {card.todo.title}"
 
 
 def _standing(card: Card) -> str:
@@ -69,12 +71,16 @@ def _standing(card: Card) -> str:
     if todo.is_gate:
         return f"gate, {todo.decision or card.phase.words}"
     is_theirs = card.phase in (Phase.RUNNING, Phase.LOST, Phase.READY, Phase.WATCHING)
-    return card.phase.words + f", {todo.claimed_by}" * (is_theirs and bool(todo.claimed_by))
+    if is_theirs and todo.claimed_by:
+        return f"{card.phase.words}, {todo.claimed_by}"
+    return card.phase.words
 
 
 def _goal(goal: Goal) -> str:
-    note = "closed" if goal.closed_at else goal.mode * (goal.mode is not Mode.ACTIVE)
-    return f"goal {goal.key}{f' [{note}]' * bool(note)}: {goal.title}"
+    if goal.closed_at:
+        return f"goal {goal.key} [closed]: {goal.title}"
+    mode = "" if goal.mode is Mode.ACTIVE else f" [{goal.mode}]"
+    return f"goal {goal.key}{mode}: {goal.title}"
 
 
 def _left_out(graph: Graph) -> Iterator[str]:
@@ -125,8 +131,9 @@ def dot(graph: Graph) -> Iterator[str]:
     def node(card: Card) -> str:
         fill, outline = _COLOURS[card.phase]
         label = "\\n".join(map(_dot_text, _label(graph, card, _WIDTH, _LINES)))
-        shape = ", shape=octagon, style=filled" * card.todo.is_gate
-        shape += ", penwidth=3" * (card.todo.key == graph.centre)
+        shape = ", shape=octagon, style=filled" if card.todo.is_gate else ""
+        if card.todo.key == graph.centre:
+            shape += ", penwidth=3"
         return f'"{card.todo.key}" [label="{label}", fillcolor="{fill}", color="{outline}"{shape}]'
 
     def opening(number: int, goal: Goal) -> Iterator[str]:
@@ -142,7 +149,8 @@ def dot(graph: Graph) -> Iterator[str]:
     yield '  edge [fontname=Helvetica, fontsize=9, color="#475569"]'
     yield from _clusters(graph, opening, node, "}")
     for key, on, met in graph.links:
-        yield f'  "{on}" -> "{key}"' + " [style=dashed]" * met
+        style = " [style=dashed]" if met else ""
+        yield f'  "{on}" -> "{key}"{style}'
     for todo in _children(graph):
         yield f'  "{todo.key}" -> "{todo.parent_id}" [style=dotted, dir=none, label="part of"]'
     for words in _left_out(graph):
@@ -184,9 +192,7 @@ def _heading(goal: Goal) -> str:
 
 def _label(graph: Graph, card: Card, width: int, lines: int) -> list[str]:
     title = textwrap.wrap(visible(card.todo.title), width, max_lines=lines, placeholder="...")
-    unseen = graph.unseen(card.todo.key)
-    return [
-        f"{card.todo.key} · {_standing(card)}",
-        *title,
-        *[f"waits for {unseen:,} not shown"] * bool(unseen),
-    ]
+    label = [f"{card.todo.key} · {_standing(card)}", *title]
+    if unseen := graph.unseen(card.todo.key):
+        label.append(f"waits for {unseen:,} not shown")
+    return label

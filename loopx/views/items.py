@@ -63,12 +63,8 @@ def of_todo(state: State, todo: Todo) -> Item:
     )
     if reason is None:
         return about(todo, "ready")
-    return about(
-        todo,
-        reason.code,
-        reason.detail,
-        reason.hint * (reason.code in ("authority", "cancelled_blocker")),
-    )
+    command = reason.hint if reason.code in ("authority", "cancelled_blocker") else ""
+    return about(todo, reason.code, reason.detail, command)
 
 
 def _gate(state: State, gate: Todo) -> str:
@@ -78,7 +74,7 @@ def _gate(state: State, gate: Todo) -> str:
     )
     if not count:
         return asked
-    others = f" and {count - 1:,} more" * (count > 1)
+    others = f" and {count - 1:,} more" if count > 1 else ""
     return f"{asked} for {first}{others}: {state.require(Todo, first).title}"
 
 

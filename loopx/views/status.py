@@ -97,7 +97,8 @@ def _progress(
     for goal_id, task_class, status, count in tally:
         if task_class == TaskClass.ADVANCEMENT_TASK and status != Status.CANCELLED:
             total[goal_id] += count
-            done[goal_id] += count * (status == Status.DONE)
+            if status == Status.DONE:
+                done[goal_id] += count
     children: dict[str | None, list[Goal]] = {}
     for goal in reversed(every):
         done[goal.parent_id] += done[goal.goal_id]

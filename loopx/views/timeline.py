@@ -91,13 +91,11 @@ def _differences(before: Fields, after: Fields) -> Iterator[tuple[str, str, str]
     waits_on = after.get("reviewer") or route.get("owner")
     said = route.get("action") or after.get("reason", "")
     if not before:
-        yield "transition", f"added as {after['status']}" + f", for {owner}" * bool(owner), ""
+        whose = f", for {owner}" if owner else ""
+        yield "transition", f"added as {after['status']}{whose}", ""
     elif changed("status"):
-        yield (
-            "transition",
-            f"{before['status']} -> {after['status']}" + f", for {waits_on}" * bool(waits_on),
-            said,
-        )
+        whose = f", for {waits_on}" if waits_on else ""
+        yield "transition", f"{before['status']} -> {after['status']}{whose}", said
     elif changed("reviewer", "route") and waits_on:
         yield "transition", f"now for {waits_on}", said
     elif changed("claimed_by", "assignee_user"):

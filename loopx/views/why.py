@@ -42,12 +42,13 @@ class Why(NamedTuple):
         is_own = len(self.chain) == 1
         detail = self.path.detail if is_own else f"{self.leaf.todo_id}: {self.path.detail}"
         own = Reason(self.path.code, detail, self.path.hint)
-        extra = [] if is_own and own.code in {reason.code for reason in self.reasons} else [own]
+        is_listed = is_own and own.code in {reason.code for reason in self.reasons}
+        reasons = self.reasons if self.path.live or is_listed else [*self.reasons, own]
         return {
             "todo": serializers.listed(self.todo),
             "ready": not self.reasons,
             "live": self.path.live,
-            "reasons": [serializers.reason(r) for r in self.reasons + extra * (not self.path.live)],
+            "reasons": [serializers.reason(r) for r in reasons],
             "path": serializers.reason(own) if self.path.live else None,
             "stranded_leaf": None if self.path.live else self.leaf.todo_id,
             "next_command": self.asked and self.asked.command if self.path.live else self.path.hint,
@@ -59,16 +60,16 @@ class Why(NamedTuple):
         if len(self.chain) == 1 and self.todo.is_open:
             # The path of a todo that waits says no more than its first obstacle does.
             said = [reason.detail for reason in self.reasons]
-            said += [self.path.detail] * (
-                not (said and self.path.live) and self.path.detail not in said
-            )
+            if not (said and self.path.live) and self.path.detail not in said:
+                said.append(self.path.detail)
             tree += [("|- ", detail) for detail in said[:-1]] + [("`- ", said[-1])]
         else:
             told = ("dependency", "cancelled_blocker", "status")
             said = [r.detail for r in self.reasons if r.code not in told] + [
                 *map(_link, self.others)
             ]
-            said += [f"and for {self.more:,} more"] * bool(self.more)
+            if self.more:
+                said.append(f"and for {self.more:,} more")
             tree += [("|- ", detail) for detail in said]
             links = [
                 f"... {x:,} more links" if isinstance(x, int) else _link(x) for x in self.chain[1:]
@@ -80,7 +81,8 @@ class Why(NamedTuple):
         if not self.path.live:
             return [*lines, f"To mend it: {self.path.hint}"]
         if self.asked:
-            lines += _wrapped("", self.asked.detail, width) * (self.asked.run_id is not None)
+            if self.asked.run_id is not None:
+                lines += _wrapped("", self.asked.detail, width)
             lines.append(f"A person can run: {self.asked.command}")
         return lines
 

@@ -30,7 +30,8 @@ def verdict(findings: list[Finding], exit_code: int, none: str = "") -> Reply:
     lines = [] if findings else [none]
     for found in findings:
         lines.append(f"{'ok  ' if found.ok else 'FAIL'}  {found.check}: {found.detail}")
-        lines += [f"      to mend it: {found.hint}"] * (not found.ok)
+        if not found.ok:
+            lines.append(f"      to mend it: {found.hint}")
     failed = [found for found in findings if not found.ok]
     fields: dict[str, object] = {"healthy": not failed, "findings": [f._asdict() for f in findings]}
     if failed and exit_code > 1:

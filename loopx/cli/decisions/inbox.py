@@ -58,9 +58,9 @@ def show(
         for entry in _one_by_one(call, found, version, look):
             _present(call, entry)
     except (EOFError, KeyboardInterrupt) as stop:
-        code = output.INTERRUPTED * isinstance(stop, KeyboardInterrupt)
+        code = output.INTERRUPTED if isinstance(stop, KeyboardInterrupt) else 0
     left = look().total
-    again = "loopx inbox --list" + f" --goal {goal}" * bool(goal)
+    again = f"loopx inbox --list --goal {goal}" if goal else "loopx inbox --list"
     rest = f"Still waiting: {left:,}. To see them: {again}"
     return Reply({}, ["", rest if left else inbox_page.EMPTY], code)
 

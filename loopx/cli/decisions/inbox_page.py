@@ -23,16 +23,18 @@ def listing(inbox: Inbox) -> Iterator[str]:
 
 
 def heading(total: int) -> str:
-    waits = "1 thing waits for you" if total == 1 else f"{total:,} things wait for you"
-    return styled(waits + ", the most blocking first" * (total > 1) if total else EMPTY, bold=True)
+    if total > 1:
+        return styled(f"{total:,} things wait for you, the most blocking first", bold=True)
+    return styled("1 thing waits for you" if total else EMPTY, bold=True)
 
 
 def described(entry: Entry, is_whole: bool) -> Iterator[str]:
     item, count = entry.item, entry.holds_up
     facts = [item.kind.replace("_", " ")]
     if count > (item.kind != "gate"):  # that a todo holds itself up goes without saying
-        facts.append(f"holds up {count:,} todo{'s' * (count > 1)}")
-    facts += [f"goal {entry.goal_id}"] * bool(entry.goal_id)
+        facts.append(f"holds up {count:,} todos" if count > 1 else "holds up 1 todo")
+    if entry.goal_id:
+        facts.append(f"goal {entry.goal_id}")
     yield ""
     yield from wrapped("", f"{styled(item.todo_id, 'red')}  {styled(item.title, bold=True)}", "  ")
     yield from wrapped("  ", styled(", ".join(facts), dim=True))

@@ -72,7 +72,7 @@ def _whole(state: State, kind: type[Record], typed: str) -> str:
         return typed
     if len(found) > 1:
         total = state.value(f"SELECT count(*) {among}", typed)
-        more = f" and {total - _LISTED:,} more" * (total > _LISTED)
+        more = f" and {total - _LISTED:,} more" if total > _LISTED else ""
         raise BadInput(
             f"{typed!r} is the start of {total:,} {kind.ledger}: {', '.join(found)}{more}",
             "type more of the id",

@@ -41,8 +41,9 @@ def for_usage(error: TyperException) -> BadInput:
         flags = [flag for param in context.command.get_params(context) for flag in param.opts]
         by_name = {flag.lstrip("-"): flag for flag in flags if flag.startswith("--")}
         meant = [by_name[name] for name in _closest(typed.lstrip("-"), by_name)]
-        misplaced = " Options go after the command." * hasattr(context.command, "list_commands")
-        message = f"No such option: {typed[:80]}.{_asking(meant) or misplaced}"
+        message = f"No such option: {typed[:80]}.{_asking(meant)}"
+        if not meant and hasattr(context.command, "list_commands"):
+            message += " Options go after the command."
     if message.startswith("Got unexpected extra argument"):
         message += ". A text with spaces goes in quotes."
     message = re.sub(r"(postgres(?:ql)?://).*", r"\1...", message)  # it may hold a password
@@ -62,7 +63,8 @@ def for_values(
         if not meant and isinstance(typed, str) and repr(typed) in str(error):
             known = names(call, param, values.get("todo_id"))
             meant = [] if typed in known else _closest(typed, known)
-    error.args = (f"{error}{'.' * bool(meant)}{_asking(meant)}",)
+    if meant:
+        error.args = (f"{error}.{_asking(meant)}",)
     return error
 
 
@@ -115,5 +117,8 @@ def _closest(typed: str, known: Iterable[str]) -> list[str]:
 
 
 def _asking(meant: Sequence[str]) -> str:
-    *others, last = [*map(repr, meant)] or [""]
-    return f" Did you mean {', '.join(others)}{' or ' * bool(others)}{last}?" * bool(meant)
+    if not meant:
+        return ""
+    *others, last = map(repr, meant)
+    choices = f"{', '.join(others)} or {last}" if others else last
+    return f" Did you mean {choices}?"

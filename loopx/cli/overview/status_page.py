@@ -73,10 +73,9 @@ def _section(console: Console, name: str, colour: str, section: Section, seen: s
             command = Text.assemble(indent, ("$ ", "dim"), (visible(item.command), "bold"))
             console.print(command, soft_wrap=True)
     above = [item.todo_id for item in section.items if item.todo_id in seen]
-    more = section.total - len(section.items)
-    rest = [f"{format_list(above)}, shown above"] * bool(above) + [f"and {more:,} more"] * bool(
-        more
-    )
+    rest = [f"{format_list(above)}, shown above"] if above else []
+    if more := section.total - len(section.items):
+        rest.append(f"and {more:,} more")
     if rest and section.items:
         screen.hanging(console, Text("  "), Text("; ".join(rest), "dim"))
 
@@ -95,13 +94,12 @@ def _goals(console: Console, report: Report) -> None:
     table.add_column(overflow="fold")
     for goal in report.goals:
         filled = _BAR * goal.done // goal.total if goal.total else 0
+        mode = "" if goal.mode == "active" else f" ({goal.mode})"
         table.add_row(
             Text("  " * min(goal.depth, 4) + goal.goal_id, "blue"),
             Text.assemble((full * filled, "green"), (empty * (_BAR - filled), "dim")),
             f"{goal.done:,}/{goal.total:,}",
-            Text.assemble(
-                visible(goal.title), (f" ({goal.mode})" * (goal.mode != "active"), "yellow")
-            ),
+            Text.assemble(visible(goal.title), (mode, "yellow")),
         )
     console.print(Text(f"\nGoals ({report.goals_total:,})", "bold blue"))
     console.print(Padding(table, (0, 0, 0, 2), expand=False))

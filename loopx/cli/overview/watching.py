@@ -79,8 +79,9 @@ def _append(call: Call, readings: Iterator[_Reading]) -> None:
         else:
             from loopx.cli.overview import status_page
 
-            gap = "\n" * (last is not None)
-            print(f"{gap}--- {output.local(at)}\n{status_page.page(report)}", end="")
+            if last is not None:
+                print()
+            print(f"--- {output.local(at)}\n{status_page.page(report)}", end="")
         sys.stdout.flush()
         last = news
 

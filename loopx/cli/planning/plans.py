@@ -24,7 +24,7 @@ def propose(
     text = inputs.read_text(file)
     with call.transaction() as tx:
         plan = plans.propose(tx, todo_id, text)
-    waiting = [f"To let the todo go until then: loopx block {todo_id}"] * plan.pending
+    waiting = [f"To let the todo go until then: loopx block {todo_id}"] if plan.pending else []
     return Reply(_fields(plan, plan.revision), [_standing(plan, plan.revision), *waiting])
 
 

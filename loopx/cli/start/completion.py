@@ -130,7 +130,8 @@ def _spelt(shell: str, offer: _Offer, typed: str) -> str:
         return offer.word[max(typed.rfind("="), typed.rfind(":")) + 1 :]
     about = visible(clip(offer.about, 80))
     if shell == Shell.ZSH:
-        return offer.word.replace(":", r"\:") + f":{about}".replace("\\", "\\\\") * bool(about)
+        word = offer.word.replace(":", r"\:")
+        return word + ":" + about.replace("\\", "\\\\") if about else word
     return f"{offer.word}\t{about}"
 
 
@@ -139,13 +140,10 @@ def _offers(command: Any, words: list[str], last: str, describe: bool) -> Iterab
     path: list[str] = []
     while hasattr(command, "list_commands"):
         if not words:
+            if last.startswith("-"):
+                return [_Offer("--help")] if path else [_Offer("--help"), _Offer("--version")]
             names = [name for name in command.list_commands(None) if name.startswith(last)]
-            found = [_Offer(name, _summary(command, name) if describe else "") for name in names]
-            return (
-                [_Offer("--help"), *[_Offer("--version")] * (not path)]
-                if last[:1] == "-"
-                else found
-            )
+            return [_Offer(name, _summary(command, name) if describe else "") for name in names]
         path.append(words.pop(0))
         command = command.get_command(None, path[-1])
     return _of_command(" ".join(path), command.params, words, last) if command else []
@@ -197,7 +195,9 @@ def _values(path: str, param: Any, start: str, todo_id: str | None) -> list[_Off
         return [_Offer(str(choice)) for choice in choices]
     kind, lead, others = ids.kind_of(path, param), "", []
     if param.metavar == "WHO":
-        kind, lead, others = Agent, "agent:", ["user:", *[BOARD] * (param.name == "owner")]
+        kind, lead, others = Agent, "agent:", ["user:"]
+        if param.name == "owner":
+            others.append(BOARD)
     elif param.name == "resume_when":
         kind, lead, others = Todo, AFTER_TODO, [AT_TIME]
     if not start.startswith(lead):
@@ -218,7 +218,10 @@ def _values(path: str, param: Any, start: str, todo_id: str | None) -> list[_Off
 def _records(state: State, kind: type[Record], start: str, path: str) -> list[_Offer]:
     """The likely ones or, once a start is typed that none of those has, any."""
     likely = (_LIKELY.get(path) or _LIKELY.get(path.split()[0])) if kind is Todo else None
-    for test in (likely or _CURRENT.get(kind.ledger, "true"), *["true"] * bool(start)):
+    tests = [likely or _CURRENT.get(kind.ledger, "true")]
+    if start:
+        tests.append("true")
+    for test in tests:
         where = f"{ids.STARTS_WITH} AND {test}"
         if found := state.find(kind, where, start, order="key", limit=_MOST):
             # With the last as well, the shell extends the word no further than all of them agree.

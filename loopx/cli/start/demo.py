@@ -132,7 +132,7 @@ class _Stage:
 
     def say(self, narration: str) -> None:
         lines = textwrap.wrap(narration, _WIDTH, initial_indent="# ", subsequent_indent="# ")
-        self._print([""] * bool(self.steps) + lines)
+        self._print(["", *lines] if self.steps else lines)
 
     def run(self, line: str, exit_code: int = 0) -> None:
         step = self._finish(line, self._start(line))

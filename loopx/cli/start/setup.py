@@ -71,7 +71,7 @@ def _add(call: Call, program: Program, name: str | None) -> Reply:
     edits = programs.adding(program, top, limits.identifier(name, "the agent's name"))
     with call.transaction() as tx:
         agents.add_if_new(tx, name)
-    added = [f"Added the agent {name}"] * bool(call.changed)
+    added = [f"Added the agent {name}"] if call.changed else []
     fields, lines = _apply(call, program, top, edits)
     for doubt in programs.doubts(program, top, call.workspace):
         output.warn(doubt)

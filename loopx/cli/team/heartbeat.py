@@ -47,7 +47,7 @@ def heartbeat(
     stop = beating.run(Until.STOPPED if loop else Until.IDLE if until_idle else Until.ONE_BEAT)
     call.changed = beating.changed
     idle = "Nothing to do" if has_team else "No agent has a command yet: loopx agent set --help"
-    lines = [idle] * (sys.stdout.isatty() and not beating.changed)
+    lines = [idle] if sys.stdout.isatty() and not beating.changed else []
     return Reply(news.fields(), lines, output.INTERRUPTED if stop == signal.SIGINT else 0)
 
 

@@ -37,7 +37,8 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
             for wake in found
         ]
     lines = output.table(("ID", "WHEN", "WHY", "TODO", "ABOUT"), rows, total, "No wakes")
-    lines += ["Read it: loopx context TODO. Then act on it, or: loopx wake ack ID"] * bool(found)
+    if found:
+        lines.append("Read it: loopx context TODO. Then act on it, or: loopx wake ack ID")
     return Reply({"wakes": [serializers.wake(wake) for wake in found], "total": total}, lines)
 
 
