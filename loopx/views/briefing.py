@@ -41,7 +41,7 @@ def facts(state: State, todo: Todo) -> dict[str, list[str]]:
             f"{stage} ({'approved' if n < len(todo.approvals) else 'to come'})"
             for n, stage in enumerate(todo.reviewers)
         ],
-        "obstacles": [r.detail.partition(": ")[0] for r in obstacles if r.code != "claimed"],
+        "obstacles": [r.summary or r.detail for r in obstacles if r.code != "claimed"],
     }
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 from zlib import crc32
 
+from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.codec import encode
 from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.records import NoteKind, Plan, Todo
@@ -98,7 +99,7 @@ def _entry(state: State, item: Item, holds_up: int) -> Entry:
         todo.moved_at or todo.created_at,
         todo.description,
         waiting=tuple(Waiter(t.key, t.title) for t in state.todos(key for (key,) in first)),
-        version=version(state, key) if _takes_answer(item) else "",
+        version=version(state, key) if _takes_answer(item, todo) else "",
     )
     if item.kind == "gate":
         reject = f"loopx gate reject {key} --reason TEXT"
@@ -117,9 +118,10 @@ def _entry(state: State, item: Item, holds_up: int) -> Entry:
     return entry
 
 
-def _takes_answer(item: Item) -> bool:
-    if item.kind == "blocked":  # behind a rejected gate, saying "done" isn't enough
-        return item.command.startswith("loopx unblock")
+def _takes_answer(item: Item, todo: Todo) -> bool:
+    if item.kind == "blocked" and todo.route:
+        # Behind a rejected gate, saying "done" isn't enough.
+        return not (todo.route.gate_id or agent_in(todo.route.owner))
     return item.kind in ("gate", "review", "plan", "assigned")
 
 

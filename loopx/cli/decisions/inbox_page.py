@@ -57,9 +57,11 @@ def _context(entry: Entry) -> Iterator[str]:
         yield item.detail
     if entry.decision_scope:
         yield f"grants: {entry.decision_scope}"
-    for todo_id, title in entry.waiting:
-        if not item.detail.endswith(f": {title}"):  # a gate's detail names one of them
-            yield f"{'for' if item.kind == 'gate' else 'then'} {todo_id}: {title}"
+    if item.kind != "gate":
+        yield from (f"then {todo_id}: {title}" for todo_id, title in entry.waiting)
+    elif entry.waiting:
+        named = min(entry.waiting).title  # a gate's detail has the title of the first by id
+        yield from (f"for {todo_id}: {title}" for todo_id, title in entry.waiting if title != named)
     yield from (f"product: {product}" for product in entry.products)
 
 

@@ -17,6 +17,7 @@ from loopx.kernel.model.state import State
 _MOST = 3
 _NEIGHBOURS = 200
 _NOTES = {"doc get": NoteKind.DOCUMENT, "attachment": NoteKind.ATTACHMENT}
+_NO_SUCH_NAME = ("not_found", "document_not_found", "attachment_not_found")
 
 
 def for_command(
@@ -58,9 +59,10 @@ def for_values(
     if isinstance(error, NotFound) and error.missing:
         with call.workspace.read() as state:
             meant = _closest(error.missing[1], _near(state, *error.missing))
+    is_about_name = isinstance(error, settings.UnknownSetting) or error.code in _NO_SUCH_NAME
     for param in params:
         typed = values[param.name]
-        if not meant and isinstance(typed, str) and repr(typed) in str(error):
+        if not meant and is_about_name and isinstance(typed, str):
             known = names(call, param, values.get("todo_id"))
             meant = [] if typed in known else _closest(typed, known)
     if meant:

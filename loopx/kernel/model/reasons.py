@@ -26,6 +26,8 @@ class Reason(NamedTuple):
     hint: str = ""
     until: datetime | None = None
     """When it may pass by itself."""
+    summary: str = ""
+    """Where the detail quotes someone's words, the detail without them."""
 
     def error(self, subject: str = "") -> LoopxError:
         kind = Conflict if self.code in _CONFLICTS else Refused

@@ -10,6 +10,10 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import format_duration, parse_duration
 
 
+class UnknownSetting(BadInput):
+    pass
+
+
 class Known(NamedTuple):
     default: str
     meaning: str
@@ -79,5 +83,5 @@ def change(tx: Transaction, name: str, value: str) -> None:
 
 def _known(name: str) -> Known:
     if name not in KNOWN:
-        raise BadInput(f"there is no setting {name[:80]!r}", "loopx config get")
+        raise UnknownSetting(f"there is no setting {name[:80]!r}", "loopx config get")
     return KNOWN[name]

@@ -38,8 +38,8 @@ def obstacle(state: State, todo: Todo) -> Reason | None:
     for hold in covering(state, todo):
         if not hold.lifted_at:
             whose = "" if hold.todo_id == todo.todo_id else f" with {hold.todo_id}"
-            detail = f"on hold{whose}, by {hold.placed_by}: {hold.reason}"
-            return Reason("hold", detail, f"loopx unhold {hold.todo_id}")
+            summary, hint = f"on hold{whose}, by {hold.placed_by}", f"loopx unhold {hold.todo_id}"
+            return Reason("hold", f"{summary}: {hold.reason}", hint, summary=summary)
     return None
 
 

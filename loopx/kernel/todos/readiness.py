@@ -46,7 +46,9 @@ def _of_status(state: State, todo: Todo, agent: Agent | None) -> Iterator[Reason
         yield Reason("owned", f"it belongs to {todo.owner}", elsewhere)
     elif todo.status not in (Status.TODO, Status.IN_PROGRESS):
         until = conditions.awaited_time(todo.resume_when)
-        yield Reason("status", _describe_status(state, todo), statuses.next_command(todo), until)
+        summary = _describe_status(state, todo)
+        detail = f"{summary}: {todo.route.action}" if todo.route else summary
+        yield Reason("status", detail, statuses.next_command(todo), until, summary)
     elif (
         (left := state.get(Run, todo.leaving_run))
         and left.key != state.actor.run
@@ -76,7 +78,7 @@ def _of_continuation(state: State, todo: Todo) -> Iterator[Reason]:
 
 def _describe_status(state: State, todo: Todo) -> str:
     if todo.route:
-        return f"blocked on {todo.route.owner}: {todo.route.action}"
+        return f"blocked on {todo.route.owner}"
     if todo.reviewer:
         return f"in review with {todo.reviewer}"
     for gate in state.todos(todo.gates):
