@@ -46,7 +46,7 @@ def request(
     with read(call) as reading:
         row = lifecycle.known(reading, seen) or seen
     reviewer = reviewer or _choose(github, ref, row, audience, directory)
-    if reason := audience.against(reviewer):
+    if reason := audience.exclusion_reason(reviewer):
         raise BadInput(f"{reviewer} can't be asked to review {ref.key}: {reviewer} {reason}")
     asking = _Asking(call, goal_id, github, seen, reviewer)
     for _ in range(HOLD // _BETWEEN_LOOKS + 2):
@@ -157,12 +157,12 @@ class _Asking:
     def _announce(self, execution: Execution, row: PullRequestRow) -> None:
         """Tell the team's chat too, under the same authority."""
         text = f"{self.reviewer} is asked to review {row.key}\n{proposals.url(row)}"
-        for todo_id in self._grounds(execution, row):
+        for todo_id in self._authorizing_todos(execution, row):
             execution.notify(
                 f"{row.key} {self.reviewer}", text, proposals.publishing(row.repo), todo_id
             )
 
-    def _grounds(self, execution: Execution, row: PullRequestRow) -> list[str | None]:
+    def _authorizing_todos(self, execution: Execution, row: PullRequestRow) -> list[str | None]:
         """The approval that opened a PR covers asking for its review, as does the goal's grant."""
         own = self._todo(execution, row)
         todos = [own] if own else [lifecycle.maker(execution, row), None]
@@ -170,7 +170,9 @@ class _Asking:
 
     def _lack_of_authority(self, execution: Execution, row: PullRequestRow) -> Refused | None:
         scope = proposals.publishing(row.repo)
-        if any(execution.may_act(scope, todo_id) for todo_id in self._grounds(execution, row)):
+        if any(
+            execution.may_act(scope, todo_id) for todo_id in self._authorizing_todos(execution, row)
+        ):
             return None
         outcome = execution.propose(proposals.review_request(row, self.reviewer))
         why = outcome.reason or f"{outcome.todo_id} doesn't have it"

@@ -78,7 +78,7 @@ class Audience(Node):
         people = [*self.reviews.shown, *self.review_requests.shown, *self.timeline_items.shown]
         return Via.REQUEST if reviewer in (person.name.lower() for person in people) else None
 
-    def against(self, reviewer: str) -> str | None:
+    def exclusion_reason(self, reviewer: str) -> str | None:
         """Why someone can't be asked at all."""
         organisation, is_team, _ = reviewer.partition("/")
         if reviewer == self.author.lower():

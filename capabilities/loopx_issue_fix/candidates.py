@@ -9,7 +9,7 @@ from pydantic import Field
 from loopx.capability import BadInput, Reading
 from loopx_issue_fix import references
 from loopx_issue_fix.batches import paged
-from loopx_issue_fix.github import MOST_PAGES, GitHub, blaming_github, dig, parse
+from loopx_issue_fix.github import MOST_PAGES, GitHub, bad_input_as_failure, dig, parse
 from loopx_issue_fix.payloads import Connection, Node, Number, Word, at
 from loopx_issue_fix.references import Ref
 from loopx_packs.issue_fix import (
@@ -114,7 +114,7 @@ def one_issue(github: GitHub, ref: Ref) -> Issue:
 def choose(issues: Iterable[Issue], repo: str, known: Mapping[str, str], limit: int) -> Choice:
     choice = Choice([], Counter())
     for issue in issues:
-        if reason := _against(issue, repo, known):
+        if reason := _exclusion_reason(issue, repo, known):
             choice.left_out[reason] += 1
         else:
             choice.issues.append(issue)
@@ -123,11 +123,11 @@ def choose(issues: Iterable[Issue], repo: str, known: Mapping[str, str], limit: 
     return choice
 
 
-def _against(issue: Issue, repo: str, known: Mapping[str, str]) -> str | None:
+def _exclusion_reason(issue: Issue, repo: str, known: Mapping[str, str]) -> str | None:
     closers = {pr.state for pr in issue.closed_by_pull_requests_references.shown}
     if issue.state != "OPEN":
         return TERMINAL
-    with blaming_github():
+    with bad_input_as_failure():
         current_key = references.issue_key(issue.url, "an issue's url", repo)
     reason = known.get(key(repo, issue.number)) or known.get(current_key)
     return reason or (COVERED if closers & {"OPEN", "MERGED"} else None)

@@ -71,7 +71,7 @@ class Cause:
         made = sum(todo.task_class == role for todo in self._on_occasion(self.todos))
         return f"{self._stem}:{'fix' if role == WORK else 'ask'}{made + 1}"
 
-    def pointless(self) -> list[TodoFacts]:
+    def obsolete(self) -> list[TodoFacts]:
         has_ended = self.row.observation.state is not State.OPEN
         if self.is_gone or (has_ended and self.rule.kind is not Kind.NO_FOLLOWUP):
             return [todo for todo in self.todos if todo.is_open]

@@ -226,12 +226,12 @@ def pause(wait: timedelta) -> None:
 
 
 def parse(model: type[M], data: object) -> M:
-    with blaming_github():
+    with bad_input_as_failure():
         return validate(model, data, "the answer")
 
 
 @contextmanager
-def blaming_github() -> Iterator[None]:
+def bad_input_as_failure() -> Iterator[None]:
     """What is bad input in a file is an outside failure in an answer."""
     try:
         yield

@@ -30,7 +30,7 @@ def execute(execution: Execution, seen: PullRequestRow, cadence: str | None) -> 
     # While a monitor still lists the PR, its owner may withdraw what an earlier owner proposed.
     withdrawn = [
         todo.todo_id
-        for todo in plans.pointless(row, execution.todos_about(row.key))
+        for todo in plans.obsolete(row, execution.todos_about(row.key))
         if execution.withdraw(todo.todo_id, f"{row.key} no longer needs it")
     ]
     resumed = _announce(execution, row)

@@ -40,9 +40,9 @@ class _Response(NamedTuple):
     proposals: list[Proposal]
 
 
-def pointless(row: PullRequestRow, todos: Sequence[TodoFacts]) -> list[TodoFacts]:
+def obsolete(row: PullRequestRow, todos: Sequence[TodoFacts]) -> list[TodoFacts]:
     """The open successors and gates whose reason has passed."""
-    passed = [todo for cause in _causes(row, todos) for todo in cause.pointless()]
+    passed = [todo for cause in _causes(row, todos) for todo in cause.obsolete()]
     if row.observation.state is not State.OPEN:
         passed += [t for t in todos if t.is_open and t.action_kind == proposals.REQUEST_REVIEW]
     return passed

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from loopx_issue_fix import batches, observations, payloads
 from loopx_issue_fix.batches import Selection, paged
-from loopx_issue_fix.github import Failure, GitHub, blaming_github, dig, parse
+from loopx_issue_fix.github import Failure, GitHub, bad_input_as_failure, dig, parse
 from loopx_issue_fix.payloads import Pull
 from loopx_issue_fix.references import Mention, Ref
 from loopx_packs.issue_fix import PullRequestRow
@@ -63,7 +63,7 @@ def observe_all(github: GitHub, refs: Sequence[Ref]) -> dict[Ref, PullRequestRow
 
 def _row(github: GitHub, ref: Ref, pull: Pull) -> PullRequestRow:
     asked = Mention("the request", github.site.host, None if pull.repo else ref.repo, ref.number)
-    with blaming_github():
+    with bad_input_as_failure():
         row = observations.row(pull.model_copy(update={"url": None}), [asked])
     return row.known_as(ref.repo)
 
@@ -71,7 +71,7 @@ def _row(github: GitHub, ref: Ref, pull: Pull) -> PullRequestRow:
 def _through_rest(github: GitHub, ref: Ref) -> Pull:
     path = f"/repos/{ref.repo}/pulls/{ref.number}"
     answer = github.get(path)
-    with blaming_github():
+    with bad_input_as_failure():
         pull = payloads.parse(answer, "the answer")
     if pull.state != "OPEN" or not pull.head_ref_oid:
         return pull

@@ -56,18 +56,20 @@ def rank(github: GitHub, ref: Ref, audience: Audience, directory: Path) -> Ranki
     for owner, files in owners.count(checkout.top, base, paths).items():
         owned[logins.get(owner, owner)] += files
     names = sorted({*owned, *commits}, key=lambda name: (-owned[name], -commits[name], name))
-    left_out = {name: reason for name in names if (reason := _against(name, audience))}
+    left_out = {name: reason for name in names if (reason := _exclusion_reason(name, audience))}
     return Ranking(
         [Candidate(n, owned[n], commits[n]) for n in names if n not in left_out], left_out
     )
 
 
-def _against(name: str, audience: Audience) -> str | None:
+def _exclusion_reason(name: str, audience: Audience) -> str | None:
     if re.fullmatch(_BOT, name):
         return "is a bot"
     if not re.fullmatch(audiences.REVIEWER, name, re.ASCII):
         return "has no known login"
-    return audience.against(name) or ("already covers it" if audience.reached(name) else None)
+    return audience.exclusion_reason(name) or (
+        "already covers it" if audience.reached(name) else None
+    )
 
 
 def _base(checkout: Checkout, audience: Audience) -> str:

@@ -214,7 +214,7 @@ def _paths() -> list[str]:
     return list(dict.fromkeys(path for commands in sets for path in commands.by_path))
 
 
-def _everywhere(
+def _global_options(
     *,
     agent: Annotated[
         str | None,
@@ -233,7 +233,7 @@ def _everywhere(
     """The options that every command takes."""
 
 
-_EVERYWHERE = inspect.signature(_everywhere).parameters
+_GLOBAL_OPTIONS = inspect.signature(_global_options).parameters
 
 
 def _build(path: str, command: Command) -> Any:
@@ -250,7 +250,7 @@ def _build(path: str, command: Command) -> Any:
 
     parameters = [
         *list(inspect.signature(command, eval_str=True).parameters.values())[1:],
-        *_EVERYWHERE.values(),
+        *_GLOBAL_OPTIONS.values(),
     ]
     vars(callback)["__signature__"] = inspect.Signature(parameters)
     callback.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -264,7 +264,7 @@ def _build(path: str, command: Command) -> Any:
 def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str, Any]) -> Reply:
     values = typed | ids.expanded(call, params, typed)
     call.actor = named(values["agent"], values["run"], values["user"])
-    own = {name: value for name, value in values.items() if name not in _EVERYWHERE}
+    own = {name: value for name, value in values.items() if name not in _GLOBAL_OPTIONS}
     usage = f"loopx {call.name} --help"
     try:
         if any(options.names_pipe(param, values[param.name]) for param in params):

@@ -14,7 +14,7 @@ _TICKS = 6
 _MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 240)
 
 
-class Spell(NamedTuple):
+class RunSpan(NamedTuple):
     run: Run
     todo: Todo | None
     outcome: str
@@ -23,7 +23,7 @@ class Spell(NamedTuple):
 
 
 class Activity(NamedTuple):
-    spells: list[Spell]
+    spans: list[RunSpan]
     """Those that go on, and then the latest first."""
     start: datetime
     end: datetime
@@ -31,14 +31,14 @@ class Activity(NamedTuple):
     def percent(self, time: datetime) -> float:
         return round(100 * max((time - self.start) / (self.end - self.start), 0), 2)
 
-    def rows(self) -> dict[str, list[list[Spell]]]:
-        rows: dict[str, list[list[Spell]]] = {}
-        for spell in sorted(self.spells, key=lambda s: (s.run.agent, s.run.started_at, s.end)):
-            own = rows.setdefault(spell.run.agent, [])
-            if free := next((row for row in own if row[-1].end <= spell.run.started_at), None):
-                free.append(spell)
+    def rows(self) -> dict[str, list[list[RunSpan]]]:
+        rows: dict[str, list[list[RunSpan]]] = {}
+        for span in sorted(self.spans, key=lambda s: (s.run.agent, s.run.started_at, s.end)):
+            own = rows.setdefault(span.run.agent, [])
+            if free := next((row for row in own if row[-1].end <= span.run.started_at), None):
+                free.append(span)
             else:
-                own.append([spell])
+                own.append([span])
         return rows
 
     def ticks(self) -> list[datetime]:
@@ -58,16 +58,16 @@ def latest(state: State, under: Collection[str] | None) -> Activity | None:
         *state.find(Run, f"live IS NOT NULL AND {here}", *goal_ids, limit=_RUNS),
         *state.find(Run, f"live IS NULL AND {here}", *goal_ids, order="seq DESC", limit=_RUNS),
     ]
-    spells = sorted((_spell(state, run) for run in found), key=lambda s: s.end, reverse=True)
-    if not spells:
+    spans = sorted((_span(state, run) for run in found), key=lambda s: s.end, reverse=True)
+    if not spans:
         return None
-    end = spells[0].end
-    shown = [spell for spell in spells[:_RUNS] if spell.end > end - _LONGEST]
-    first = min(spell.run.started_at for spell in shown)
+    end = spans[0].end
+    shown = [span for span in spans[:_RUNS] if span.end > end - _LONGEST]
+    first = min(span.run.started_at for span in shown)
     return Activity(shown, min(max(first, end - _LONGEST), end - _SHORTEST), end)
 
 
-def _spell(state: State, run: Run) -> Spell:
+def _span(state: State, run: Run) -> RunSpan:
     is_lost = not run.ended_at and not runs.is_live(state, run)
     outcome = "lost" if is_lost else run.status
-    return Spell(run, state.get(Todo, run.todo_id), outcome, runs.active_until(state, run))
+    return RunSpan(run, state.get(Todo, run.todo_id), outcome, runs.active_until(state, run))

@@ -7,10 +7,10 @@ from loopx.kernel.model.state import State
 from loopx.views import cards, graph, timeline, why
 from loopx.views.cards import Card
 
-_KIN = 12
+_MAX_RELATED = 12
 
 
-class Kin(NamedTuple):
+class Related(NamedTuple):
     cards: list[Card]
     total: int
 
@@ -19,7 +19,7 @@ class Detail(NamedTuple):
     card: Card
     goal: Goal
     why: why.Why
-    kin: dict[str, Kin]
+    related: dict[str, Related]
     thread: list[timeline.Entry]
     entries: int
     """How many the whole thread has."""
@@ -31,7 +31,7 @@ def of(state: State, todo_id: str, limit: int) -> Detail:
     def selected(source: str) -> list[str]:
         return [key for (key,) in state.select(f"SELECT key FROM {source} = ?", todo_id)]
 
-    kin = {
+    related = {
         "Depends on": graph.blockers(card.todo),
         "Holds up": [] if card.todo.unblocks_dependants else selected("todos_awaits WHERE value"),
         "Part of": [card.todo.parent_id] if card.todo.parent_id else [],
@@ -42,8 +42,8 @@ def of(state: State, todo_id: str, limit: int) -> Detail:
         state.require(Goal, card.todo.goal_id),
         why.of(state, todo_id),
         {
-            name: Kin([cards.of(state, key) for key in keys[:_KIN]], len(keys))
-            for name, keys in kin.items()
+            name: Related([cards.of(state, key) for key in keys[:_MAX_RELATED]], len(keys))
+            for name, keys in related.items()
             if keys
         },
         *timeline.entries(state, todo_id, limit),

@@ -67,7 +67,7 @@ _TEMPLATES.filters |= {
     "local": _local,
     "number": "{:,}".format,
     "relative": times.relative,
-    "spell": times.format_duration,
+    "duration": times.format_duration,
 }
 _TEMPLATES.tests["web_address"] = re.compile(r"https?://\S+", re.IGNORECASE).fullmatch
 _TEMPLATES.globals |= {"box_width": drawing.WIDTH, "box_height": drawing.HEIGHT}

@@ -55,14 +55,14 @@ def read(lines: Iterable[str], file: str) -> Listing:
     _Links(sheet).resolve()
     if sheet.unused:
         listing.warnings.append(f"totals and remarks were left out: {format_list(sheet.unused)}")
-    listing.warnings += (f"{what}: {count}" for what, count in sheet.doubts.items())
+    listing.warnings += (f"{what}: {count}" for what, count in sheet.warning_counts.items())
     return listing
 
 
 class _Sheet:
     def __init__(self, listing: Listing, ids_are_floats: bool) -> None:
         self.listing, self.ids_are_floats = listing, ids_are_floats
-        self.doubts: Counter[str] = Counter()
+        self.warning_counts: Counter[str] = Counter()
         self.unused: list[str] = []
         self.numbers: dict[str, str] = {}
         self.blocks: dict[str, list[str]] = {}
@@ -106,25 +106,31 @@ class _Sheet:
             return Status.CANCELLED
         if status or words.is_blank(typed):
             return status or Status.TODO
-        self._doubt("status", typed, "todo, backlog, blocked, done or cancelled", "backlog")
+        self._report_unknown(
+            "status", typed, "todo, backlog, blocked, done or cancelled", "backlog"
+        )
         return Status.BACKLOG
 
     def _priority(self, typed: str) -> int | None:
         priority = words.priority(typed)
         if priority is None and not words.is_blank(typed):
-            self._doubt("priority", typed, "0 (first) to 4, P0 to P4, or high, low", "the default")
+            self._report_unknown(
+                "priority", typed, "0 (first) to 4, P0 to P4, or high, low", "the default"
+            )
         return priority
 
-    def _doubt(self, what: str, typed: str, known: str, instead: str) -> None:
+    def _report_unknown(self, what: str, typed: str, known: str, instead: str) -> None:
         """A team's own word in an export is expected. In a typed file it may be a slip."""
         if not self.listing.is_excerpt:
             raise BadInput(f"the {what} {quote(typed)} is unknown", f"write {known}")
-        self.doubts[f"rows with the unknown {what} {quote(typed)} got {instead}"] += 1
+        self.warning_counts[f"rows with the unknown {what} {quote(typed)} got {instead}"] += 1
 
     def _created(self, typed: str) -> datetime | None:
         time = _time(typed)
         if not (time or words.is_blank(typed)):
-            self.doubts["times of creation in an unknown or ambiguous form were left out"] += 1
+            self.warning_counts[
+                "times of creation in an unknown or ambiguous form were left out"
+            ] += 1
         return time
 
 
@@ -156,7 +162,9 @@ class _Links:
         if blocked in self.entries:
             blockers.setdefault(blocked, []).append(by)
         elif self.sheet.listing.is_excerpt:
-            self.sheet.doubts["links that block an issue outside the file were left out"] += 1
+            self.sheet.warning_counts[
+                "links that block an issue outside the file were left out"
+            ] += 1
         else:
             raise BadInput(f"it blocks {quote(blocked)}, which is no row's id or title")
 

@@ -42,10 +42,10 @@ def apply(edits: list[Edit]) -> None:
     written = [edit for edit in changed if edit.after or edit.file.is_symlink()]
     try:
         for edit in written:
-            with _blaming(edit.file):
+            with _write_errors_as_bad_input(edit.file):
                 _stage(edit)
         for edit in changed:
-            with _blaming(edit.file):
+            with _write_errors_as_bad_input(edit.file):
                 if edit in written:
                     _scratch(edit).replace(_real(edit))
                 else:
@@ -74,7 +74,7 @@ def _scratch(edit: Edit) -> Path:
 
 
 @contextmanager
-def _blaming(file: Path) -> Iterator[None]:
+def _write_errors_as_bad_input(file: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

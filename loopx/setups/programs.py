@@ -93,7 +93,7 @@ def apply(program: Program, top: Path, edits: list[Edit]) -> None:
             (top / program.settings).parent.rmdir()
 
 
-def doubts(program: Program, top: Path, workspace: Workspace) -> Iterator[str]:
+def warnings(program: Program, top: Path, workspace: Workspace) -> Iterator[str]:
     """What would keep the setup from working, and only its user can mend."""
     if not shutil.which("loopx"):
         yield "loopx isn't on PATH, where the hooks and the agent look for it"

@@ -82,7 +82,7 @@ def cron(job: Job) -> Entry:
     others = f"crontab -l 2>/dev/null | grep -v ' # {job.name}$'"
     return Entry(
         f"*/5 * * * * {command}",
-        f'entry=$({_again(job, "cron")}) && ({others}; printf "%s\\n" "$entry") | crontab -',
+        f'entry=$({_setup_line(job, "cron")}) && ({others}; printf "%s\\n" "$entry") | crontab -',
         f"{others} | crontab -",
     )
 
@@ -111,7 +111,7 @@ def systemd(job: Job) -> Entry:
     unit, ctl = f"{job.name}.service", "systemctl --user"
     return Entry(
         "\n".join(lines),
-        f"mkdir -p {_UNITS} && {_again(job, 'systemd')} > {_UNITS}/{unit} && "
+        f"mkdir -p {_UNITS} && {_setup_line(job, 'systemd')} > {_UNITS}/{unit} && "
         f"{ctl} daemon-reload && {ctl} enable {unit} && {ctl} restart {unit}",
         f"{ctl} disable --now {unit} && rm {_UNITS}/{unit}",
     )
@@ -145,7 +145,7 @@ def _heartbeat(job: Job, flag: str) -> str:
     )
 
 
-def _again(job: Job, scheduler: str) -> str:
+def _setup_line(job: Job, scheduler: str) -> str:
     options = {"--agent": job.agent, "--env-file": job.env_file}
     given = (word for name, value in options.items() if value for word in (name, value))
     return _quoted(["loopx", "setup", scheduler, *given])

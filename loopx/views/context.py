@@ -23,7 +23,7 @@ _SIZES = (
     (40, 1),
 )
 """Bytes of a text and entries of a list, tried in turn until the whole fits."""
-_PRECIOUS = ("description", "handoff", "plan")
+_ESSENTIAL_PARTS = ("description", "handoff", "plan")
 """Their texts get three times the room."""
 
 _HEADINGS = {
@@ -115,7 +115,7 @@ def _within(
     for name, (entries, total) in parts.items():
         # The mission is the last thing to go.
         kept = [*entries[:-1][:count], entries[-1]] if name == "ancestry" else entries[:count]
-        room = size * 3 if name in _PRECIOUS else size
+        room = size * 3 if name in _ESSENTIAL_PARTS else size
         told[name] = [
             e._replace(text=clip(e.text, room), about=clip(e.about, size * 2)) for e in kept
         ]

@@ -13,7 +13,7 @@ from loopx.kernel.todos import conditions, readiness, ready_queue
 from loopx.views import cards, serializers
 from loopx.views.cards import Card
 
-_LIVELY = (
+_ACTIVE_STATES = (
     QueueState.RUNNING,
     QueueState.LOST,
     QueueState.GATE,
@@ -22,10 +22,10 @@ _LIVELY = (
     QueueState.BLOCKED_ON_AGENT,
     QueueState.BLOCKED_ON_PERSON,
 )
-_RESTING = [
+_IDLE_STATES = [
     queue_state
     for queue_state in QueueState
-    if queue_state not in (*_LIVELY, QueueState.PARKED, QueueState.FINISHED)
+    if queue_state not in (*_ACTIVE_STATES, QueueState.PARKED, QueueState.FINISHED)
 ]
 _NEIGHBOURS = 12
 """How many todos one may bring along, so that a hub doesn't take all the room."""
@@ -82,7 +82,12 @@ def whole(state: State, goal_id: str | None, finished: bool, limit: int) -> Grap
     def wanted(key: str) -> Iterator[str]:
         return (t.key for t in state.todos(near(key)) if t.goal_id in under and t.is_open)
 
-    groups = (_LIVELY, _RESTING, [QueueState.PARKED], [QueueState.FINISHED] if finished else [])
+    groups = (
+        _ACTIVE_STATES,
+        _IDLE_STATES,
+        [QueueState.PARKED],
+        [QueueState.FINISHED] if finished else [],
+    )
     partitions = [ready_queue.partitions(state, stands, None, under) for stands in groups]
     seeds = (place.todo_id for group in partitions for place in ready_queue.in_order(state, group))
     total = sum(partition.size for group in partitions for partition in group)
@@ -139,7 +144,9 @@ def dependencies(state: State, goal_id: str | None, limit: int) -> Graph:
     )
     near = _neighbours(state)
     lively = islice(
-        ready_queue.in_order(state, ready_queue.partitions(state, _LIVELY, None, under or None)),
+        ready_queue.in_order(
+            state, ready_queue.partitions(state, _ACTIVE_STATES, None, under or None)
+        ),
         limit,
     )
     seeds = chain((p.todo_id for p in lively if near(p.todo_id)), (key for (key,) in first))

@@ -38,7 +38,9 @@ In long work, `loopx renew --run RUN` keeps your claim.
 Exiting doesn't finish a todo. Before you stop, run one of these with `--run RUN`:
 
 {ways}"""
-_RIVALS = "Another session may share your name. Ask a person before you take over a live run."
+_TAKEOVER_WARNING = (
+    "Another session may share your name. Ask a person before you take over a live run."
+)
 
 
 class Holding(NamedTuple):
@@ -97,7 +99,7 @@ def of(state: State) -> Primer:
     who = f"You are an agent here: pass `--agent {name}` to loopx."
     primer = Primer(
         name,
-        _how(f"{who}\n{_RIVALS}" if every and not state.actor.run else who),
+        _how(f"{who}\n{_TAKEOVER_WARNING}" if every and not state.actor.run else who),
         [_held(state, *holding) for holding in every[:_LISTED]],
         len(every),
         serializers.answer(answer)["next_command"] if answer and answer.should_run else None,

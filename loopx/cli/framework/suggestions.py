@@ -30,7 +30,7 @@ def for_command(
         close = [word] if word in last.values() else _closest(word, set(last.values()))
         meant = [path for path in last if last[path] in close]
         meant = sorted(meant, key=lambda path: not path.startswith("todo "))[: 2 * _MOST]
-    message = f"No such command {word[:80]!r}.{_asking(meant)}"
+    message = f"No such command {word[:80]!r}.{_did_you_mean(meant)}"
     return BadInput(message, f"loopx {group}--help", "usage")
 
 
@@ -42,7 +42,7 @@ def for_usage(error: TyperException) -> BadInput:
         flags = [flag for param in context.command.get_params(context) for flag in param.opts]
         by_name = {flag.lstrip("-"): flag for flag in flags if flag.startswith("--")}
         meant = [by_name[name] for name in _closest(typed.lstrip("-"), by_name)]
-        message = f"No such option: {typed[:80]}.{_asking(meant)}"
+        message = f"No such option: {typed[:80]}.{_did_you_mean(meant)}"
         if not meant and hasattr(context.command, "list_commands"):
             message += " Options go after the command."
     if message.startswith("Got unexpected extra argument"):
@@ -66,7 +66,7 @@ def for_values(
             known = names(call, param, values.get("todo_id"))
             meant = [] if typed in known else _closest(typed, known)
     if meant:
-        error.args = (f"{error}.{_asking(meant)}",)
+        error.args = (f"{error}.{_did_you_mean(meant)}",)
     return error
 
 
@@ -118,7 +118,7 @@ def _closest(typed: str, known: Iterable[str]) -> list[str]:
     return sorted(best or begun)[:_MOST]
 
 
-def _asking(meant: Sequence[str]) -> str:
+def _did_you_mean(meant: Sequence[str]) -> str:
     if not meant:
         return ""
     *others, last = map(repr, meant)

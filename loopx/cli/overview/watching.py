@@ -72,7 +72,7 @@ def _readings(call: Call, goal_id: str | None, signals: Signals) -> Iterator[_Re
 def _append(call: Call, readings: Iterator[_Reading]) -> None:
     last = None
     for report, at in readings:
-        if (news := _timeless(report)) == last:
+        if (news := _without_durations(report)) == last:
             continue
         if call.as_json:
             output.answer(call, Reply({"at": at, **report.fields()}, ()))
@@ -86,7 +86,7 @@ def _append(call: Call, readings: Iterator[_Reading]) -> None:
         last = news
 
 
-def _timeless(report: Report) -> Report:
+def _without_durations(report: Report) -> Report:
     """That something has waited a minute longer is no news."""
     return report.with_items(
         lambda items: [i._replace(detail=re.sub(r"\b(\d+[dhms])+\b", "", i.detail)) for i in items]

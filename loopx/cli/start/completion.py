@@ -121,11 +121,11 @@ def answer(root: Any, shell: str, line: str) -> int:
     with output.printing():
         output.allow_any_text()
         for offer in fitting:
-            print(_spelt(shell, offer, last))
+            print(_format_for_shell(shell, offer, last))
     return 0
 
 
-def _spelt(shell: str, offer: _Offer, typed: str) -> str:
+def _format_for_shell(shell: str, offer: _Offer, typed: str) -> str:
     if shell == Shell.BASH:  # for which a word starts again after these two characters
         return offer.word[max(typed.rfind("="), typed.rfind(":")) + 1 :]
     about = visible(clip(offer.about, 80))

@@ -73,8 +73,8 @@ def _add(call: Call, program: Program, name: str | None) -> Reply:
         agents.add_if_new(tx, name)
     added = [f"Added the agent {name}"] if call.changed else []
     fields, lines = _apply(call, program, top, edits)
-    for doubt in programs.doubts(program, top, call.workspace):
-        output.warn(doubt)
+    for warning in programs.warnings(program, top, call.workspace):
+        output.warn(warning)
     lines += [*added, f"{program.title} works here as {name}. Next: {program.next_step}"]
     return Reply(fields | {"agent": name}, lines)
 

@@ -42,13 +42,13 @@ def heartbeat(
     with call.read() as state:
         only = dispatch.only_agent(state)
         has_team = any(agent.is_startable for agent in state.find(Agent))
-    news = _News(aloud=not call.as_json)
-    beating = Heartbeat(call.workspace, parallel, only, partial(_pollers, call), news.tell)
+    reporter = _StepReporter(aloud=not call.as_json)
+    beating = Heartbeat(call.workspace, parallel, only, partial(_pollers, call), reporter.tell)
     stop = beating.run(Until.STOPPED if loop else Until.IDLE if until_idle else Until.ONE_BEAT)
     call.changed = beating.changed
     idle = "Nothing to do" if has_team else "No agent has a command yet: loopx agent set --help"
     lines = [idle] if sys.stdout.isatty() and not beating.changed else []
-    return Reply(news.fields(), lines, output.INTERRUPTED if stop == signal.SIGINT else 0)
+    return Reply(reporter.fields(), lines, output.INTERRUPTED if stop == signal.SIGINT else 0)
 
 
 def _pollers(call: Call) -> Pollers:
@@ -63,7 +63,7 @@ def _pollers(call: Call) -> Pollers:
     return {kind: partial(poll, kind, command) for kind, command in found}
 
 
-class _News:
+class _StepReporter:
     """Says what happens as it happens, and remembers no more than a list shows."""
 
     def __init__(self, aloud: bool) -> None:

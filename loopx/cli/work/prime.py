@@ -51,11 +51,11 @@ def _hook(call: Call) -> Reply:
             answer = {"decision": "block", "reason": reason} if reason else {}
             return Reply(answer, [dumps(answer).decode()] if answer else [])
         found = primer.of(state)
-    _lend_name(found.agent)
+    _export_agent_name(found.agent)
     return Reply(found._asdict(), found.markdown())
 
 
-def _lend_name(agent: str | None) -> None:
+def _export_agent_name(agent: str | None) -> None:
     """Claude Code runs this file before each command. The name outranks an inherited LOOPX_USER."""
     if agent and (file := os.environ.get("CLAUDE_ENV_FILE")):
         try:

@@ -80,7 +80,7 @@ class Connection:
             for seconds in (self._lock_timeout, self._patience)
         )
         self._is_locked, over = False, threading.Event()
-        pulse = threading.Thread(target=self._show_life, args=(over,), daemon=True)
+        pulse = threading.Thread(target=self._keep_alive, args=(over,), daemon=True)
         pulse.start()
         try:
             rows = self.ask(_BEGIN.format(wait=wait, patience=patience) + first + _LOCK + then)
@@ -97,7 +97,7 @@ class Connection:
             self._session.close()
         self._session = None
 
-    def _show_life(self, over: threading.Event) -> None:
+    def _keep_alive(self, over: threading.Event) -> None:
         """A long import keeps the lock for as long as it computes. A client that waits doesn't."""
         interval, spent = self._patience / 4, time.process_time()
         while not over.wait(interval):
