@@ -36,12 +36,14 @@ def sleeping(home: Path) -> list[Figure]:
         return loop.memory_info().rss / 2**20
 
     with subprocess.Popen([LOOPX, "heartbeat", "--loop"], env=environment(home)) as process:
-        loop = psutil.Process(process.pid)
-        warm, later = wake_it(), wake_it()
-        before = sum(loop.cpu_times()[:2])
-        time.sleep(SLEEP)
-        used = sum(loop.cpu_times()[:2]) - before
-        process.terminate()
+        try:
+            loop = psutil.Process(process.pid)
+            warm, later = wake_it(), wake_it()
+            before = sum(loop.cpu_times()[:2])
+            time.sleep(SLEEP)
+            used = sum(loop.cpu_times()[:2]) - before
+        finally:
+            process.terminate()
     return [
         Figure("sleeping loop", 100 * used / SLEEP, "% of a core", 1),
         Figure("sleeping loop", later - warm, f"MB more after {WAKINGS} commits", 1),

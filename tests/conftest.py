@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import database
+import processes
 from harness import MAY_SKIP, Loopx
 from teams import Team
 
@@ -33,6 +34,13 @@ def pytest_configure():
             os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown():
+    """Processes end before the fixtures take their directories and servers away."""
+    processes.clean_up()
+    return (yield)
+
+
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch):
     for name in [name for name in os.environ if name.startswith(("LOOPX_", "GIT_", "PG"))]:
@@ -43,16 +51,7 @@ def clean_environment(monkeypatch):
 @pytest.fixture
 def start_process():
     """Starts processes that live until they are killed."""
-    started = []
-
-    def start():
-        started.append(subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()
+    return lambda: processes.popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
 
 
 @pytest.fixture(scope="session")
@@ -99,6 +98,4 @@ def team(bare):
     for line in ("goal add Ship --id g", "agent add ada", "agent add bob"):
         bare(line)
     bare("config set kill_grace 1s --user kim")
-    team = Team(bare)
-    yield team
-    team.clean_up()
+    return Team(bare)

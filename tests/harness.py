@@ -18,6 +18,7 @@ from loopx.cli import app
 from loopx.kernel import workspace
 from loopx.kernel.model.times import parse_duration
 from loopx.kernel.workspace import Workspace
+from processes import popen
 
 PROGRAM = [sys.executable, "-m", "loopx"]
 
@@ -115,10 +116,10 @@ class Loopx:
         return code, *(stream.detach().getvalue().decode() for stream in (out, err))
 
     def spawn(self, line, *more, **options):
-        """Start a command as a real process, on the real clock."""
+        """Start a command as a real process, on the real clock. It ends with the test."""
         arguments = [*PROGRAM, *shlex.split(line), *map(str, more)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(arguments, cwd=self.directory, **pipes | options)
+        return popen(arguments, cwd=self.directory, **pipes | options)
 
     def ledgers(self):
         """Every byte of truth, by file."""

@@ -1,8 +1,6 @@
 import json
-import time
-from contextlib import suppress
 
-import psutil
+from deadlines import until
 
 
 class Team:
@@ -10,7 +8,6 @@ class Team:
 
     def __init__(self, loopx):
         self.loopx, self.marks = loopx, loopx.directory / "marks"
-        self._started = []
 
     def script(self, name, body):
         file = self.loopx.file(name, f"#!/bin/sh\nMARKS={self.marks}\n{body}\n")
@@ -26,8 +23,7 @@ class Team:
         return self.marks.read_text().split() if self.marks.exists() else []
 
     def start(self, flags=""):
-        self._started.append(self.loopx.spawn(f"heartbeat --json {flags}"))
-        return self._started[-1]
+        return self.loopx.spawn(f"heartbeat --json {flags}")
 
     def beat(self, flags=""):
         process = self.start(flags)
@@ -35,30 +31,10 @@ class Team:
         assert (process.returncode, err) == (0, ""), out
         return json.loads(out)
 
-    def until(self, condition):
-        deadline = time.monotonic() + 60
-        while not (value := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-        return value
-
     def running(self):
         """The one run, once its script has begun."""
-        self.until(self.ran)
+        until(self.ran)
         return self.loopx("run list")["runs"][0]
-
-    def is_gone(self, pid):
-        with suppress(psutil.NoSuchProcess):
-            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-        return True
 
     def log(self, run):
         return self.loopx(f"run logs {run['run_id']}")["log"]
-
-    def clean_up(self):
-        for process in self._started:
-            process.kill()
-            process.communicate()
-        for run in self.loopx("run list --limit 0")["runs"]:
-            if "ended_at" not in run:
-                self.loopx.raw(f"run cancel {run['run_id']}")

@@ -64,6 +64,4 @@ def terminal(bare):
 
     yield start
     for each in started:
-        each.process.kill()
-        each.process.wait()
         os.close(each.master)

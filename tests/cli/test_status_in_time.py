@@ -64,15 +64,12 @@ def test_a_moment_that_cannot_be_shown_says_why(loopx):
 
 
 def test_a_watch_prints_each_change_into_a_pipe_and_ends_with_its_reader(terminal, loopx):
-    with loopx.spawn("status --watch --json") as process:
-        try:
-            assert json.loads(process.stdout.readline())["counts"]["todo"] == 0
-            loopx.add("t")
-            assert json.loads(process.stdout.readline())["counts"]["todo"] == 1
-            process.stdout.close()
-            assert (process.wait(30), process.stderr.read()) == (0, "")
-        finally:
-            process.kill()
+    process = loopx.spawn("status --watch --json")
+    assert json.loads(process.stdout.readline())["counts"]["todo"] == 0
+    loopx.add("t")
+    assert json.loads(process.stdout.readline())["counts"]["todo"] == 1
+    process.stdout.close()
+    assert (process.wait(30), process.stderr.read()) == (0, "")
 
 
 def test_a_watch_fits_the_screen_and_gives_it_back(terminal, loopx):

@@ -62,14 +62,12 @@ def test_what_is_missing_or_damaged_is_named(shop, client):
 
 def test_the_command_serves_on_loopback_until_ctrl_c(loopx, monkeypatch):
     monkeypatch.setenv("BROWSER", "echo")
-    with loopx.spawn("dashboard --port 0 --goal g --open --json") as process:
-        try:
-            url = json.loads(process.stdout.readline())["url"]
-            assert process.stdout.readline() == f"{url}\n"
-            page = httpx.get(url, trust_env=False, timeout=60).text
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert process.communicate() == ("", "")
+    process = loopx.spawn("dashboard --port 0 --goal g --open --json")
+    url = json.loads(process.stdout.readline())["url"]
+    assert process.stdout.readline() == f"{url}\n"
+    page = httpx.get(url, trust_env=False, timeout=60).text
+    process.send_signal(signal.SIGINT)
+    assert process.communicate() == ("", "")
     assert url.startswith("http://127.0.0.1:") and url.endswith("/?goal=g")
     assert "Nothing needs you" in page
     assert process.returncode == 0

@@ -1,5 +1,6 @@
 import pytest
 
+from deadlines import until
 from harness import Clone
 from loopx.system import locks
 
@@ -164,7 +165,7 @@ def test_a_stop_signal_ends_the_wait_for_the_worktrees_lock(team, clone):
     add(team, "t")
     with locks.held(team.loopx.home / "worktrees" / ".lock"):
         beat = team.start()
-        team.until(lambda: team.loopx("run list")["runs"])
+        until(lambda: team.loopx("run list")["runs"])
         beat.terminate()
         beat.communicate(timeout=60)
     (run,) = team.loopx("run list")["runs"]

@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
 from harness import RECORDED, needs_recorded_data
 from loopx.kernel.workspace import Workspace
+from processes import popen
 
 SERVE = """
 import json, sys
@@ -28,7 +29,7 @@ class Worker:
 
     def __init__(self, name):
         self.name = name
-        self.process = subprocess.Popen(
+        self.process = popen(
             [sys.executable, "-c", SERVE], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
 
@@ -47,19 +48,13 @@ class Worker:
         return answer
 
 
-@contextmanager
-def workers(loopx, count):
+def start_workers(loopx, count):
     loopx.use_real_clock()
     for n in range(count):
         loopx(f"agent add w{n}")
     team = [Worker(f"w{n}") for n in range(count)]
-    try:
-        assert all(worker.receive()["ok"] for worker in team)
-        yield team
-    finally:
-        for worker in team:
-            with worker.process:
-                worker.process.kill()
+    assert all(worker.receive()["ok"] for worker in team)
+    return team
 
 
 def at_once(work, team):
@@ -112,8 +107,7 @@ def test_writers_killed_under_load_lose_nothing_acknowledged(loopx):
         worker.process.kill()
         return acknowledged + list(iter(worker.receive, None))
 
-    with workers(loopx, 10) as team:
-        acknowledged = at_once(work_until_killed, team)
+    acknowledged = at_once(work_until_killed, start_workers(loopx, 10))
 
     loopx.add("afterwards")
     assert loopx("verify")["uncommitted_bytes"] == 0
@@ -142,8 +136,7 @@ def drain(loopx):
             worker(f"done {claimed[-1]} --run {answer['run_id']} --evidence ok")
         return claimed
 
-    with workers(loopx, 8) as team:
-        shares = at_once(work, team)
+    shares = at_once(work, start_workers(loopx, 8))
     assert sorted(key for share in shares for key in share) == sorted(waiting)
     assert sum(map(bool, shares)) > 1
 

@@ -13,8 +13,10 @@ from itertools import count
 import pytest
 
 import database
+from deadlines import until
 from harness import Loopx
 from loopx_state import StoreError
+from processes import popen
 from store.sample import ACTOR, commit, job, postgres_at
 
 
@@ -35,14 +37,6 @@ def hire(loopx, body, agents=("ada", "bob")):
     script.chmod(0o755)
     for agent in agents:
         loopx(f"agent set {agent} --command {script} --user kim")
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return value
 
 
 _RACE = """
@@ -66,7 +60,7 @@ def test_of_32_racing_clients_one_wins(loopx, host):
     with database.psycopg.connect(loopx.url) as gate:
         gate.execute("LOCK TABLE loopx_migrations IN EXCLUSIVE MODE")
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        race = subprocess.Popen([sys.executable, "-c", _RACE], env=host("h"), **pipes)
+        race = popen([sys.executable, "-c", _RACE], env=host("h"), **pipes)
         until(lambda: gate.execute(waiting).fetchone() == (32,))
     assert Counter(race.communicate()[1].split()) == {"0": 1, "3": 31}
     assert len(loopx("run list")["runs"]) == 1
@@ -113,18 +107,16 @@ def test_a_host_that_is_cut_off_times_out_and_is_fenced_when_it_returns(loopx, h
     late = "until [ -e back ]; do sleep 0.05; done; loopx done --evidence late --json > late"
     hire(loopx, f"touch began; {late}", ["ada"])
     beat = loopx.spawn("heartbeat", env=host("far", cable.carrying(loopx.url)))
-    try:
-        until((loopx.directory / "began").exists)
-        cable.cut()
-        loopx.fails(3, "claim t --agent ada")
-        loopx.now = loopx.clock()
-        loopx.wait("2h")
-        (first,) = loopx("run list")["runs"]
-        second = loopx.claim("t")
-        cable.is_cut = False
-    finally:
-        loopx.file("back", "")
-        beat.communicate(timeout=60)
+    until((loopx.directory / "began").exists)
+    cable.cut()
+    loopx.fails(3, "claim t --agent ada")
+    loopx.now = loopx.clock()
+    loopx.wait("2h")
+    (first,) = loopx("run list")["runs"]
+    second = loopx.claim("t")
+    cable.is_cut = False
+    loopx.file("back", "")
+    beat.communicate(timeout=60)
     assert json.loads((loopx.directory / "late").read_text())["error"]["code"] == "run_ended"
     assert loopx(f"run show {first['run_id']}")["run"]["status"] == "timed_out"
     assert (loopx.todo("t")["status"], loopx.todo("t")["checkout_run_id"]) == (
@@ -206,10 +198,8 @@ def test_a_run_that_was_queued_without_an_answer_does_not_hold_its_todo(loopx, h
     hire(loopx, "loopx done --evidence ok", ["ada"])
     cable.lose_next_commit("answer", for_good=True)
     beat = loopx.spawn("heartbeat --loop", env=host("far", cable.carrying(loopx.url)))
-    try:
-        assert "may or may not" in beat.stdout.readline()
-        cable.is_cut = False
-        until(lambda: loopx.todo("t")["status"] == "done")
-    finally:
-        beat.terminate()
-        beat.communicate(timeout=60)
+    assert "may or may not" in beat.stdout.readline()
+    cable.is_cut = False
+    until(lambda: loopx.todo("t")["status"] == "done")
+    beat.terminate()
+    beat.communicate(timeout=60)

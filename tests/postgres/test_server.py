@@ -12,6 +12,7 @@ import pytest
 from database import sql
 from loopx_state import Lock, StoreError
 from loopx_state.postgres import migrations, store
+from processes import fork
 from store.sample import ACTOR, commit, everywhere, marks, postgres_at
 
 
@@ -101,7 +102,7 @@ def test_a_lock_timeout_names_the_holder(connect):
 
 @pytest.mark.parametrize("host", ["here", "there"])
 def test_a_frozen_client_loses_the_lock_and_then_its_commit(connect, host):
-    if (pid := os.fork()) == 0:
+    if (pid := fork()) == 0:
         try:
             with connect(patience=1).write() as draft:
                 draft.put(*everywhere("frozen")[0])
@@ -113,10 +114,8 @@ def test_a_frozen_client_loses_the_lock_and_then_its_commit(connect, host):
         finally:
             os._exit(1)
     assert os.WIFSTOPPED(os.waitpid(pid, os.WUNTRACED)[1])
-    try:
-        assert commit(other := connect(host, patience=1), *everywhere(1))
-    finally:
-        os.kill(pid, signal.SIGCONT)
+    assert commit(other := connect(host, patience=1), *everywhere(1))
+    os.kill(pid, signal.SIGCONT)
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 6
     assert marks(other) == marks(connect()) == [1] * 3
 

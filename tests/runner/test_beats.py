@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from deadlines import until
 from loopx.capability import Commands, execute, read
 from loopx.cli.framework import capabilities
 from loopx.kernel import workspace
@@ -111,7 +112,7 @@ def test_runs_that_never_report_their_monitor_end_before_a_person(team):
     team.hire("true")
     monitor = team.loopx("monitor add Nightly --agent ada --cadence 1s")["todo"]["todo_id"]
     team.start("--loop")
-    item = team.until(lambda: team.loopx.section("needs_you").get(monitor))
+    item = until(lambda: team.loopx.section("needs_you").get(monitor))
     assert (team.ran(), "reported no poll" in item["detail"]) == ([monitor] * 2, True)
 
 
@@ -146,7 +147,7 @@ def test_the_loop_wakes_for_a_commit_and_for_a_deadline_and_stops_when_told(team
     team.hire(f"mkdir armed && exec loopx monitor arm t --in 1s; {DONE}")
     heartbeat = team.start("--loop")
     team.loopx.add("t")
-    team.until(lambda: team.loopx.todo("t")["status"] == "done")
+    until(lambda: team.loopx.todo("t")["status"] == "done")
     heartbeat.send_signal(signal.SIGTERM)
     assert (heartbeat.wait(), team.ran()) == (0, ["t", "t"])
 

@@ -7,17 +7,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deadlines import until
 from loopx.kernel.model import limits
 from loopx.runner import logs
 from loopx.system.process_groups import Child
 from loopx.system.secrets import Redactor
+from processes import is_gone
 
 STUBBORN = "trap '' TERM; sleep 600 & echo $! > grandchild; wait"
 
 
 def grandchild(team):
     file = team.loopx.directory / "grandchild"
-    return int(team.until(lambda: file.exists() and file.read_text()))
+    return int(until(lambda: file.exists() and file.read_text()))
 
 
 def test_a_run_knows_who_it_is_and_is_never_a_person(team, monkeypatch):
@@ -52,7 +54,7 @@ def test_a_timeout_ends_the_whole_group_even_if_it_resists(team):
     team.loopx.add("t")
     (run,) = team.beat()["runs"]
     assert run["status"] == "timed_out"
-    assert team.is_gone(run["pid"]) and team.is_gone(grandchild(team))
+    assert is_gone(run["pid"]) and is_gone(grandchild(team))
     assert team.loopx.wakes() == {"t": ["continuation"]}
 
 
@@ -71,7 +73,7 @@ def test_what_a_run_leaves_in_the_background_is_ended(team):
     team.hire("sleep 600 & echo $! > grandchild")
     team.loopx.add("t")
     assert team.beat()["runs"][0]["status"] == "succeeded"
-    assert team.is_gone(grandchild(team))
+    assert is_gone(grandchild(team))
 
 
 @pytest.mark.parametrize("how", ["run cancel {run}", "todo cancel t --user kim"])
@@ -82,8 +84,8 @@ def test_cancelling_ends_the_whole_group(team, how):
     run, pid = team.running(), grandchild(team)
     team.loopx.fails(4, f"run cancel {run['run_id']} --agent bob")
     team.loopx(how.format(run=run["run_id"]))
-    assert team.is_gone(pid) or "todo" in how
-    assert heartbeat.wait() == 0 and team.is_gone(pid)
+    assert is_gone(pid) or "todo" in how
+    assert heartbeat.wait() == 0 and is_gone(pid)
     assert team.loopx("run list")["runs"][0]["status"] == "cancelled"
     assert not team.loopx(f"run cancel {run['run_id']}")["changed"]
 
@@ -99,11 +101,11 @@ def test_ctrl_c_ends_runs_cleanly_and_costs_them_no_retry(team):
     team.loopx.add("t")
     for times in (1, 2):
         heartbeat = team.start("--loop")
-        team.until(lambda: len(team.ran()) == times)  # noqa: B023
+        until(lambda: len(team.ran()) == times)  # noqa: B023
         heartbeat.send_signal(signal.SIGINT)
         assert (heartbeat.wait(), heartbeat.stderr.read()) == (130, "")
     runs = team.loopx("run list")["runs"]
-    assert all(run["status"] == "cancelled" and team.is_gone(run["pid"]) for run in runs)
+    assert all(run["status"] == "cancelled" and is_gone(run["pid"]) for run in runs)
     assert team.loopx.ready() == ["t"]
 
 
@@ -120,11 +122,11 @@ def test_children_outlive_a_killed_heartbeat_and_keep_their_locks(team, supervis
     heartbeat.wait()
     if supervisor_too:
         supervisor.kill()
-    team.until(lambda: loopx.clock().isoformat() > run["expires_at"])
+    until(lambda: loopx.clock().isoformat() > run["expires_at"])
     assert team.beat()["started"] == 0
     assert loopx.fails(3, "claim t --agent ada")["code"] == "claimed"
     loopx.file("go", "")
-    team.until(lambda: team.is_gone(run["pid"]) and team.is_gone(supervisor.pid))
+    until(lambda: is_gone(run["pid"]) and is_gone(supervisor.pid))
     team.beat()
     assert (team.ran(), loopx.todo("t")["status"]) == (["t"], "done")
 
@@ -136,10 +138,10 @@ def test_the_supervisor_renews_but_only_output_ends_silence(team):
     loopx.add("t")
     team.start()
     first = team.running()
-    team.until(lambda: loopx("run list")["runs"][0]["silence"] == "suspicious")
+    until(lambda: loopx("run list")["runs"][0]["silence"] == "suspicious")
     assert loopx("run list")["runs"][0]["expires_at"] > first["expires_at"]
     loopx.file("go", "")
-    team.until(lambda: loopx("run list")["runs"][0]["silence"] == "ok")
+    until(lambda: loopx("run list")["runs"][0]["silence"] == "ok")
 
 
 def test_logs_are_bounded_and_hold_no_secret(team, monkeypatch):
@@ -194,7 +196,7 @@ def test_nobody_takes_a_todo_up_while_its_last_process_is_still_there(team, how)
     team.hire("trap '' TERM; touch ready; until [ -e go ]; do sleep 0.05; done")
     team.loopx.add("t")
     heartbeat, run = team.start(), team.running()
-    team.until((team.loopx.directory / "ready").exists)
+    until((team.loopx.directory / "ready").exists)
     team.loopx(how.format(run=run["run_id"]))
     assert "has yet to end" in team.loopx.fails(3, "claim t --agent ada")["message"]
     team.loopx.file("go", "")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from loopx_state import Column, FileStore, Follow, Schema, Table, View
 from loopx_state.address import Address
 from loopx_state.postgres.store import PostgresStore
+from processes import fork
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 ACTOR = {"user": "pat"}
@@ -114,7 +115,7 @@ def contents(directory):
 
 def in_fork(work):
     """Run `work` in a child, and return its exit code: minus the signal, if one ended it."""
-    if (pid := os.fork()) == 0:
+    if (pid := fork()) == 0:
         try:
             work()
         except BaseException:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from loopx_state import FileStore, StoreError
+from processes import fork
 from store.sample import (
     ACTOR,
     NOW,
@@ -112,7 +113,7 @@ def test_a_waiter_that_gave_up_passes_the_lock_on_even_if_it_has_forked(files):
         try:
             commit(impatient, *everywhere(1))
         finally:
-            if (child := os.fork()) == 0:  # it has the descriptor that is still waiting
+            if (child := fork()) == 0:  # it has the descriptor that is still waiting
                 os._exit(len(os.read(ended, 1)))
     try:
         assert all(commit(files_at(files.home, lock_timeout=5), *everywhere(n)) for n in range(9))

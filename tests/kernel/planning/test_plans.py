@@ -2,8 +2,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
-import sys
 from itertools import count
 
 import pytest
@@ -169,12 +167,13 @@ def test_8_retried_partial_decompositions_build_one_set_of_children(loopx):
     assert titles(loopx) == ["API", "UI"]
 
 
-def test_a_later_run_continues_after_a_death_in_mid_fan_out(loopx):
+def test_a_later_run_continues_after_a_death_in_mid_fan_out(loopx, start_process):
     accepted(loopx)
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as agent:
-        first = loopx.claim("t", flags=f"--pid {agent.pid}")
-        begun = loopx(split(loopx, f"--run {first} --partial", API))
-        agent.kill()
+    agent = start_process()
+    first = loopx.claim("t", flags=f"--pid {agent.pid}")
+    begun = loopx(split(loopx, f"--run {first} --partial", API))
+    agent.kill()
+    agent.wait()
     assert (begun["state"], begun["holder"]) == ("in_flight", first)
     second = loopx.claim("t")
     assert "in flight, with the keys api" in loopx.text("context t")
