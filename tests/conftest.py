@@ -8,10 +8,13 @@ from hypothesis import HealthCheck, settings
 
 import database
 import processes
+from deadlines import deadline
+from fuzz.effort import SCALE
 from harness import MAY_SKIP, Loopx
 from teams import Team
 
 MEMORY = "/dev/shm"
+SECONDS_PER_TEST = 300 * SCALE
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -32,6 +35,13 @@ def pytest_configure():
         room = os.statvfs(MEMORY)
         if room.f_bavail * room.f_frsize > 2**31 and not room.f_flag & os.ST_NOEXEC:
             os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Killing the test's processes frees its other threads, which the deadline can't interrupt."""
+    with deadline(SECONDS_PER_TEST, on_expiry=processes.kill_all):
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True)

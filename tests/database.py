@@ -6,13 +6,15 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 import psutil
 import psycopg
+
+from deadlines import until
+from processes import is_gone
 
 PASSWORD = "s3cret-of-the-guest"
 """That of the role `guest`. The role `loopx` needs none."""
@@ -47,11 +49,16 @@ class Server:
         command = [programs() / "postgres", "-D", ".", "-h", "127.0.0.1", "-p", str(self.port)]
         command += ["-k", "", *(f"--{setting}" for setting in self._settings)]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._as)
-        while True:
-            assert self._process.poll() is None, "the server didn't start"
-            with suppress(psycopg.OperationalError):
-                return sql(self.url, "SELECT 1")
-            time.sleep(0.02)
+        try:
+            until(self._answers)
+        except BaseException:
+            self._process.kill()
+            raise
+
+    def _answers(self):
+        assert self._process.poll() is None, "the server didn't start"
+        with suppress(psycopg.OperationalError):
+            return sql(self.url, "SELECT 1")
 
     def kill(self):
         """No process of it gets to write what it holds in memory."""
@@ -61,10 +68,7 @@ class Server:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self._process.wait()
-        for child in children:
-            with suppress(psutil.NoSuchProcess):
-                while child.status() != psutil.STATUS_ZOMBIE:
-                    time.sleep(0.01)
+        until(lambda: all(is_gone(child.pid) for child in children))
 
     def remove(self):
         self._process.send_signal(signal.SIGQUIT)

@@ -45,7 +45,7 @@ class Served:
             self._server.run([listener])
             found.store.close()
 
-        self._thread = threading.Thread(target=run)
+        self._thread = threading.Thread(target=run, daemon=True)
         self._thread.start()
 
     def stop(self):

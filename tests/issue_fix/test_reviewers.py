@@ -245,7 +245,7 @@ def test_of_two_racing_callers_one_notifies(github, loopx, pull, allowed, monkey
     def hold_the_write(request):
         if request.is_write:
             sending.set()
-            may_land.wait()
+            may_land.wait(timeout=60)
 
     def let_the_first_finish(seconds):
         may_land.set()

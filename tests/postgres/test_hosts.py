@@ -167,7 +167,7 @@ def test_a_server_killed_under_load_loses_no_acknowledged_commit(server, tmp_pat
                 if is_over:
                     return
 
-    writers = [threading.Thread(target=write, args=(name,)) for name in "abcd"]
+    writers = [threading.Thread(target=write, args=(name,), daemon=True) for name in "abcd"]
     try:
         with closing(postgres_at(mortal.url, tmp_path / "reader")) as reader:
             reader.create(ACTOR, "init")

@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from database import sql
+from deadlines import until
 from loopx_state import Lock, StoreError
 from loopx_state.postgres import migrations, store
 from processes import fork
@@ -132,8 +133,7 @@ def test_a_client_that_only_waits_does_not(connect, url):
     held = "SELECT 1 FROM pg_locks WHERE relation = 'loopx_migrations'::regclass"
     with pytest.raises(StoreError, match="Nothing was written"), connect(patience=0.2).write() as d:
         d.put(*everywhere(1)[0])
-        while sql(url, held):
-            time.sleep(0.5)
+        until(lambda: not sql(url, held))
         d.commit(ACTOR, "test")
 
 

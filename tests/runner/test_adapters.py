@@ -166,7 +166,7 @@ def hook(team, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.calls, server.answer = [], 202
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         team.loopx(f"agent set ada --url http://127.0.0.1:{server.server_port}/run --user kim")
         team.loopx.add("t")
         yield server
