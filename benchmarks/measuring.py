@@ -92,5 +92,6 @@ def report(heading: str, figures: list[Figure]) -> None:
     for figure in figures:
         name, value, unit, most, least = figure
         target = f"at least {least}" if least else f"at most {most}" if most < inf else ""
-        print(f"{name:28} {value:8.2f} {unit:28} {target:14} {'MISSED' * figure.misses}".rstrip())
+        verdict = "MISSED" if figure.misses else ""
+        print(f"{name:28} {value:8.2f} {unit:28} {target:14} {verdict}".rstrip())
     sys.exit(any(figure.misses for figure in figures))

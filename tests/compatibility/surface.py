@@ -43,7 +43,8 @@ def command_line():
         for param in command.params:
             is_argument = param in arguments
             name = f"argument {arguments.index(param) + 1}" if is_argument else param.opts[0]
-            required += [name] * param.required
+            if param.required:
+                required.append(name)
             facts = [f"takes {name}{fact}" for fact in _parameter(param)]
             if param.name in _EVERYWHERE:
                 common.update(facts)

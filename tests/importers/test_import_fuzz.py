@@ -56,7 +56,8 @@ def as_csv(tasks, random):
             "blocked by": random.choice([",", "; ", " "]).join(f"n{n}" for n in task.blockers),
         }
         writer.writerow(cells[name] + random.choice(["", " "]) for name in columns)
-        writer.writerows([[""] * 5] * (random.random() < 0.2))
+        if random.random() < 0.2:
+            writer.writerow([""] * 5)
     return out.getvalue()
 
 

@@ -63,7 +63,8 @@ class Watcher:
 
     def decide(self, verb):
         (gate,) = self.loopx.gates()
-        self.loopx(f"gate {verb} {gate} --user maria {'--reason no' * (verb == 'reject')}")
+        reason = "--reason no" if verb == "reject" else ""
+        self.loopx(f"gate {verb} {gate} --user maria {reason}")
 
     def row(self):
         return self.loopx.rows("issue_fix/pr-lifecycle")[PR]

@@ -52,7 +52,7 @@ def test_candidates_leave_out_what_is_dealt_with(github, loopx):
 def test_candidates_read_only_the_pages_needed_and_no_workspace(github, outside):
     label = 'good "first" issue) {'
     for number in range(1, 151):
-        github.repo().issue(number, labels=[label] * (number == 3))
+        github.repo().issue(number, labels=[label] if number == 3 else [])
     line = "issue-fix candidates --repo acme/shop"
     assert (len(outside(line)["candidates"]), len(github.requests)) == (50, 1)
     assert len(outside(f"{line} --limit 0")["candidates"]) == 150

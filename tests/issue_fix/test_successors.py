@@ -129,7 +129,7 @@ def test_a_held_successor_is_kept_until_it_is_let_go(loopx, pr, cause_returns):
     if cause_returns:
         pr.poll(failing())
     loopx(f"release --run {run}")
-    assert pr.work() == [fix] * cause_returns
+    assert pr.work() == ([fix] if cause_returns else [])
 
 
 def outlive(pr):

@@ -139,7 +139,8 @@ def test_a_capability_polls_its_monitors_in_process(loopx, monkeypatch, is_broke
     loopx.wait("30m")
     answer = loopx("heartbeat")
     assert (answer["changed"], answer["started"]) == (not is_broken, 0)
-    assert ["no such job" in step["detail"] for step in answer["steps"]] == [True] * is_broken
+    complaints = ["no such job" in step["detail"] for step in answer["steps"]]
+    assert complaints == ([True] if is_broken else [])
     assert loopx.should_run()["should_run"] is is_broken
 
 

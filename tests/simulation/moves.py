@@ -246,7 +246,10 @@ def propose_a_plan(cast):
 @move(4)
 def decompose(cast):
     todo, keys = _planned(cast, "accepted"), cast.chance.sample("abc", cast.any(1, 2))
-    children = {key: [cast.any(*keys, cast.todo_id())] * cast.odds(0.25) for key in keys}
+    children = {}
+    for key in keys:
+        blocker = cast.any(*keys, cast.todo_id())
+        children[key] = [blocker] if cast.odds(0.25) else []
     partial = cast.odds(0.4)
     cast.call(
         "decompose", cast.keeper(todo), todo=todo["todo_id"], children=children, partial=partial

@@ -102,7 +102,8 @@ def test_long_chains_and_deep_goals_need_no_recursion(loopx, format):
         for n in range(20):
             tx.put(Goal(f"g{n}", "Deeper", tx.now, parent_id=f"g{n - 1}" if n else "g"))
         for n in range(1100):
-            tx.put(Todo(f"t{n}", "Link", "g19", tx.now, blocked_by=(f"t{n + 1}",) * (n < 1099)))
+            blockers = (f"t{n + 1}",) if n < 1099 else ()
+            tx.put(Todo(f"t{n}", "Link", "g19", tx.now, blocked_by=blockers))
     answer = loopx(f"graph t0 --limit 0 --format {format}")
     assert (len(answer["goals"]), len(answer["links"])) == (21, 1099)
     assert answer["todos"][0]["todo_id"] == "t1099"

@@ -60,7 +60,7 @@ def test_each_path_is_live_and_those_that_rest_on_an_agent_lapse(loopx, t, path)
     loopx.wait("1m")
     why = loopx("why t")
     assert why["live"] is (path not in LAPSING)
-    assert [*loopx.section("stranded")] == [why["stranded_leaf"]] * (path in LAPSING)
+    assert [*loopx.section("stranded")] == ([why["stranded_leaf"]] if path in LAPSING else [])
 
 
 @pytest.mark.parametrize("code", DEAD_ENDS)

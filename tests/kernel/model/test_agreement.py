@@ -80,8 +80,10 @@ class History:
                 lines += [f"review {v} {key} {actor} --comment x" for v in VERDICTS]
             if todo["task_class"] == "user_gate" and todo["status"] == "todo":
                 lines += [f"gate {v} {key} --user kim" for v in ("approve", "reject --reason no")]
-            lines += [f"finalize {key} --user kim"] * bool(todo.get("finalize_pending"))
-            lines += [f"unblock {key} --user kim"] * ("route" in todo)
+            if todo.get("finalize_pending"):
+                lines.append(f"finalize {key} --user kim")
+            if "route" in todo:
+                lines.append(f"unblock {key} --user kim")
         if lines:
             self.attempt(self.random.choice(lines))
 

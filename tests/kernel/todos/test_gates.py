@@ -89,7 +89,8 @@ def test_rejecting_blocks_on_the_decider_tells_the_owner_and_is_not_asked_again(
 
 def test_the_ways_out_of_a_rejection(loopx):
     for name in ("changed", "granted", "twice"):
-        loopx.add(name, "--authority publish" + " --authority merge" * (name == "twice"))
+        more = "--authority merge" if name == "twice" else ""
+        loopx.add(name, f"--authority publish {more}")
     for gate in loopx.gates():
         loopx(f"gate reject {gate} --reason no --user kim")
     loopx("todo edit changed --authority '' --user kim")

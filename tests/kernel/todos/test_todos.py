@@ -124,7 +124,8 @@ def test_cycles_are_refused_with_their_path(loopx):
 def test_long_chains_of_blockers_have_no_limit_but_parents_do(loopx):
     with Workspace(loopx.home).transaction(Actor(), "test") as tx:
         for n in range(3000):
-            blockers, parent = (f"t{n - 1}",) * bool(n), f"t{n - 1}" if 0 < n <= 1000 else None
+            blockers = (f"t{n - 1}",) if n else ()
+            parent = f"t{n - 1}" if 0 < n <= 1000 else None
             tx.put(Todo(f"t{n}", "Link", "g", tx.now, blocked_by=blockers, parent_id=parent))
     message = loopx.fails(4, "todo depend t0 --on t2999")["message"]
     assert "t0 -> t2999 -> t2998 -> t2997 -> (2,993 more) -> t3 -> t2 -> t1 -> t0" in message
