@@ -75,16 +75,16 @@ def server():
 
 
 @pytest.fixture
-def kept_in(request):
+def store_kind(request):
     """Where workspaces are kept. A directory of tests may say otherwise."""
     return request.config.getoption("--store")
 
 
 @pytest.fixture
-def bare(tmp_path, monkeypatch, request, kept_in):
+def bare(tmp_path, monkeypatch, request, store_kind):
     """A new, empty workspace, with a clock that stands still until it is moved."""
     loopx = Loopx(tmp_path, monkeypatch)
-    loopx.init(request.getfixturevalue("server").new_url() if kept_in == "postgres" else None)
+    loopx.init(request.getfixturevalue("server").new_url() if store_kind == "postgres" else None)
     return loopx
 
 

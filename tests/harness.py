@@ -24,7 +24,8 @@ PROGRAM = [sys.executable, "-m", "loopx"]
 
 RECORDED = Path(__file__).parents[2] / "shared" / "data"
 MAY_SKIP = os.environ.get("CI") != "true"
-on_files = pytest.mark.parametrize("kept_in", ["files"])  # for tests that copy or edit the store
+needs_file_store = pytest.mark.parametrize("store_kind", ["files"])
+"""For tests that copy or edit the store."""
 needs_recorded_data = pytest.mark.skipif(
     MAY_SKIP and not RECORDED.is_dir(), reason="the recorded inputs are not beside this checkout"
 )

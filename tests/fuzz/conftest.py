@@ -8,7 +8,7 @@ from harness import Loopx
 
 
 @pytest.fixture
-def kept_in():
+def store_kind():
     return "files"
 
 

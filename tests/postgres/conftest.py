@@ -4,7 +4,7 @@ from postgres.cable import Cable
 
 
 @pytest.fixture
-def kept_in():
+def store_kind():
     return "postgres"
 
 

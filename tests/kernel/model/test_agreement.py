@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness import on_files
+from harness import needs_file_store
 
 AGENTS = {"ada": {"gpu"}, "bob": set()}
 IDS = [f"t{n}" for n in range(12)]
@@ -181,7 +181,7 @@ def answers(loopx):
     return found
 
 
-@on_files
+@needs_file_store
 @pytest.mark.parametrize("seed", range(4))
 def test_the_ready_list_should_run_and_claim_agree_with_or_without_the_cache(loopx, seed):
     history = History(loopx, seed)

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from harness import on_files
+from harness import needs_file_store
 from store.sample import in_fork
 
 pytestmark = pytest.mark.usefixtures("third_agent")
@@ -184,7 +184,7 @@ def test_a_later_run_continues_after_a_death_in_mid_fan_out(loopx, start_process
     assert titles(loopx) == ["API", "UI"]
 
 
-@on_files
+@needs_file_store
 def test_a_death_at_any_flush_of_a_fan_out_leaves_all_children_or_none(loopx):
     accepted(loopx)
     line = split(loopx, f"--run {loopx.claim('t')}", API, UI)

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from harness import on_files
+from harness import needs_file_store
 from loopx.kernel.model import limits
 
 
@@ -88,7 +88,7 @@ def test_only_the_holder_or_a_person_changes_deliverables(loopx, command):
     assert loopx(f"{command} --user kim", file)["changed"]
 
 
-@on_files
+@needs_file_store
 def test_attachments_are_stored_once_by_hash_and_verified(loopx):
     loopx.add("t")
     loopx.add("u")
