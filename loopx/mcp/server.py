@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Any
 
+from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, ConfigDict, create_model
@@ -16,7 +17,6 @@ from loopx.mcp.tools import INSTRUCTIONS, READING, WRITING, Tools
 from loopx.system import inputs
 from loopx.views.serializers import Shape
 from loopx.views.text import dumps, encodable
-from mcp import MCPError, types
 
 
 class _Tool:

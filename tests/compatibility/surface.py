@@ -10,13 +10,14 @@ from enum import Enum
 from importlib import import_module
 from pathlib import Path
 
+from mcp import Client
+
 from loopx.cli import app
 from loopx.dashboard import server as dashboard
 from loopx.kernel.model import errors
 from loopx.kernel.model.actors import Actor
 from loopx.mcp import server, tools
 from loopx_state import StoreError
-from mcp import Client
 
 _EVERYWHERE = {"agent", "run", "user", "json"}
 _MODULES = ("loopx", "loopx.capability", "loopx.provider")

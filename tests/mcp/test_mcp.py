@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from anyio.from_thread import start_blocking_portal
 from jsonschema import Draft202012Validator
+from mcp import Client, MCPError, StdioServerParameters
 
 from loopx.cli.work import mcp as command
 from loopx.kernel.model.actors import Actor
 from loopx.mcp import server, tools
-from mcp import Client, MCPError, StdioServerParameters
 
 PAGE = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()
 
