@@ -263,6 +263,15 @@ def staying_alive(loopx):
     """)
 
 
+def a_monitor_that_runs_out(loopx):
+    loopx.add("m")
+    loopx.claim("m", flags="--run r")
+    loopx("monitor arm m --run r --in 1m --max-attempts 1")
+    loopx.wait("1m")
+    loopx.claim("m", flags="--run r2")
+    loopx("monitor arm m --run r2 --in 1m", exit=4)
+
+
 def the_heartbeat(loopx):
     loopx.use_real_clock()
     loopx.add("a", "--assign-agent ada --authority publish")
@@ -368,6 +377,7 @@ SCENES = (
     authority,
     working_together,
     staying_alive,
+    a_monitor_that_runs_out,
     the_heartbeat,
     looking_and_connecting,
     the_demo,

@@ -77,10 +77,11 @@ def test_without_permission_to_look_the_deadline_decides(loopx, start_process, m
     def denied(pid):
         raise psutil.AccessDenied(pid)
 
-    monkeypatch.setattr(psutil, "Process", denied)
-    assert not loopx("recover")["changed"]
-    loopx.wait("45m")
-    loopx("recover")
+    with monkeypatch.context() as patch:  # ending the test's processes takes the real one
+        patch.setattr(psutil, "Process", denied)
+        assert not loopx("recover")["changed"]
+        loopx.wait("45m")
+        loopx("recover")
     assert loopx.rows("runs")["r"]["status"] == "timed_out"
 
 
