@@ -11,13 +11,13 @@ class Overdue(BaseException):
     """Not an `Exception`, which the code under test might swallow and Hypothesis would retry."""
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=60, pause=0.02):
     """Poll until the condition returns something true, and return that."""
     end = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > end:
             pytest.fail(f"{condition.__qualname__} still returns {value!r} after {seconds} s")
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 

@@ -133,7 +133,7 @@ def test_a_client_that_only_waits_does_not(connect, url):
     held = "SELECT 1 FROM pg_locks WHERE relation = 'loopx_migrations'::regclass"
     with pytest.raises(StoreError, match="Nothing was written"), connect(patience=0.2).write() as d:
         d.put(*everywhere(1)[0])
-        until(lambda: not sql(url, held))
+        until(lambda: not sql(url, held), pause=0.5)  # any faster, and it would look busy
         d.commit(ACTOR, "test")
 
 

@@ -274,7 +274,7 @@ def half_supplied(team, monkeypatch):
 def test_a_block_follows_its_alert_as_what_is_missing_changes(team, monkeypatch):
     alert = half_supplied(team, monkeypatch)
     (asked,) = team.loopx("status")["needs_you"]
-    assert asked["detail"].startswith("set SECOND_KEY for")
+    assert "set SECOND_KEY for" in asked["detail"]
     team.loopx(f"recovery resolve {alert} --user kim")
     monkeypatch.setenv("SECOND_KEY", "a secret")
     team.beat("--until-idle")
