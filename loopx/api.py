@@ -8,12 +8,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from loopx.kernel import location, workspace
 from loopx.kernel.delivery import completion, verdicts
 from loopx.kernel.liveness import polling
-from loopx.kernel.model import records
+from loopx.kernel.model import records, repositories
 from loopx.kernel.model.actors import named
 from loopx.kernel.model.errors import (
     BadInput,
@@ -275,6 +276,14 @@ class Claim:
         """The todo as it is now."""
         return self.loop.todo(self.todo_id)
 
+    @property
+    def directory(self) -> Path | None:
+        """The todo's own checkout, if it is in a registered repository."""
+        with self.loop._read() as state:
+            if repositories.of(state, state.require(records.Todo, self.todo_id)):
+                return repositories.checkout_directory(state.home, self.todo_id)
+        return None
+
     def renew(self, ttl: timedelta | str | None = None) -> datetime:
         """Move the run's deadline, and return it. `Conflict` if the claim is over."""
         lasting = None if ttl is None else _duration(ttl)
@@ -289,9 +298,15 @@ class Claim:
         products: Sequence[str] = (),
         next_title: str | None = None,
         no_followup: str | None = None,
+        no_change: str | None = None,
     ) -> Todo:
-        """Finish the todo, or pass it to its reviewers. `next_title` adds the one that follows."""
-        result = completion.Result(evidence, _several(products), next_title, no_followup)
+        """Finish the todo, or hand it in to be reviewed or landed.
+
+        `next_title` adds the one that follows. `no_change` says why it needed no commit.
+        """
+        result = completion.Result(
+            evidence, _several(products), next_title, no_followup, no_change=no_change
+        )
         done = finishing.done(self._caller("done"), self.loop._directory, self.todo_id, result)
         return _public(done.todo)
 

@@ -11,6 +11,7 @@ import processes
 from deadlines import deadline
 from fuzz.effort import SCALE
 from harness import MAY_SKIP, Loopx
+from projects import Project
 from teams import Team
 
 MEMORY = "/dev/shm"
@@ -56,6 +57,8 @@ def clean_environment(monkeypatch):
     for name in [name for name in os.environ if name.startswith(("LOOPX_", "GIT_", "PG"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 
 
 @pytest.fixture
@@ -95,6 +98,12 @@ def loopx(bare):
     bare("agent add ada")
     bare("agent add bob")
     return bare
+
+
+@pytest.fixture
+def project(loopx):
+    """The same, beside a repository that has yet to be registered."""
+    return Project(loopx)
 
 
 @pytest.fixture

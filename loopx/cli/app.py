@@ -71,6 +71,11 @@ _GROUPS = {
         "work.wakes": "wake event",
         "work.mcp": "mcp",
     },
+    "Check and land": {
+        "delivery.repositories": "repo",
+        "delivery.checks": "check diff",
+        "delivery.landing": "land undo",
+    },
     "Look after the workspace": {
         "admin.doctor": "doctor",
         "admin.store": "log config",

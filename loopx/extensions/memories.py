@@ -11,7 +11,7 @@ from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import ProviderKind, Todo
 from loopx.kernel.notices import outbox
 from loopx.kernel.workspace import Workspace
-from loopx.views.briefing import Entry
+from loopx.views.entries import Entry
 from loopx.views.text import clip, encodable
 
 _HITS = 5

@@ -5,27 +5,38 @@ import re
 from datetime import datetime
 from pathlib import Path
 
-from loopx.git import git
+from loopx.git import branches, config, git
+from loopx.git.git import GitError
 from loopx.kernel import processes
 from loopx.kernel.model.checkouts import UNBORN, Checkout
-
-BRANCHES = "loopx/"
-"""The prefix of the branches that the heartbeat makes."""
 
 _REFLOG = 1000
 _TRUNKS = ("main", "master")
 
 
 def at(directory: Path) -> Checkout | None:
-    found = git.output(directory, "rev-parse", "--show-toplevel", "--git-common-dir")
-    if not found:
+    """None if git can't say."""
+    try:
+        return find(directory)
+    except GitError:
         return None
-    top, common = found.split("\n")[:2]
-    head = git.output(directory, "rev-parse", "--verify", "--quiet", "HEAD")
+
+
+def find(directory: Path) -> Checkout | None:
+    """None if it lies in no checkout. Any other failure raises."""
+    if not any(
+        (above / ".git").exists() for above in (directory.absolute(), *directory.absolute().parents)
+    ):
+        return None
+    if not directory.is_dir():
+        return None
+    top, common = git.run(directory, "rev-parse", "--show-toplevel", "--git-common-dir").split(
+        "\n"
+    )[:2]
+    head = git.query(directory, "rev-parse", "--verify", "--quiet", "HEAD")
     # As configured and as rewritten by `insteadOf`: either may be the spelling that the todo has.
-    configured = git.output(directory, "config", "--get-regexp", r"^remote\..*\.(push)?url$") or ""
-    remotes = [line.partition(" ")[2] for line in configured.splitlines()]
-    rewritten = (git.output(directory, "remote", "--verbose") or "").splitlines() if remotes else []
+    remotes = [url for _, url in config.read(directory, r"^remote\..*\.(push)?url$")]
+    rewritten = git.run(directory, "remote", "--verbose").splitlines() if remotes else []
     remotes += [line.partition("\t")[2].rpartition(" (")[0] for line in rewritten]
     return Checkout(
         Path(top).resolve(),
@@ -34,6 +45,18 @@ def at(directory: Path) -> Checkout | None:
         remotes,
         processes.host(),
     )
+
+
+def trunk(directory: Path) -> str | None:
+    """The local branch that work starts from: the remote's default one, else main or master."""
+    default = git.query(directory, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
+    for name in filter(None, (default.strip().removeprefix("refs/remotes/origin/"), *_TRUNKS)):
+        if (
+            git.query(directory, "show-ref", "--verify", "--quiet", f"refs/heads/{name}")
+            is not None
+        ):
+            return name
+    return None
 
 
 def head_at(checkout: Checkout, time: datetime) -> str | None:
@@ -47,16 +70,20 @@ def changes(checkout: Checkout, base: str | None) -> list[str] | None:
 
     A rename counts as both of its paths. What was merged in from the trunk is others' work.
     """
-    pending = git.output(
-        checkout.top, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
-    )
-    committed = _committed(checkout, base)
-    if pending is None or committed is None:
+    try:
+        return changed(checkout, base)
+    except GitError:
         return None
-    return sorted({entry[3:].rstrip("/") for entry in pending.split("\0") if entry} | committed)
 
 
-def _committed(checkout: Checkout, base: str | None) -> set[str] | None:
+def changed(checkout: Checkout, base: str | None) -> list[str]:
+    """The same, but a failure raises."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    pending = git.names(git.run(checkout.top, "status", *options))
+    return sorted({entry[3:].rstrip("/") for entry in pending} | _committed(checkout, base))
+
+
+def _committed(checkout: Checkout, base: str | None) -> set[str]:
     if not checkout.head:
         return set()
     if base == UNBORN:
@@ -67,11 +94,8 @@ def _committed(checkout: Checkout, base: str | None) -> set[str] | None:
     else:  # the work began in another clone
         base, starts, own = None, _trunks(checkout), ""
     forks = (git.output(checkout.top, "merge-base", "--all", "HEAD", *starts) or "").split()
-    try:
-        differing = [_differing(checkout, fork) for fork in forks or filter(None, [base])]
-        pushed = _differing(checkout, base) & _made_here(checkout, own) if base else set()
-    except LookupError:
-        return None
+    differing = [_differing(checkout, fork) for fork in forks or filter(None, [base])]
+    pushed = _differing(checkout, base) & _made_here(checkout, own) if base else set()
     return (set.intersection(*differing) if differing else set()) | pushed
 
 
@@ -92,22 +116,18 @@ def _made_here(checkout: Checkout, revisions: str) -> set[str]:
 
 
 def _paths(checkout: Checkout, command: str, *revisions: str) -> set[str]:
-    listed = git.output(
-        checkout.top, command, "--name-only", "-z", "--no-renames", *revisions, "--"
-    )
-    if listed is None:
-        raise LookupError(revisions)
-    return set(filter(None, listed.split("\0")))
+    listed = git.run(checkout.top, command, "--name-only", "-z", "--no-renames", *revisions, "--")
+    return set(git.names(listed))
 
 
 def _trunks(checkout: Checkout) -> list[str]:
     """The remotes' default branches, a linked worktree's local one, and other todos' merged in."""
     patterns = [f"refs/remotes/*/{name}" for name in ("HEAD", *_TRUNKS)]
     if checkout.common.parent != checkout.top:
-        patterns += [f"refs/heads/{name}" for name in _TRUNKS]
+        patterns += [f"refs/heads/{name}" for name in (trunk(checkout.top), *_TRUNKS) if name]
     listing = ("for-each-ref", "--format=%(HEAD)%(objectname)")
-    refs = git.output(checkout.top, *listing, *patterns) or ""
-    refs += git.output(checkout.top, *listing, "--merged=HEAD", f"refs/heads/{BRANCHES}") or ""
+    refs = git.run(checkout.top, *listing, *patterns)
+    refs += git.run(checkout.top, *listing, "--merged=HEAD", f"refs/heads/{branches.PREFIX}")
     return [line.strip() for line in refs.splitlines() if not line.startswith("*")]
 
 

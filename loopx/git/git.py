@@ -1,40 +1,112 @@
 """Running git. Never while the workspace's lock is held."""
 
 import os
+import signal
 import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Timer
 
-_TIMEOUT = 300
-"""Seconds. A hook of the repository's may hang."""
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+from loopx.kernel.model.errors import OutsideFailure
+from loopx.kernel.model.repository_names import without_credentials
+
+TIMEOUT = 600
+"""Seconds. A hook or a remote may hang."""
+
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+"""A hook may be a file that an agent wrote, and may turn down a merge's message."""
+
+_REDIRECTS = {
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "COMMON_DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "INDEX_FILE", "PREFIX"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "NAMESPACE"),
+        *("CONFIG", "CONFIG_PARAMETERS", "GRAFT_FILE", "SHALLOW_FILE", "REPLACE_REF_BASE"),
+        *("INTERNAL_SUPER_PREFIX", "AUTHOR_DATE", "REFLOG_ACTION"),
+    )
+}
 """Set inside git's hooks, where they would point every call at the hook's own repository."""
 
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GIT_EDITOR": "true",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GPG_TTY": "",
+}
+_MESSAGE = 1500
 
-class GitError(Exception):
+
+class GitError(OutsideFailure):
     """Git failed, or couldn't be run. The message is git's own."""
 
-    def __init__(self, message: str, exit_code: int | None = None) -> None:
-        super().__init__(message)
-        self.exit_code = exit_code
+    def __init__(self, message: str, status: int | None = None, printed: str = "") -> None:
+        super().__init__(message, "mend what git says, and try again", "git_failed")
+        self.status, self.printed = status, printed
 
 
-def run(directory: Path, *arguments: str) -> str:
+def environment() -> dict[str, str]:
+    """This process's, less whatever would lead git away from the directory that it is run in."""
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+
+
+def run(
+    directory: Path, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
+) -> str:
     """What git prints."""
-    environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+    # Files, since a hook's background child would hold a pipe open. No terminal, so no prompt.
+    with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
+        given.write(os.fsencode(stdin))
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                ["git", "--no-optional-locks", *arguments],
+                cwd=directory,
+                env={**environment(), **_NO_PROMPTS, **(variables or {})},
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise GitError(f"git couldn't be run: {error}") from None
+        status = _wait(process)
+        out.seek(0)
+        err.seek(0)
+        printed, said = os.fsdecode(out.read()), err.read().decode(errors="replace")
+    if status:
+        raise GitError(_message(said or printed, status), status, printed)
+    return printed
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> int:
+    """A timer, since `wait` with a timeout polls, and would double the time of a short call."""
+
+    def end(number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, number)
+
+    timer = Timer(TIMEOUT, end, [signal.SIGALRM])
+    timer.start()
     try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", *arguments],
-            cwd=directory,
-            env=environment,
-            capture_output=True,
-            stdin=subprocess.DEVNULL,
-            timeout=_TIMEOUT,
-        )
-    except (OSError, subprocess.SubprocessError) as error:
-        raise GitError(f"git couldn't be run: {error}") from None
-    if done.returncode:
-        raise GitError(done.stderr.decode(errors="replace").strip(), done.returncode)
-    return os.fsdecode(done.stdout)
+        return process.wait()
+    except BaseException:
+        end(signal.SIGTERM)
+        raise
+    finally:
+        timer.cancel()
+
+
+def _message(said: str, status: int) -> str:
+    lines = (line.strip() for line in said.splitlines() if not line.startswith("hint:"))
+    text = without_credentials(" ".join(filter(None, lines)))
+    text = text.encode(errors="backslashreplace").decode()[:_MESSAGE]
+    if status == -signal.SIGALRM:
+        return f"git took more than {TIMEOUT} seconds. {text}".strip()
+    return text or f"git exited with {status}"
 
 
 def query(directory: Path, *arguments: str) -> str | None:
@@ -42,7 +114,7 @@ def query(directory: Path, *arguments: str) -> str | None:
     try:
         return run(directory, *arguments)
     except GitError as error:
-        if error.exit_code == 1:
+        if error.status == 1:
             return None
         raise
 
@@ -53,3 +125,12 @@ def output(directory: Path, *arguments: str) -> str | None:
         return run(directory, *arguments)
     except GitError:
         return None
+
+
+def names(listed: str) -> list[str]:
+    """What a command printed with `-z`."""
+    return [name for name in listed.split("\0") if name]
+
+
+def version() -> tuple[int, ...]:
+    return tuple(int(part) for part in run(Path("/"), "version").split()[2].split(".")[:2])

@@ -1,45 +1,32 @@
-"""A git worktree and a branch for each todo that has a repository. Branches are never deleted."""
+"""A linked worktree and a branch for each todo of a repository that isn't registered.
+
+Nothing lands there, so branches are never deleted.
+"""
 
 import os
-import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import suppress
 from pathlib import Path
 
-from loopx.git import checkouts, git
+from loopx.git import branches, checkouts, copies, git
+from loopx.git.git import GitError
+from loopx.git.repos import Repo
+from loopx.git.working_trees import Behind, CheckoutError, WorkingTree
 from loopx.kernel import processes
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Todo
-from loopx.system import locks
+from loopx.kernel.model.repository_names import plain_name
+from loopx.system import directories, locks
 from loopx.system.locks import Stop
-from loopx_state import digest
-
-_MERGER = (
-    "-c",
-    "user.name=loopx",
-    "-c",
-    "user.email=loopx@localhost",
-    "-c",
-    "commit.gpgsign=false",
-)
-
-
-class WorktreeError(Exception):
-    """What a person has to do before the todo can be worked on."""
-
-
-def _name(todo_id: str) -> str:
-    """Git refuses some ids, such as `a..b`, and some disks take `A` for `a`."""
-    plain = re.sub(r"[^a-z0-9_-]", "_", todo_id.lower())
-    return plain if plain == todo_id else f"{plain}-{digest(todo_id)[:6]}"
 
 
 def directory(home: Path, todo_id: str) -> Path:
-    return home / "worktrees" / _name(todo_id)
+    return home / "worktrees" / plain_name(todo_id)
 
 
-def branch(todo_id: str) -> str:
-    return checkouts.BRANCHES + _name(todo_id)
+def lock_of(home: Path, todo_id: str) -> Path:
+    """Whoever makes, changes or removes a todo's directory holds this."""
+    return home / "locks" / f"todo-{plain_name(todo_id)}"
 
 
 def existing(home: Path, todo_id: str) -> Checkout | None:
@@ -48,127 +35,152 @@ def existing(home: Path, todo_id: str) -> Checkout | None:
     return found if found and found.top == place.resolve() else None
 
 
-def prepare(
-    home: Path, todo: Todo, near: Sequence[Path], built_on: Sequence[Todo], stop: Stop
-) -> Checkout:
-    """The todo's worktree, made or reused, with the branches of the todos `built_on` merged in."""
-    assert todo.task_repository
-    place = directory(home, todo.todo_id)
-    with _alone(home, stop):
-        if not place.exists():
-            source = _source(todo.task_repository, near)
-            _require_branches(source, [todo])
-            _add(source, place, branch(todo.todo_id))
-        tree = existing(home, todo.todo_id)
-        if not (tree and tree.is_of(todo.task_repository)):
-            raise WorktreeError(f"move {place} away: it is no worktree of {todo.task_repository}")
-        if _is_behind(tree, todo):
-            raise WorktreeError(
-                f"pull the branch {branch(todo.todo_id)} from {todo.branch_host} into {place}"
-            )
-        _require_branches(tree, built_on)
-        _merge_blockers(tree, [earlier.todo_id for earlier in built_on])
-    return checkouts.at(place) or tree
-
-
-def _source(repository: str, near: Sequence[Path]) -> Checkout:
-    for place in [Path(repository)] if repository.startswith("/") else near:
-        found = checkouts.at(place)
-        if found and found.is_of(repository):
+def source(home: Path, todo: Todo, near: Sequence[Path]) -> Repo:
+    """The repository that a todo names: by its path, or as a remote of one of those `near`."""
+    name, failure = todo.task_repository or "", ""
+    for place in [Path(name)] if name.startswith("/") else near:
+        try:
+            found = checkouts.find(place)
+        except GitError as error:
+            failure = f"mend what git says in {place}: {error}"
+            continue
+        if found and found.is_of(name):
             if not found.head:
-                raise WorktreeError(f"make a first commit in {found.top}")
-            return found
-    raise WorktreeError(
-        f"clone {repository}, and point its agent there with loopx agent set NAME --dir CLONE"
-    )
+                raise CheckoutError(f"make a first commit in {found.top}")
+            return _own(home, todo, Repo(found.top))
+    if name.startswith("/") and not failure:
+        mend = f"loopx todo edit {todo.todo_id} --repository PATH"
+        raise CheckoutError(f"say where its repository is, since {name} is none: {mend}")
+    clone = f"clone {name}, and point its agent there with loopx agent set NAME --dir CLONE"
+    raise CheckoutError(failure or clone)
 
 
-def _require_branches(checkout: Checkout, todos: Sequence[Todo]) -> None:
+def _home_of(home: Path, todo: Todo, near: Sequence[Path]) -> Repo:
+    """The repository of an existing worktree, wherever the two are by now."""
+    place = directory(home, todo.todo_id)
+    for found in filter(None, map(checkouts.at, [place, *near])):
+        repo = Repo(found.top)
+        if not copies.original(home, repo) and relink(place, repo):
+            return repo
+    raise CheckoutError(f"save what you need of {place}, and remove it: its repository is gone")
+
+
+def _own(home: Path, todo: Todo, repo: Repo) -> Repo:
+    if project := copies.original(home, repo):
+        raise CheckoutError(
+            f"give this copy of {project} a repository of its own, since {repo.common} is the "
+            f"original's: loopx todo edit {todo.todo_id} --repository PATH"
+        )
+    return repo
+
+
+def prepare(home: Path, repo: Repo, todo: Todo, built_on: Sequence[Todo], stop: Stop) -> Behind:
+    """Make or reuse it, and merge in the main branch and those of the todos `built_on`."""
+    place, name = directory(home, todo.todo_id), branches.of(todo) or ""
+    tree, trunk = WorkingTree(place, repo), checkouts.trunk(repo.top)
+    if not place.exists():
+        _require_branches(repo, repo.top, [todo])
+        with locks.held(home / "locks" / "worktrees", stop):  # git can't add two at once
+            _add(repo, place, name, f"refs/heads/{trunk}" if trunk else "HEAD")
+    if not relink(place, repo):
+        raise CheckoutError(f"move {place} away: it is no worktree of {todo.task_repository}")
+    tree.clear_locks([repo.common / "refs" / "heads" / f"{name}.lock"])
+    if not (tree.git_directory / "index").exists():
+        _fill(tree)
+    if _is_behind(repo, todo):
+        raise CheckoutError(f"pull the branch {name} from {todo.branch_host} into {place}")
+    _require_branches(repo, place, built_on)
+    wanted = filter(None, [trunk, *map(branches.of, built_on)])
+    return tree.catch_up({n: tip for n in wanted if (tip := branches.tip(repo, n))})
+
+
+def _require_branches(repo: Repo, place: Path, todos: Sequence[Todo]) -> None:
     """Starting without what another host has done would do it twice."""
     for todo in todos:
-        if _is_behind(checkout, todo):
-            name = branch(todo.todo_id)
-            raise WorktreeError(
-                f"fetch the branch {name} from {todo.branch_host} into {checkout.top}"
+        if _is_behind(repo, todo):
+            raise CheckoutError(
+                f"fetch the branch {branches.of(todo)} from {todo.branch_host} into {place}"
             )
 
 
-def _is_behind(checkout: Checkout, todo: Todo) -> bool:
-    ref = f"refs/heads/{branch(todo.todo_id)}"
-    question = ("merge-base", "--is-ancestor", todo.branch_commit or ref, ref)
-    return is_elsewhere(todo) and git.output(checkout.top, *question) is None
+def _is_behind(repo: Repo, todo: Todo) -> bool:
+    if not is_elsewhere(todo):
+        return False
+    tip = branches.tip(repo, branches.of(todo) or "")
+    last = repo.commit(todo.branch_commit) if todo.branch_commit else tip
+    return not (tip and last and repo.contains(tip, last))
 
 
 def is_elsewhere(todo: Todo) -> bool:
     return todo.branch_host not in (None, processes.host())
 
 
-def _has_branch(checkout: Checkout, name: str) -> bool:
-    return git.output(checkout.top, "rev-parse", "--verify", f"refs/heads/{name}") is not None
-
-
-def _add(source: Checkout, place: Path, name: str) -> None:
-    if f"worktree {place.resolve()}\n" in (
-        git.output(source.top, "worktree", "list", "--porcelain") or ""
-    ):
-        git.output(
-            source.top, "worktree", "remove", str(place)
-        )  # its directory was deleted by hand
-    start = [str(place), name] if _has_branch(source, name) else ["-b", name, str(place), "HEAD"]
-    if git.output(source.top, "worktree", "add", "--quiet", *start) is None:
-        raise WorktreeError(
-            f"see why this fails in {source.top}: git worktree add {' '.join(start)}"
-        )
-
-
-def _merge_blockers(tree: Checkout, todo_ids: Sequence[str]) -> None:
-    refs = [f"refs/heads/{branch(todo_id)}" for todo_id in todo_ids]
-    lacking = refs and git.output(
-        tree.top, "for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD", *refs
+def _add(repo: Repo, place: Path, name: str, start: str) -> None:
+    """With no files yet: those come later, when no lock holds up other todos."""
+    for record in repo.common.glob("worktrees/*/gitdir"):  # its directory was deleted by hand
+        if record.read_bytes().strip() == os.fsencode(place.resolve() / ".git"):
+            directories.remove(record.parent)
+    onto = (
+        [str(place), name]
+        if branches.tip(repo, name)
+        else ["--no-track", "-b", name, str(place), start]
     )
-    if lacking and git.output(tree.top, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
-        raise WorktreeError(f"commit the merge that is under way in {tree.top}")
-    for name in (lacking or "").split():
-        merging = ("merge", "--quiet", "--ff", "--no-edit", "--no-verify", name)
-        if git.output(tree.top, *_MERGER, *merging) is None:
-            conflicts = git.output(tree.top, "diff", "--name-only", "--diff-filter=U")
-            git.output(tree.top, "merge", "--abort")
-            cause = "it conflicts with what is there" if conflicts else "git refused to"
-            raise WorktreeError(f"merge {name} by hand in {tree.top}, and commit that: {cause}")
+    repo.run("worktree", "add", "--quiet", "--no-checkout", *onto)
 
 
-def remove(home: Path, todo_id: str, stop: Stop) -> str | None:
+def _fill(tree: WorkingTree) -> None:
+    """The hook runs as it does for any new worktree, but its failure undoes no checkout."""
+    tree.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
+    with suppress(GitError):  # the work may not need them
+        tree.update_submodules()
+    head = tree.head()
+    git.output(
+        tree.top,
+        "hook",
+        "run",
+        "--ignore-missing",
+        "post-checkout",
+        "--",
+        "0" * len(head),
+        head,
+        "1",
+    )
+
+
+def relink(place: Path, repo: Repo) -> bool:
+    """Tie a worktree to its repository again, after both were moved or copied.
+
+    `git worktree repair` would also take over the original's worktrees, which a copy still lists.
+    """
+    if not (link := place / ".git").is_file():
+        return False
+    known = WorkingTree(place, repo).git_directory
+    own = repo.common / "worktrees" / known.name
+    if not (own / "gitdir").is_file():
+        return False
+    if known.resolve() != own:
+        if Path(os.fsdecode((own / "gitdir").read_bytes().strip())).parent.name != place.name:
+            return False
+        link.write_bytes(os.fsencode(f"gitdir: {own}\n"))
+    (own / "gitdir").write_bytes(os.fsencode(f"{link.resolve()}\n"))
+    return True
+
+
+def remove(home: Path, todo: Todo, near: Sequence[Path]) -> None:
     """Remove a worktree that holds nothing unsaved. Otherwise, say what a person has to do."""
-    place = directory(home, todo_id)
-    with _alone(home, stop):
-        if not place.exists():
-            return None
-        tree = existing(home, todo_id)
-        if (
-            tree is None
-            or git.output(place, "status", "--porcelain", "--untracked-files=all") != ""
-        ):
-            return f"commit or discard what is unsaved in {place}"
-        if not git.output(place, "for-each-ref", "--count=1", "--contains=HEAD"):
-            return f"put the commits in {place} on a branch"
-        if not _catch_up(tree, branch(todo_id)):
-            return f"bring the work in {place} onto {branch(todo_id)}, which dependants start from"
-        if git.output(tree.common, "worktree", "remove", os.fspath(place)) is None:
-            return f"see why this fails: git worktree remove {place}"
-    return None
-
-
-def _catch_up(tree: Checkout, name: str) -> bool:
-    """An agent may have made a branch of its own. The todo's follows it, if that loses nothing."""
-
-    def leads_to(earlier: str, later: str) -> bool:
-        return git.output(tree.top, "merge-base", "--is-ancestor", earlier, later) is not None
-
-    if leads_to("HEAD", name):
-        return True
-    return leads_to(name, "HEAD") and git.output(tree.top, "branch", "--force", name) is not None
-
-
-def _alone(home: Path, stop: Stop) -> AbstractContextManager[None]:
-    """Git's own locks make a rival fail where it should wait."""
-    return locks.held(home / "worktrees" / ".lock", stop)
+    place, name = directory(home, todo.todo_id), branches.of(todo) or ""
+    if not place.exists():
+        return
+    repo = _home_of(home, todo, near)
+    tree = WorkingTree(place, repo)
+    if (status := tree.status()).unsaved or status.is_merging:
+        raise CheckoutError(f"commit or discard what is unsaved in {place}")
+    if not tree.run("for-each-ref", "--count=1", "--contains=HEAD"):
+        raise CheckoutError(f"put the commits in {place} on a branch")
+    if tree.has_own_submodule_commits():
+        raise CheckoutError(f"push the commits of the submodules in {place}")
+    # An agent may have made or renamed a branch. The todo's follows, if that loses nothing.
+    branches.move(repo, name, None, status.head)
+    if not repo.contains(f"refs/heads/{name}", status.head):
+        raise CheckoutError(f"bring the work in {place} onto {name}, which dependants start from")
+    git.run(repo.common, "worktree", "remove", "--force", str(place))  # or submodules keep it

@@ -118,6 +118,7 @@ def _entry(issue: _Issue) -> Entry:
         _links(issue, [issue.parent] if issue.parent else []),
         _links(issue, issue.blocked_by or []),
         tuple(comment(c.author, c.body, c.created_at) for c in issue.comments or ()),
+        from_outside=True,
     )
 
 

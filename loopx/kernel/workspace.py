@@ -65,7 +65,7 @@ class Workspace:
     @contextmanager
     def read(self, actor: Actor = NOBODY, at: datetime | None = None) -> Iterator[State]:
         with _failing(), self.store.read_past(at) if at else self.store.read() as snapshot:
-            state = State(snapshot, actor.checked())
+            state = State(snapshot, actor.checked(), self.home)
             state.actor = runs.identify(state)
             yield state
 
@@ -76,13 +76,13 @@ class Workspace:
         """Commits when the block ends. If it raises, or changes nothing, nothing is written."""
         while True:
             with _failing(), self.store.write() as draft:
-                clock = Transaction(draft, NOBODY)
+                clock = Transaction(draft, NOBODY, self.home)
                 _record_time(clock)
                 # Its own commit, since nobody did it, and it holds even if the command is refused.
                 if clock.writes and not dry_run:
                     draft.commit({}, "clock")
                     continue
-                tx = Transaction(draft, actor.checked())
+                tx = Transaction(draft, actor.checked(), self.home)
                 tx.actor = runs.identify(tx)
                 run = tx.get(Run, tx.actor.run)
                 yield tx

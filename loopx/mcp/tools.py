@@ -9,7 +9,7 @@ from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import WakeReason
 from loopx.views.serializers import Shape
-from loopx.views.text import clip
+from loopx.views.text import clip, encodable
 
 INSTRUCTIONS = """\
 loopx keeps this project's todos, so that no work is done twice or forgotten. Call should_run \
@@ -61,7 +61,7 @@ class Tools:
     def held(self) -> Shape:
         """The todos that you hold."""
         every = self._loop.held()
-        listed = [_brief(claim.todo) | {"run_id": claim.run_id} for claim in every[:_LISTED]]
+        listed = [_brief(claim.todo) | _held(claim) for claim in every[:_LISTED]]
         return {"todos": listed, "total": len(every)}
 
     def context(self, todo_id: str) -> str:
@@ -77,7 +77,7 @@ class Tools:
         if claim is None:
             return {"todo": None, "run_id": None, "next": "should_run says why"}
         self._claims[claim.todo_id] = claim
-        return {"todo": _brief(claim.todo), "run_id": claim.run_id, "next": "context"}
+        return _held(claim) | {"todo": _brief(claim.todo), "next": "context"}
 
     def done(
         self,
@@ -86,14 +86,22 @@ class Tools:
         products: tuple[str, ...] = (),
         next_title: str | None = None,
         no_followup: str | None = None,
+        no_change: str | None = None,
         run_id: str | None = None,
     ) -> Shape:
         """Finish a todo that you hold. evidence: what shows it is complete. products: URLs, such
         as a pull request's. next_title adds the todo that follows; no_followup says why none does.
+        Commit first in its directory, or say why not in no_change.
         run_id, in any tool, is only for a claim made outside this session."""
         claim = self._claim(todo_id, run_id)
         return _told(
-            claim.done(evidence, products=products, next_title=next_title, no_followup=no_followup)
+            claim.done(
+                evidence,
+                products=products,
+                next_title=next_title,
+                no_followup=no_followup,
+                no_change=no_change,
+            )
         )
 
     def handoff(
@@ -216,6 +224,11 @@ class Tools:
 def _brief(todo: Todo) -> Shape:
     title = clip(todo.title, _TITLE)
     return {"todo_id": todo.todo_id, "title": title, "status": todo.status, "goal_id": todo.goal_id}
+
+
+def _held(claim: Claim) -> Shape:
+    place = {"directory": encodable(str(claim.directory))} if claim.directory else {}
+    return {"run_id": claim.run_id, **place}
 
 
 def _told(todo: Todo) -> Shape:

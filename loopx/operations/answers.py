@@ -15,7 +15,7 @@ _Effect = Callable[[Transaction, Entry, str], object]
 
 _YES: dict[str, _Effect] = {
     "gate": lambda tx, entry, note: grants.approve(tx, entry.item.todo_id, comment=note),
-    "review": lambda tx, entry, note: verdicts.approve(tx, entry.item.todo_id, note),
+    "review": lambda tx, entry, note: verdicts.pass_stage(tx, entry.item.todo_id, note),
     "plan": lambda tx, entry, _: plans.accept(tx, entry.item.todo_id, entry.revision),
     "blocked": lambda tx, entry, note: handoffs.unblock(tx, entry.item.todo_id, note or None),
     "assigned": lambda tx, entry, note: completion.done(

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from loopx.git import inspection
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.state import State, Transaction
@@ -36,6 +35,10 @@ class Caller:
         self.changed = self.changed or tx.committed
 
     def checkout(self, directory: str | Path) -> Checkout | None:
-        """What git says of a directory, asked before any lock is taken."""
+        """What git says of a directory, if some todo could care. Ask before any lock is taken."""
         with self.read() as state:
-            return inspection.checkout_if_needed(state, Path(directory))
+            if not state.value("SELECT 1 FROM todos WHERE open_repository IS NOT NULL LIMIT 1"):
+                return None
+        from loopx.git import checkouts  # most calls have no need to load it
+
+        return checkouts.at(Path(directory))

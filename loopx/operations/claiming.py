@@ -1,14 +1,31 @@
 """Taking a todo, and letting it go unfinished."""
 
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from loopx.kernel import processes
+from loopx.kernel.model import repositories as registered
+from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import LoopxError, OutsideFailure
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Todo
+from loopx.kernel.model.records import Repository, Run, Todo
+from loopx.kernel.runs import runs
 from loopx.kernel.work import claims, handoffs
 from loopx.operations import repositories
 from loopx.operations.caller import Caller
+
+if TYPE_CHECKING:  # a workspace with no registered repository never loads these
+    from loopx.git.working_trees import Behind
+
+
+class Claimed(NamedTuple):
+    todo: Todo
+    run: Run
+    directory: Path | None = None
+    """Its checkout, in a registered repository."""
+    behind: "Behind | None" = None
 
 
 def claim(
@@ -18,19 +35,43 @@ def claim(
     goal_id: str | None = None,
     ttl: timedelta | None = None,
     pid: int | None = None,
-) -> claims.Claim | None:
+) -> Claimed | None:
     process = None if pid is None else processes.identify(pid)
     repositories.learn_names(caller.workspace)
     checkout = caller.checkout(directory)
     with caller.transaction() as tx:
         claimed = claims.claim(tx, todo_id, goal_id, ttl, process, checkout)
+        repository = registered.of(tx, claimed.todo) if isinstance(claimed, claims.Claim) else None
     if isinstance(claimed, Reason):
         raise claimed.error()
-    return claimed
+    if claimed and repository:
+        return _with_checkout(caller, repository, claimed)
+    return Claimed(claimed.todo, claimed.run) if claimed else None
+
+
+def _with_checkout(caller: Caller, repository: Repository, claimed: claims.Claim) -> Claimed:
+    from loopx.git.working_trees import CheckoutError
+    from loopx.landing import checkouts
+    from loopx.system import locks
+
+    todo, run, is_new = claimed
+    directory = registered.checkout_directory(caller.workspace.home, todo.todo_id)
+    if not is_new and todo.checkout_hosts and directory.exists():  # the run is at work in it
+        return Claimed(todo, run, directory)
+    try:
+        prepared = checkouts.prepare(caller.workspace, repository, todo.todo_id, locks.never)
+    except (CheckoutError, checkouts.Unusable) as error:
+        action = str(error) if isinstance(error, CheckoutError) else None
+        with caller.workspace.transaction(caller.actor._replace(run=run.key), caller.name) as tx:
+            claims.give_back(tx, runs.require_holding(tx, todo.todo_id).todo_id, action)
+        detail = f"{todo.todo_id} has no checkout, and a person has been told: {error}"
+        raise OutsideFailure(detail, "loopx status", "no_checkout") from None
+    with caller.read() as state:
+        return Claimed(state.require(Todo, todo.todo_id), run, directory, prepared.behind)
 
 
 def release(caller: Caller, directory: Path, todo_id: str | None, keep_owner: bool) -> Todo:
-    checkout = caller.checkout(directory)
+    checkout = _left_behind(caller, directory, todo_id)
     with caller.transaction() as tx:
         return claims.release(tx, todo_id, keep_owner, checkout)
 
@@ -43,6 +84,19 @@ def hand_off(
     next_step: str,
     to: str | None,
 ) -> Todo:
-    checkout = caller.checkout(directory)
+    checkout = _left_behind(caller, directory, todo_id)
     with caller.transaction() as tx:
         return handoffs.hand_off(tx, todo_id, summary, next_step, to, checkout)
+
+
+def _left_behind(caller: Caller, directory: Path, todo_id: str | None) -> Checkout | None:
+    """The checkout of a todo that is let go. Its commits are saved for whoever comes next."""
+    repository = None
+    with caller.read() as state, suppress(LoopxError):  # the transaction says what is wrong
+        todo = runs.require_holding(state, todo_id)
+        repository = registered.of(state, todo)
+    if not repository:
+        return caller.checkout(directory)
+    from loopx.landing import checkouts
+
+    return checkouts.save_if_possible(caller.workspace, repository, todo)

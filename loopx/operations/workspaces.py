@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from loopx.git import exclude
 from loopx.kernel import location, store_url, workspace
-from loopx.kernel.model.errors import Conflict, NotFound, Refused
-from loopx.kernel.model.records import Agent, Goal
-from loopx.kernel.team import agents, goals
+from loopx.kernel.model.errors import BadInput, Conflict, NotFound, Refused
+from loopx.kernel.model.records import Adapter, Agent, Goal
+from loopx.kernel.team import agents, goals, profiles
 from loopx.operations.caller import Caller
 from loopx_state import Faulty, Verified
 
@@ -22,13 +22,27 @@ class Started(NamedTuple):
     agent: Agent | None
 
 
+def require_founder(caller: Caller, is_new: bool, action: str) -> None:
+    """Whoever starts a workspace sets it up, even unnamed: it has no agent yet to be taken for."""
+    if is_new:
+        caller.actor.refuse_agent(action)
+    else:
+        caller.actor.require_person(action)
+
+
 def start(
-    caller: Caller, server: "Address | None", mission: str | None, agent_name: str | None
+    caller: Caller,
+    server: "Address | None",
+    mission: str | None,
+    agent_name: str | None,
+    adapter: Adapter | None = None,
 ) -> Started:
     """Make the store unless there is one, and add what is named. Nothing is overwritten."""
     adds = mission is not None or agent_name is not None
+    if adapter and agent_name is None:
+        raise BadInput("--adapter says how an agent is started", "name it with --agent-name")
     if adds and caller.actor.is_agent:
-        hint = "--agent and LOOPX_AGENT say who is acting. To add an agent, use --agent-name alone"
+        hint = "--agent and LOOPX_AGENT say who is acting; --agent-name names an agent to add"
         raise Refused("an agent may not add a mission or an agent", hint, "not_for_agents")
     home = location.find() if store_url.named() and not server else location.for_init()
     if server:
@@ -46,6 +60,9 @@ def start(
                 goal = goals.add(tx, mission)
             if agent_name is not None:
                 agent = tx.get(Agent, agent_name) or agents.add(tx, agent_name)
+            if agent and adapter and not agent.is_startable:
+                require_founder(caller, is_new, "set how an agent is run")
+                agent = profiles.store(tx, agent.name, profiles.Profile(adapter=adapter))
     return Started(is_new, goal, agent)
 
 

@@ -8,9 +8,14 @@ from typing import NamedTuple
 from loopx.extensions import registry
 from loopx.extensions.contract import ProviderError
 from loopx.git import exclude
+from loopx.git.git import GitError
+from loopx.kernel.delivery import check_runs
 from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model.records import Agent, Extension, Message
 from loopx.kernel.workspace import Workspace
+from loopx.landing import passes
+from loopx.landing.sources import Source
+from loopx.operations import unchecked
 from loopx.runner import environment
 
 _LEAST_SPACE = 100 * 2**20
@@ -21,6 +26,7 @@ class Finding(NamedTuple):
     ok: bool
     detail: str
     hint: str = ""
+    """What mends it or, if it is well, would make it better."""
 
 
 def finding(check: str, problem: str | None, fine: str, hint: str) -> Finding:
@@ -51,6 +57,7 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         extensions = [extension for extension in state.find(Extension) if extension.enabled]
         stranded = sum(some.size for some in Liveness(state).stranded())
         stuck = state.first(Message, "state IN ('failed', 'queued') AND attempts > 0")
+    yield from _of_repositories(workspace)
     for agent in team:
         missing = environment.missing_requirement(workspace.project, agent)
         yield finding(
@@ -66,6 +73,30 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         yield finding("outbox", problem, "nothing is stuck", hint)
     problem = f"stranded todos: {stranded:,}" if stranded else None
     yield finding("work", problem, "nothing is stranded", "loopx status says what each needs")
+
+
+def _of_repositories(workspace: Workspace) -> Iterator[Finding]:
+    if found := unchecked.find(workspace):
+        yield Finding("repository", True, found.warning, found.suggestion.command)
+    with workspace.read() as state:
+        known = [
+            (r, passes.troubles(state, r), check_runs.of_target(state, r))
+            for r in passes.served(state)
+        ]
+    for repository, alerts, last in known:
+        problem, failed = next((alert.reason for alert in alerts), None), check_runs.failure(last)
+        if failed:
+            problem = problem or f"`{failed.command}` {failed.verdict} on {repository.target}"
+        try:
+            Source(workspace, repository).target.newest()
+        except GitError as error:
+            problem = str(error)
+        name, show = f"repository {repository.name}", f"loopx repo show {repository.name}"
+        if not (problem or repository.checks):
+            hint = f"loopx repo set {repository.name} --check COMMAND"
+            yield Finding(name, True, "it has no check, so work there goes unchecked", hint)
+        else:
+            yield finding(name, problem, "work there is checked", show)
 
 
 def of_provider(workspace: Workspace, extension: Extension) -> Finding:

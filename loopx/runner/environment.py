@@ -2,28 +2,31 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
+from loopx.git import git
 from loopx.kernel import store_url
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.state import State
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.adapters.webhook import HOOK_TOKEN
+from loopx.system import programs
 
 
 def directory(project: Path, agent: Agent) -> Path:
     return Path(agent.directory) if agent.directory else project
 
 
-def variables(home: Path, run: Run) -> dict[str, str]:
+def variables(home: Path, run: Run, place: Path) -> dict[str, str]:
     """Never LOOPX_USER: whoever started the heartbeat lends the agent no authority."""
     kept = {
-        name: value for name, value in os.environ.items() if name not in ("LOOPX_USER", HOOK_TOKEN)
+        name: value
+        for name, value in git.environment().items()
+        if name not in ("LOOPX_USER", HOOK_TOKEN)
     }
     kept.pop("LOOPX_RUN_CAP_USD", None)
     return kept | {
-        "PATH": _path(),
+        **programs.variables(place),
         "LOOPX_HOME": str(home),
         "LOOPX_AGENT": run.agent,
         "LOOPX_RUN": run.run_id,
@@ -33,16 +36,11 @@ def variables(home: Path, run: Run) -> dict[str, str]:
     }
 
 
-def _path() -> str:
-    """Under cron, PATH doesn't have the `loopx` that the agent reports back with."""
-    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-
-
 def executable(project: Path, agent: Agent, name: str) -> str | None:
     """A relative path starts at the agent's directory, and not at a todo's worktree."""
     name = os.path.expanduser(name)  # noqa: PTH111 (Path's would raise)
     found = shutil.which(
-        str(directory(project, agent) / name) if "/" in name else name, path=_path()
+        str(directory(project, agent) / name) if "/" in name else name, path=programs.path()
     )
     return found and str(Path(found).absolute())
 
@@ -62,12 +60,12 @@ def missing_requirement(project: Path, agent: Agent) -> str | None:
     """What a person has to do before this agent can be started."""
     if missing := [name for name in agent.requires_env if not os.environ.get(name)]:
         return f"set {', '.join(missing)[:300]} for the heartbeat: agent {agent.name} requires it"
-    programs = adapter_for(agent).programs()
-    if programs and not os.path.isdir(directory(project, agent)):  # noqa: PTH112 (Path's would raise)
+    needed = adapter_for(agent).programs()
+    if needed and not os.path.isdir(directory(project, agent)):  # noqa: PTH112 (Path's would raise)
         return (
             f"create the directory of agent {agent.name}, or change it with loopx agent set --dir"
         )
-    for name in programs:
+    for name in needed:
         if not executable(project, agent, name):
             return f"put {name[:300]} on the heartbeat's PATH: agent {agent.name} runs it"
     return None

@@ -1,4 +1,4 @@
-"""A beat: recover, fire what is due, poll, and start each agent that should-run admits."""
+"""A beat: recover, fire what is due, poll, land, and start each agent that should-run admits."""
 
 import os
 import signal
@@ -10,9 +10,7 @@ from datetime import datetime
 from enum import Enum, auto
 from math import inf
 
-from loopx.git import worktrees
 from loopx.kernel import processes
-from loopx.kernel.delivery import worktrees as worktree_rules
 from loopx.kernel.liveness import monitors, pending, recovery
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.records import Agent, ProviderKind, Routine, Run, RunStatus
@@ -25,9 +23,9 @@ from loopx.kernel.todos import conditions
 from loopx.kernel.work import agent_setup, dispatch
 from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.operations import repositories
+from loopx.operations import repositories, worktrees
 from loopx.runner import environment, logs, supervisor
-from loopx.system.locks import Stopped
+from loopx.runner.landers import Landers
 from loopx.system.signals import Signals
 from loopx_state import StoreError
 
@@ -70,6 +68,7 @@ class Heartbeat:
 
     def run(self, until: Until) -> int | None:
         """Returns the signal that stopped it, if one did."""
+        self._landers = Landers(self._workspace, self._report_landing, until is not Until.ONE_BEAT)
         with Signals() as signals:
             try:
                 if until is Until.ONE_BEAT:
@@ -82,16 +81,17 @@ class Heartbeat:
 
     def _one_beat(self, signals: Signals) -> None:
         """Each agent is asked until it says no, or has had as many runs as it may have at once."""
-        self._housekeeping(signals)
+        self._housekeeping()
         while not signals.stop:
             self._dispatch(once=True)
-            if not self._supervised:
+            self._landers.start()
+            if not self._children:
                 break
             self._notify()
             self._sleep(signals, _LONGEST_SLEEP)
             self._reap()
         if self._starts:
-            self._sweep(signals)
+            self._sweep()
         self._notify()
 
     def _beats(self, signals: Signals, until: Until) -> None:
@@ -99,13 +99,14 @@ class Heartbeat:
             try:
                 self._reap()
                 version = self._workspace.store.version()
-                self._housekeeping(signals)
+                self._housekeeping()
                 self._dispatch(once=False)
+                self._landers.start()
                 self._notify()
                 self._retry = _FIRST_RETRY
                 if version != self._workspace.store.version():
                     continue  # what this beat did may have made more to do
-                if until is Until.IDLE and not self._supervised:
+                if until is Until.IDLE and not self._children:
                     return
                 self._sleep(signals, self._time_to_deadline(), version=version)
             except StoreError as error:
@@ -115,33 +116,21 @@ class Heartbeat:
                 signals.wait(self._retry)
                 self._retry = min(self._retry * 2, _LONGEST_SLEEP)
 
-    def _housekeeping(self, signals: Signals) -> None:
+    def _housekeeping(self) -> None:
         """All that needs no agent, and so costs no tokens."""
         with self._writing() as tx:
             steps = recovery.recover(tx)
             steps += [Step("routine", f"added: {t.title}", t.todo_id) for t in routines.fire(tx)]
         for step in steps:
             self._report(step)
-        self._sweep(signals)
+        self._sweep()
         self._poll()
 
-    def _sweep(self, signals: Signals) -> None:
-        with self._workspace.read() as state:
-            finished = worktree_rules.removable(state)
-        for todo in finished:
-            if self._workspace.server and worktrees.is_elsewhere(todo):
-                continue  # only that host can look into it
-            try:
-                unsaved = worktrees.remove(self._home, todo.todo_id, signals.is_stopping)
-            except Stopped:
-                return
-            with self._writing() as tx:
-                if unsaved:
-                    worktree_rules.record_kept(tx, todo.todo_id, unsaved)
-                else:
-                    worktree_rules.record_removed(tx, todo.todo_id)
-            if unsaved:
-                self._report(Step("unsaved", unsaved, todo.todo_id))
+    def _sweep(self) -> None:
+        version = self._workspace.store.version()
+        for step in worktrees.sweep(self._workspace):
+            self._report(step)
+        self.changed |= version != self._workspace.store.version()
 
     def _poll(self) -> None:
         with self._workspace.read() as state:
@@ -229,7 +218,16 @@ class Heartbeat:
         self._report(run)
         return True
 
+    @property
+    def _children(self) -> list[int]:
+        return [*self._supervised, *self._landers.pids]
+
+    def _report_landing(self, step: Step) -> None:
+        self.changed = True
+        self._report(step)
+
     def _reap(self) -> None:
+        self._landers.reap()
         for pid in [pid for pid in self._supervised if os.waitpid(pid, os.WNOHANG)[0]]:
             self._ended.append(self._supervised.pop(pid))
         while self._ended:
@@ -247,8 +245,8 @@ class Heartbeat:
 
     def _stop_runs(self, signals: Signals) -> None:
         """Only when asked to. After an error here, the runs are better off going on."""
-        while self._supervised and signals.stop:
-            for pid in self._supervised:  # again and again, since a new one may not listen yet
+        while self._children and signals.stop:
+            for pid in self._children:  # again and again, since a new one may not listen yet
                 os.kill(pid, signal.SIGTERM)
             signals.wait(_LOOK)
             self._reap()
@@ -263,7 +261,7 @@ class Heartbeat:
         end = time.monotonic() + seconds
         while not signals.stop and (left := end - time.monotonic()) > 0:
             waiting = os.WEXITED | os.WNOHANG | os.WNOWAIT
-            if any(os.waitid(os.P_PID, pid, waiting) for pid in self._supervised):
+            if any(os.waitid(os.P_PID, pid, waiting) for pid in self._children):
                 return
             if version is not None and version != self._workspace.store.version():
                 return

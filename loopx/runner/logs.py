@@ -35,3 +35,11 @@ def prune(home: Path) -> None:
         ages = {file: file.stat().st_mtime for file in files if file.exists()}
         for file in sorted(ages, key=ages.__getitem__)[: -limits.LOGS * 9 // 10]:
             file.unlink(missing_ok=True)
+
+
+def end_of(home: Path, run_id: str) -> str:
+    """Empty if it is on another host, or has been pruned."""
+    try:
+        return file_of(home, run_id).read_bytes()[-limits.TAIL_BYTES :].decode(errors="replace")
+    except OSError:
+        return ""

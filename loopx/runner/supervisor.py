@@ -9,26 +9,24 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
-from pathlib import Path
 
-from loopx.extensions import memories
-from loopx.git import checkouts, worktrees
+from loopx.git import worktrees
+from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
-from loopx.kernel.delivery import worktrees as worktree_rules
 from loopx.kernel.model import settings
-from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.model.times import format_duration
-from loopx.kernel.runs import runs
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.dispatch import Outcome
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.runner import environment, logs, prompts
+from loopx.landing.checkouts import Unusable
+from loopx.runner import environment, forks, logs, places, prompts
 from loopx.runner.adapters.protocol import CommandLine
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.adapters.transcript import Transcript
 from loopx.runner.output import Output
+from loopx.runner.places import Place
 from loopx.system import process_groups
 from loopx.system.locks import Stopped
 from loopx.system.process_groups import Child
@@ -44,18 +42,7 @@ _INTERRUPTED = Outcome(RunStatus.CANCELLED, "its heartbeat was interrupted", int
 
 def fork(workspace: Workspace, run: Run) -> int:
     """Start supervising a queued run, and return the supervisor's pid."""
-    workspace.store.close()  # an SQLite connection mustn't cross a fork
-    if pid := os.fork():
-        return pid
-    try:
-        os.setsid()
-        with Signals() as signals:
-            nowhere = os.open(os.devnull, os.O_RDWR)
-            for stream in (0, 1, 2):  # or cron would wait for them after the heartbeat is gone
-                os.dup2(nowhere, stream)
-            _Supervisor(workspace, run, signals).run()
-    finally:
-        os._exit(0)
+    return forks.start(workspace, lambda signals: _Supervisor(workspace, run, signals).run())
 
 
 class _Supervisor:
@@ -65,25 +52,21 @@ class _Supervisor:
         with workspace.read() as state:
             self._agent = state.require(Agent, run.agent)
             self._todo = state.require(Todo, run.todo_id or "")
-            self._is_taken = runs.holder(state, self._todo) is not None
             self._secrets = environment.secrets(state)
             self._timeout = dispatch.timeout(state, self._agent)
             self._grace = settings.duration(state, "kill_grace")
             silence = settings.duration(state, "silence_suspicious")
         self._renewal = min(run.ttl / 3, silence / 4).total_seconds()
-        self._worktree: Checkout | None = None
+        self._place = Place(environment.directory(workspace.project, self._agent))
         self._output_at: float | None = None
         """By the monotonic clock, since this host's own may differ from the store's."""
 
     def run(self) -> None:
         try:
+            self._place = places.for_run(self._workspace, self._run, self._signals.is_stopping)
             outcome = adapter_for(self._agent).start(self._run, self)
-        except worktrees.WorktreeError as error:
-            is_made = worktrees.existing(self._home, self._todo.todo_id) is not None
-            with self._writing() as tx:
-                dispatch.report_unusable_directory(
-                    tx, self._run.run_id, self._todo.todo_id, str(error), is_made
-                )
+        except (CheckoutError, Unusable) as error:
+            self._report_unusable(str(error) if isinstance(error, CheckoutError) else None)
             return
         except Stopped:
             outcome = _INTERRUPTED
@@ -94,14 +77,21 @@ class _Supervisor:
             said = outcome._replace(
                 summary=clean(outcome.summary), answer=clean(outcome.answer)[:_ANSWER]
             )
-            tree = self._worktree and checkouts.at(self._worktree.top)
-            self._settle(said, tree)
+            self._settle(said)
 
-    def _settle(self, outcome: Outcome, tree: Checkout | None) -> None:
+    def _report_unusable(self, action: str | None) -> None:
+        is_made = worktrees.existing(self._home, self._todo.todo_id) is not None
+        with self._writing() as tx:
+            dispatch.report_unusable_directory(
+                tx, self._run.run_id, self._todo.todo_id, action, is_made
+            )
+
+    def _settle(self, outcome: Outcome) -> None:
         """Only this process knows what the run cost, so it waits for a store that is away."""
         end, pause = time.monotonic() + self._run.ttl.total_seconds(), _LOOK
         while True:
             with suppress(StoreError):
+                tree = places.leave(self._workspace, self._run, self._place)
                 with self._writing() as tx:
                     dispatch.record_outcome(tx, self._run.run_id, outcome, tree)
                 return
@@ -117,12 +107,14 @@ class _Supervisor:
         return Outcome(RunStatus.FAILED, failure) if failure else None
 
     def run_process(self, command_line: CommandLine, transcript: Transcript) -> Outcome:
-        agent, run, directory = self._agent, self._run, self._directory()
-        writable = [self._home, *([self._worktree.common] if self._worktree else [])]
-        name, *words = command_line(directory, writable)
+        agent, run, directory = self._agent, self._run, self._place.directory
+        name, *words = command_line(directory, [self._home, *self._place.writable])
+        variables = environment.variables(self._home, run, directory) | (
+            self._place.variables or {}
+        )
         command = [environment.executable(self._workspace.project, agent, name) or name, *words]
         log = logs.Log(logs.file_of(self._home, run.run_id))
-        child = Child(command, directory, environment.variables(self._home, run), self._prompt())
+        child = Child(command, directory, variables, self._prompt())
         output = Output(child, log, transcript, self._secrets, self._signals)
         try:
             stopped = self._watch(child, output)
@@ -131,22 +123,6 @@ class _Supervisor:
             process_groups.end_group(child.process.pid, self._grace, output.read)
         output.drain()
         return _outcome(child.process.wait(), transcript, stopped)
-
-    def _directory(self) -> Path:
-        own = environment.directory(self._workspace.project, self._agent)
-        if self._todo.task_repository and self._todo.checkout_run_id == self._run.run_id:
-            with self._workspace.read() as state:
-                built_on = worktree_rules.built_on(state, self._todo)
-            self._worktree = worktrees.prepare(
-                self._home,
-                self._todo,
-                [own, self._workspace.project],
-                built_on,
-                self._signals.is_stopping,
-            )
-        elif self._todo.has_worktree and not self._is_taken:  # as for a reviewer
-            self._worktree = worktrees.existing(self._home, self._todo.todo_id)
-        return self._worktree.top if self._worktree else own
 
     def _watch(self, child: Child, output: Output) -> Outcome | None:
         """Let the process start, and wait for its end, or for a reason to stop it."""
@@ -186,16 +162,12 @@ class _Supervisor:
 
     def _launched(self, process: Process | None, supervisor: Process | None) -> bool:
         with self._writing() as tx:
-            return dispatch.record_launch(tx, self._run.run_id, process, supervisor, self._worktree)
+            return dispatch.record_launch(
+                tx, self._run.run_id, process, supervisor, self._place.checkout
+            )
 
     def _prompt(self) -> str:
-        own = environment.directory(self._workspace.project, self._agent)
-        directory = self._worktree.top if self._worktree else own
-        recalled, _ = memories.for_context(self._workspace, self._todo.todo_id, directory)
-        with self._workspace.read() as state:
-            return prompts.of(
-                state, self._run, bool(self._worktree), bool(self._agent.url), recalled
-            )
+        return prompts.of(self._workspace, self._run, self._place)
 
     def _writing(self) -> AbstractContextManager[Transaction]:
         return self._workspace.transaction(NOBODY, "heartbeat")

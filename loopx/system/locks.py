@@ -12,6 +12,15 @@ class Stopped(Exception):
     """The process was asked to stop while it waited."""
 
 
+def never() -> bool:
+    return False
+
+
+def at_once() -> bool:
+    """As a `Stop`, it gives up on a lock that is taken."""
+    return True
+
+
 @contextmanager
 def held(file: Path, stop: Stop | None = None) -> Iterator[None]:
     from filelock import FileLock, Timeout  # slow to load

@@ -4,23 +4,19 @@ from collections.abc import Iterable
 from shlex import quote
 from typing import NamedTuple
 
+from loopx.kernel.delivery import merge_queue
+from loopx.kernel.model import repositories
 from loopx.kernel.model.records import Agent, Goal, Note, NoteKind, Plan, Reward, Run, Todo
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.planning import plans
 from loopx.kernel.team import goals
 from loopx.kernel.todos import authority, dependencies, documents, holds, readiness, thread
+from loopx.views import comebacks
+from loopx.views.entries import Entry, is_imported
 
 MOST = 20
 """The entries read for each part."""
 _RUNS = 2
-
-
-class Entry(NamedTuple):
-    about: str
-    """In loopx's words."""
-    text: str = ""
-    author: str = ""
-    id: str = ""
 
 
 class Part(NamedTuple):
@@ -32,7 +28,9 @@ def facts(state: State, todo: Todo) -> dict[str, list[str]]:
     lacking = authority.missing(state, todo)
     # A route's action and a hold's reason are someone's words, so they are quoted with the task.
     obstacles = readiness.obstacles(state, todo, state.get(Agent, todo.claimed_by))
+    repository = repositories.of(state, todo)
     return {
+        "checks": list(merge_queue.commands(repository, [todo])) if repository else [],
         "write_scopes": list(todo.required_write_scopes),
         "capabilities": list(todo.required_capabilities),
         "authority_granted": list(authority.granted(state, todo)),
@@ -55,6 +53,7 @@ def parts(state: State, todo: Todo) -> dict[str, Part]:
     apart = [child for child in child_ids if child not in awaited]
     sources = [key, todo.source_id, *todo.blocked_by[:MOST], *child_ids[-MOST:]]
     return {
+        "comeback": _whole(comebacks.of(state, todo)),
         "description": _whole(_task(state, todo)),
         "ancestry": _ancestry(state, todo, chain),
         "handoff": _whole(
@@ -94,7 +93,11 @@ def _brief(todo: Todo) -> Entry:
 
 
 def _task(state: State, todo: Todo) -> Iterable[Entry]:
-    yield Entry("As written", f"{todo.title}\n\n{todo.description}".strip(), _author(todo))
+    if todo.from_outside:
+        yield Entry("As written", todo.title, _author(todo))
+        yield Entry("The issue that it comes from", todo.description, outside=True)
+    else:
+        yield Entry("As written", f"{todo.title}\n\n{todo.description}".strip(), _author(todo))
     if todo.route:
         yield Entry(f"Asked of {todo.route.owner}", todo.route.action, todo.route.set_by)
     for hold in holds.covering(state, todo):
@@ -110,6 +113,7 @@ def _ancestry(state: State, todo: Todo, chain: list[Goal]) -> Part:
             f"{parent.title}\n\n{parent.description}".strip(),
             _author(parent),
             parent.key,
+            parent.from_outside,
         )
         for parent in state.todos(parent_ids[:MOST])
     ]
@@ -168,6 +172,7 @@ def _notes(state: State, kind: NoteKind, todo_ids: list[str]) -> Part:
             note.text,
             note.author,
             note.todo_id if len(todo_ids) > 1 else "",
+            is_imported(note),
         )
         for note in notes
     ]
@@ -179,7 +184,7 @@ def _runs(state: State, todo: Todo) -> Part:
     entries = []
     for note in thread.newest(state, todo.todo_id, NoteKind.SUMMARY, _RUNS):
         run = state.require(Run, note.run_id or "")
-        said = f"{run.summary}\n{note.text}".strip()
+        said = "\n".join(filter(None, (run.summary, run.report, note.text)))
         entries.append(Entry(f"({run.status}), left it {note.name}", said, note.author, run.run_id))
     return _whole(entries)
 

@@ -30,6 +30,7 @@ _BY_KIND = {
     "run": Phase.RUNNING,
     "lost": Phase.LOST,
     "review": Phase.IN_REVIEW,
+    "landing": Phase.IN_REVIEW,
     "ready": Phase.READY,
     "monitor": Phase.WATCHING,
 }
@@ -44,7 +45,8 @@ class Card(NamedTuple):
 def of(state: State, todo_id: str) -> Card:
     todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     if todo.unblocks_dependants or todo.status is Status.CANCELLED:
-        return Card(todo, Phase(todo.status), todo.decision or todo.reason)
+        how = todo.delivery.words if todo.delivery and todo.status is Status.DONE else ""
+        return Card(todo, Phase(todo.status), todo.decision or todo.reason or how)
     if todo.status is Status.BACKLOG and not todo.resume_when:
         return Card(todo, Phase.PARKED)
     item = items.of_todo(state, todo)

@@ -106,7 +106,7 @@ def _entry(state: State, item: Item, holds_up: int) -> Entry:
         return entry._replace(decision_scope=" ".join(todo.authority), reject_command=reject)
     if item.kind == "review":
         reject = f"loopx review request-changes {key} --comment TEXT"
-        return entry._replace(text=todo.evidence, products=todo.products, reject_command=reject)
+        return entry._replace(text=_to_review(todo), products=todo.products, reject_command=reject)
     if item.kind == "plan":
         plan = documents.get(state, key, NoteKind.DOCUMENT, plans.DOCUMENT)
         return entry._replace(
@@ -116,6 +116,14 @@ def _entry(state: State, item: Item, holds_up: int) -> Entry:
             reject_command=f"loopx plan reject {key} --reason TEXT",
         )
     return entry
+
+
+def _to_review(todo: Todo) -> str:
+    if not (todo.delivery and todo.is_in_flight):
+        return todo.evidence
+    results = [f"`{result.command}` {result.verdict}" for result in todo.delivery.checks]
+    last = f"Read it: loopx diff {todo.key}" if todo.delivery.commit else "It changes nothing"
+    return "\n".join([todo.evidence, *results, last]).strip()
 
 
 def _takes_answer(item: Item, todo: Todo) -> bool:

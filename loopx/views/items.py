@@ -2,12 +2,25 @@
 
 from typing import NamedTuple
 
+from loopx.kernel.delivery import merge_queue
 from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.liveness.next_steps import Liveness, takeover_command
 from loopx.kernel.liveness.pending import PendingRequest
+from loopx.kernel.model import repositories
 from loopx.kernel.model.actors import BOARD, agent_in
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Action, Monitor, Plan, Run, Status, Todo, Wake, WakeReason
+from loopx.kernel.model.records import (
+    Action,
+    Delivery,
+    Monitor,
+    Plan,
+    Run,
+    Stage,
+    Status,
+    Todo,
+    Wake,
+    WakeReason,
+)
 from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
@@ -53,6 +66,8 @@ def of_todo(state: State, todo: Todo) -> Item:
         )
         command = "" if agent_in(route.owner) else statuses.next_command(todo)
         return about(todo, kind, prefix + route.action, command)
+    if todo.delivery and todo.is_in_flight:
+        return _submitted(state, todo, todo.delivery)
     unmet = next(readiness.unmet(state, todo), None)
     if todo.is_monitor and not unmet:
         return _monitor(state, todo)
@@ -62,9 +77,27 @@ def of_todo(state: State, todo: Todo) -> Item:
         state, todo, None
     )
     if reason is None:
-        return about(todo, "ready")
+        return of_ready(todo)
     command = reason.hint if reason.code in ("authority", "cancelled_blocker") else ""
     return about(todo, reason.code, reason.detail, command)
+
+
+def of_ready(todo: Todo) -> Item:
+    last = todo.delivery
+    is_back = last and (last.failed or last.stage is Stage.UNDONE)
+    return about(todo, "ready", last.words if last and is_back else "")
+
+
+def _submitted(state: State, todo: Todo, delivery: Delivery) -> Item:
+    repository, stop = repositories.of(state, todo), merge_queue.obstacle(state, todo)
+    if stop:
+        return about(todo, stop.code, f"{delivery.words}, but {stop.detail}")
+    is_stopped = repository and merge_queue.stoppage(state, repository)
+    return about(
+        todo,
+        "landing",
+        delivery.words + (", once a person has seen to the queue" if is_stopped else ""),
+    )
 
 
 def _gate(state: State, gate: Todo) -> str:
@@ -87,6 +120,8 @@ def _held(state: State, todo: Todo, run: Run) -> Item:
 
 def _reviewed(todo: Todo, reviewer: str) -> Item:
     detail = f"in review with {'a person' if reviewer == BOARD else reviewer}"
+    if todo.delivery and todo.delivery.is_checked and todo.delivery.checks:
+        detail = f"passed its checks, and is {detail}"
     if todo.review_rounds:
         detail += f", after requests for changes: {todo.review_rounds}"
     return about(

@@ -146,7 +146,7 @@ class Sorter:
         ]
         queued = sum(partition.size for partition in self._free)
         total = max(queued + len(self.due) - len(passed) if len(first) == SHOWN else 0, len(ready))
-        return Section([items.about(todo, "ready") for todo in ready], total), passed
+        return Section([items.of_ready(todo) for todo in ready], total), passed
 
     def _partition_of(self, todo: Todo) -> tuple[str, ...]:
         (key,) = self._state.select(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loopx.kernel.model.actors import BOARD
@@ -11,18 +12,22 @@ from loopx.kernel.model.records import (
     Action,
     Agent,
     Budget,
+    CheckResult,
+    Delivery,
     Goal,
     Message,
     Monitor,
     Note,
+    Repository,
     Reward,
     Routine,
     Run,
+    Stage,
     Todo,
     Wake,
 )
 from loopx.kernel.team.budgets import Spending
-from loopx.views.text import clip, dumps
+from loopx.views.text import clip, dumps, encodable
 
 if TYPE_CHECKING:
     from loopx.kernel.work.should_run import Answer
@@ -38,6 +43,7 @@ _TODO = (
     *("task_repository", "required_write_scopes", "required_capabilities", "decision_scope"),
     *("approved", "subjects", "source_id", "products", "no_followup"),
     *("reviewers", "reviewer", "approvals", "review_rounds", "finalize_pending"),
+    *("checks", "prove", "no_repository", "undoes", "delivery"),
     *("decision", "decided_by", "reason", "created_by", "created_at"),
 )
 _LONG = ("description", "evidence")
@@ -57,7 +63,41 @@ def todo(record: Todo, names: tuple[str, ...] = (*_TODO, *_LONG)) -> Shape:
     fields = encode(record)
     if record.authority:  # several are joined with spaces, which no scope contains
         fields["decision_scope"] = " ".join(record.authority)
+    if record.delivery:
+        fields["delivery"] = delivery(record, record.delivery)
     return _picked(fields, names)
+
+
+def delivery(record: Todo, last: Delivery) -> Shape:
+    """Work that was sent back, or is finished and left on its branch, is at no stage."""
+    return {
+        "stage": None if last.stage in (Stage.RETURNED, Stage.ON_BRANCH) else last.stage.value,
+        "branch": last.branch or record.branch,
+        "commit": last.commit,
+        "landed_commit": last.landed_commit,
+        "pr_url": None,
+        "failures": last.failures,
+        "summary": last.words,
+        "checks": [
+            _picked(check(result), ("command", "passed", "flaky")) for result in last.checks
+        ],
+    }
+
+
+def check(result: CheckResult) -> Shape:
+    own = {
+        name: getattr(result, name)
+        for name in ("command", "passed", "exit_code", "seconds", "tail")
+    }
+    return own | ({"flaky": True} if result.flaky else {})
+
+
+def repository(record: Repository, directory: Path) -> Shape:
+    names = ("name", "target", "land", "remote", "setup", "copy", "checks", "protect", "tests")
+    return {name: getattr(record, name) for name in names} | {
+        "path": encodable(str(directory)),
+        "check_timeout_seconds": record.check_timeout,
+    }
 
 
 def listed(record: Todo) -> Shape:
@@ -106,6 +146,7 @@ def run(record: Run) -> Shape:
         "expires_at",
         "ended_at",
         "summary",
+        "report",
         *("cost_usd", "tokens", "status_only", "output_at", "snoozed_until"),
         *("goal_id", "reason", "cap_usd"),
     )
@@ -114,7 +155,8 @@ def run(record: Run) -> Shape:
 
 def action(record: Action) -> Shape:
     status = "resolved" if record.resolved_at else "open"
-    return encode(record) | {"owner": BOARD, "status": status}
+    fields = {name: value for name, value in encode(record).items() if name != "note"}
+    return fields | {"owner": BOARD, "status": status}
 
 
 def budget(record: Budget, spent: Spending) -> Shape:

@@ -1,10 +1,10 @@
 """Status: its sections, the counts and the progress of each goal, fitted into 8 KB."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
 
-from loopx.kernel.model.records import Goal, Status, TaskClass
+from loopx.kernel.model.records import Goal, Repository, Status, TaskClass
 from loopx.kernel.model.state import State
 from loopx.kernel.team import goals
 from loopx.views import serializers
@@ -15,6 +15,12 @@ from loopx.views.text import clip, dumps
 REPORT_BYTES = 7900
 
 _CLIPPED = 90
+_DONE_AS = {
+    "landed": "checked and landed",
+    "on_branch": "checked and left on a branch",
+    "unchanged": "with no change",
+    "not_checked": "not checked",
+}
 
 
 class Progress(NamedTuple):
@@ -39,14 +45,24 @@ class Report(NamedTuple):
     running: Section
     ready: Section
     waiting: Section
+    done_as: dict[str, int]
+    """Whether the work that is done was checked, once any of it has to do with a repository."""
+
+    @property
+    def done_in_words(self) -> str:
+        return ", ".join(
+            f"{self.done_as[k]:,} {words}" for k, words in _DONE_AS.items() if k in self.done_as
+        )
 
     @property
     def is_empty(self) -> bool:
         return not self.goals_total and not any(self.counts.values())
 
     def with_items(self, change: Callable[[list[Item]], list[Item]]) -> "Report":
-        sections = (Section(change(items), total) for items, total in self.sections().values())
-        return Report(self.counts, self.work, self.goals, self.goals_total, *sections)
+        changed: dict[str, Any] = {
+            name: Section(change(items), total) for name, (items, total) in self.sections().items()
+        }
+        return self._replace(**changed)
 
     def sections(self) -> dict[str, Section]:
         return {name: value for name, value in self._asdict().items() if isinstance(value, Section)}
@@ -55,6 +71,7 @@ class Report(NamedTuple):
         sections = self.sections()
         return {
             "counts": self.counts,
+            **({"done_as": self.done_as} if self.done_as else {}),
             "goals": [goal._asdict() for goal in self.goals],
             **{
                 name: [serializers.filled(item) for item in section.items]
@@ -79,7 +96,22 @@ def report(state: State, goal_id: str | None = None) -> Report:
         [row for row in tally if row[1] == TaskClass.ADVANCEMENT_TASK], len(sorter.due)
     )
     progress = list(_progress(state, goal_id, tally))
-    return _fitted(Report(counts, work, progress[:SHOWN], len(progress), *sorter.sections()))
+    sections, done_as = sorter.sections(), _done_as(state, under)
+    return _fitted(Report(counts, work, progress[:SHOWN], len(progress), *sections, done_as))
+
+
+def _done_as(state: State, under: Collection[str] | None) -> dict[str, int]:
+    rows = state.select(
+        "SELECT goal_id, outcome, max(repository), sum(n) FROM queue_counts "
+        "WHERE status = 'done' AND task_class = 'advancement_task' AND n > 0 GROUP BY 1, 2"
+    )
+    if not (state.every(Repository) or any(repository.strip() for _, _, repository, _ in rows)):
+        return {}
+    counts = Counter[str]()
+    for goal_id, outcome, _, count in rows:
+        if under is None or goal_id in under:
+            counts[outcome or "not_checked"] += count
+    return dict(counts)
 
 
 def _by_status(tally: list[tuple[str, str, str, int]], resumed: int) -> dict[str, int]:

@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from loopx.kernel.model.actors import Actor, agent_label
-from loopx.kernel.model.records import Note, NoteKind, Reward, Run, Todo
+from loopx.kernel.model.codec import decode
+from loopx.kernel.model.records import Delivery, Note, NoteKind, Reward, Run, Stage, Todo
 from loopx.kernel.model.state import State
 from loopx_state import Fields
 
@@ -48,6 +49,8 @@ def _noted(note: Note) -> Entry:
         NoteKind.REVIEW: f"review: {verdict}",
         NoteKind.DECISION: f"{verdict}, revision {note.revision}",
         NoteKind.HANDOFF: "handed off",
+        NoteKind.RETURN: f"returned: {note.name}",
+        NoteKind.REOPENING: "opened it again",
         NoteKind.SUMMARY: f"run {note.run_id} left it {note.name}",
     }[note.kind]
     text = "" if note.kind is NoteKind.DOCUMENT else note.text
@@ -104,6 +107,11 @@ def _differences(before: Fields, after: Fields) -> Iterator[tuple[str, str, str]
         yield "transition", "took it up again", ""
     elif changed("finalize_pending"):
         yield "transition", "finalized", ""
+    was, now = before.get("delivery", {}), after.get("delivery", {})
+    if now.get("stage") not in (was.get("stage"), Stage.RETURNED):
+        delivery = decode(Delivery, now)
+        results = (f"`{result.command}` {result.verdict}" for result in delivery.checks)
+        yield "delivery", delivery.words, delivery.no_change or "\n".join(results)
 
 
 def _around(state: State, todo: Todo) -> Iterator[Entry]:
@@ -124,7 +132,13 @@ def _around(state: State, todo: Todo) -> Iterator[Entry]:
         if run.ended_at:
             summary, actor = f"run {run.run_id} {run.status}: {run.summary}", agent_label(run.agent)
             yield Entry(
-                _last_commit(state, run), run.ended_at, "run", actor, summary, run_id=run.run_id
+                _last_commit(state, run),
+                run.ended_at,
+                "run",
+                actor,
+                summary,
+                run.report,
+                run_id=run.run_id,
             )
     for reward in state.find(Reward, "todo_id = ?", todo.todo_id):
         summary = f"rated run {reward.run_id} {reward.verdict}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.liveness.next_steps import Liveness, NextStep
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Agent, Todo
+from loopx.kernel.model.records import Agent, Status, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import conditions, readiness
@@ -60,7 +60,8 @@ class Why(NamedTuple):
         if len(self.chain) == 1 and self.todo.is_open:
             # The path of a todo that waits says no more than its first obstacle does.
             said = [reason.detail for reason in self.reasons]
-            if not (said and self.path.live) and self.path.detail not in said:
+            says_more = not (said and self.path.live) or self.path.code == "queue_stopped"
+            if says_more and self.path.detail not in said:
                 said.append(self.path.detail)
             tree += [("|- ", detail) for detail in said[:-1]] + [("`- ", said[-1])]
         else:
@@ -91,6 +92,8 @@ class Why(NamedTuple):
             return "is stranded"
         if self.asked:
             return "waits for a person"
+        if self.todo.status is Status.DONE and self.todo.delivery and self.path.code == "status":
+            return f"is done ({self.todo.delivery.words})"
         if self.path.code == "status":
             return "is parked" if self.todo.is_open else f"is {self.todo.status}"
         return "is on its way" if self.reasons else "is ready"

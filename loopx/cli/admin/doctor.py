@@ -29,8 +29,9 @@ def examine(call: Call) -> Reply:
 def verdict(findings: list[Finding], exit_code: int, none: str = "") -> Reply:
     lines = [] if findings else [none]
     for found in findings:
-        lines.append(f"{'ok  ' if found.ok else 'FAIL'}  {found.check}: {found.detail}")
-        if not found.ok:
+        mark = "FAIL" if not found.ok else "note" if found.hint else "ok  "
+        lines.append(f"{mark}  {found.check}: {found.detail}")
+        if found.hint or not found.ok:
             lines.append(f"      to mend it: {found.hint}")
     failed = [found for found in findings if not found.ok]
     fields: dict[str, object] = {"healthy": not failed, "findings": [f._asdict() for f in findings]}

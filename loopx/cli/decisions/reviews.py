@@ -21,11 +21,23 @@ Comment = Annotated[str | None, Option(metavar="TEXT", help="For the todo's thre
 def approve(
     call: Call, todo_id: options.TodoId, comment: Comment = None, file: options.File = None
 ) -> Reply:
-    """Pass this stage. After the last, the todo is done."""
+    """Pass this stage. After the last, the todo lands, or is done."""
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
         todo = verdicts.approve(tx, todo_id, text)
-    return todo_reply(call, todo, "Approved a stage of" if todo.is_open else "Approved and done:")
+    verb = (
+        "Approved a stage of"
+        if todo.reviewer
+        else "Approved"
+        if todo.is_open
+        else "Approved and done:"
+    )
+    again = (
+        "To pass this stage too, add a new --comment. No change to"
+        if todo.reviewer
+        else "No change to"
+    )
+    return todo_reply(call, todo, verb, again)
 
 
 @commands.add("review request-changes")

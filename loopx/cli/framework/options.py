@@ -33,6 +33,15 @@ Directory = Annotated[
     str, Option("--dir", metavar="DIR", help="The checkout, for a todo that names a repository.")
 ]
 
+Checks = Annotated[
+    list[str] | None,
+    Option("--check", metavar="COMMAND", help="A shell command that has to pass. Repeatable."),
+]
+Setup = Annotated[
+    str | None,
+    Option(metavar="COMMAND", help="Run once in each fresh checkout, such as 'npm ci'."),
+]
+
 LIMIT = 50
 
 

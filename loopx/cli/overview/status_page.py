@@ -36,6 +36,8 @@ def _draw(console: Console, report: Report) -> None:
         else "No todos: loopx todo add TITLE"
     )
     console.print(Text(", ".join(counts) or empty, "bold"))
+    if report.done_as:
+        console.print(Text(f"Done: {report.done_in_words}"))
     seen: set[str] = set()
     for name, colour, section in [
         ("Needs you", "red", report.needs_you),

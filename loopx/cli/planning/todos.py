@@ -20,7 +20,10 @@ Parent = Annotated[str | None, Option(metavar="TODO", help="What it is part of. 
 Priority = Annotated[int | None, Option(metavar="0-4", help="0 comes first.")]
 Labels = Annotated[list[str] | None, Option(metavar="LABEL", help="Repeatable.")]
 Kind = Annotated[str | None, Option(metavar="TOKEN", help="A word for the kind of action.")]
-Repository = Annotated[str | None, Option(metavar="REPO", help="OWNER/NAME or a remote's URL.")]
+Repository = Annotated[
+    str | None,
+    Option(metavar="REPO", help="A registered one's name, a path, OWNER/NAME or a remote's URL."),
+]
 Scopes = Annotated[list[str] | None, Option(metavar="GLOB", help="Paths it may write. Repeatable.")]
 Needs = Annotated[
     list[str] | None, Option(metavar="CAPABILITY", help="What its agent must have. Repeatable.")
@@ -40,6 +43,14 @@ Reviewers = Annotated[
     list[str] | None,
     Option(metavar="WHO", help="agent:NAME or user:NAME. Repeat it for each stage."),
 ]
+Checks = Annotated[
+    list[str] | None,
+    Option("--check", metavar="COMMAND", help="A check of its own. For people only. Repeatable."),
+]
+NoRepository = Annotated[
+    bool, Option("--no-repository", help="It changes no code, so nothing is checked or landed.")
+]
+_PROVE = "Its tests have to fail without the rest of its change."
 On = Annotated[list[str], Option(metavar="TODO", help="The blocker. Repeatable.")]
 
 
@@ -63,6 +74,9 @@ def add(
     needs: Needs = None,
     authority: Authority = None,
     reviewer: Reviewers = None,
+    check: Checks = None,
+    prove: Annotated[bool, Option("--prove", help=_PROVE)] = False,
+    no_repository: NoRepository = False,
     to_agent: ToAgent = None,
     to_user: ToUser = None,
     backlog: Annotated[bool, Option("--backlog", help="Park it.")] = False,
@@ -91,6 +105,9 @@ def add(
         user=to_user,
         backlog=backlog,
         resume_when=resume_when,
+        checks=check or (),
+        prove=prove,
+        no_repository=no_repository,
     )
     with call.transaction() as tx:
         todo = creation.add(tx, new, allow_duplicate)
@@ -133,6 +150,8 @@ def show(call: Call, todo_id: TodoId) -> Reply:
     fields = serializers.todo(todo)
     apart = ("todo_id", "title", "description", "evidence", "route")
     facts = {name: value for name, value in fields.items() if name not in apart}
+    if todo.delivery:
+        facts["delivery"] = todo.delivery.words
     lines = [f"{todo.todo_id}: {todo.title}", *output.details(facts)]
     for heading, text in [
         ("Description", todo.description),
@@ -170,6 +189,9 @@ def edit(
     needs: Needs = None,
     authority: Authority = None,
     reviewer: Reviewers = None,
+    check: Checks = None,
+    prove: Annotated[bool | None, Option("--prove/--no-prove", help=_PROVE)] = None,
+    no_repository: NoRepository = False,
 ) -> Reply:
     """Change a todo. A list replaces the old one, and '' clears a field.
 
@@ -188,6 +210,9 @@ def edit(
         required_capabilities=options.listed(needs),
         authority=options.listed(authority),
         reviewers=options.listed(reviewer),
+        checks=options.listed(check),
+        prove=prove,
+        no_repository=no_repository or None,
     )
     if all(value is None for value in changes):
         raise BadInput("name something to change", "loopx todo edit --help")
@@ -223,10 +248,14 @@ def cancel(
 
 
 @commands.add("todo reopen")
-def reopen(call: Call, todo_id: TodoId) -> Reply:
+def reopen(
+    call: Call,
+    todo_id: TodoId,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why. Its agent reads this.")] = "",
+) -> Reply:
     """Open a done or cancelled todo again. For people only."""
     with call.transaction() as tx:
-        todo = closing.reopen(tx, todo_id)
+        todo = closing.reopen(tx, todo_id, reason)
     return todo_reply(call, todo, "Reopened")
 
 

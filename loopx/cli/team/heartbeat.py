@@ -15,6 +15,7 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.steps import Step
 from loopx.kernel.work import dispatch
+from loopx.operations import unchecked
 from loopx.runner.heartbeat import Heartbeat, Pollers, Until
 from loopx.views import serializers
 from loopx.views.text import visible
@@ -33,15 +34,18 @@ def heartbeat(
     ] = False,
     parallel: Annotated[int, Option(min=1, max=256, metavar="N", help="Runs at once.")] = 8,
 ) -> Reply:
-    """Recover, poll, and run each agent that has something to do.
+    """Run each agent that has something to do, and land finished work.
 
-    With --agent, only that one is run. An idle beat prints nothing unless at a terminal.
+    It recovers lost runs and polls monitors too. With --agent, only that one is run.
+    An idle beat prints nothing unless at a terminal.
     """
     if loop and until_idle:
         raise BadInput("give --loop or --until-idle, not both")
     with call.read() as state:
         only = dispatch.only_agent(state)
         has_team = any(agent.is_startable for agent in state.find(Agent))
+    if sys.stdout.isatty() and not call.as_json and (found := unchecked.find(call.workspace)):
+        output.warn(f"{found.warning}. To change that: {found.suggestion.command}")
     reporter = _StepReporter(aloud=not call.as_json)
     beating = Heartbeat(call.workspace, parallel, only, partial(_pollers, call), reporter.tell)
     stop = beating.run(Until.STOPPED if loop else Until.IDLE if until_idle else Until.ONE_BEAT)

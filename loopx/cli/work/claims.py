@@ -14,6 +14,7 @@ from loopx.kernel.runs import runs
 from loopx.kernel.work import claims
 from loopx.operations import claiming
 from loopx.views import serializers
+from loopx.views.text import encodable
 
 commands = Commands()
 
@@ -29,6 +30,7 @@ def claim(
 ) -> Reply:
     """Take a todo, or the best ready one. Exit 1 if none is ready.
 
+    In a registered repository it gets a checkout of its own, and the answer says where.
     With --run, that run is created if it is new, so a call whose answer was lost can be repeated.
     """
     claimed = claiming.claim(call, Path(directory), todo_id, goal, options.duration(ttl), pid)
@@ -36,15 +38,22 @@ def claim(
         with call.read() as state:
             lines = ["Nothing is ready", f"Why: loopx quota should-run --agent {state.actor.agent}"]
         return Reply({"todo": None, "run_id": None, "expires_at": None}, lines, exit_code=1)
-    todo, run = claimed
+    todo, run, place, behind = claimed
     lines = [
         f"{'Claimed' if call.changed else 'Already holding'} {todo.todo_id}: {todo.title}",
         deadline(run),
+        *(behind.in_words() if behind else ()),
+        *([f"  work in:    {encodable(str(place))}"] if place else ()),
         f"  read it:    loopx context {todo.todo_id}",
         f"  keep it:    loopx renew --run {run.run_id}",
         f"  finish it:  loopx done {todo.todo_id} --run {run.run_id} --evidence TEXT",
     ]
-    return Reply({"todo": serializers.todo(todo), **_run_fields(run)}, lines)
+    fields = {"todo": serializers.todo(todo), **_run_fields(run)}
+    if place:
+        fields |= {"directory": encodable(str(place)), "branch": todo.branch}
+    if behind and behind.is_merging:
+        fields["conflicts"] = [encodable(path) for path in behind.conflicts]
+    return Reply(fields, lines)
 
 
 @commands.add("renew")

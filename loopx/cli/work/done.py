@@ -10,6 +10,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import todo_reply
 from loopx.kernel.delivery import completion
 from loopx.kernel.model.reasons import format_list
+from loopx.kernel.model.records import Todo
 from loopx.operations import finishing
 from loopx.views import serializers
 from loopx.views.text import encodable
@@ -35,23 +36,27 @@ def done(
     finalize_pending: Annotated[
         bool, Option("--finalize-pending", help="Keep its dependants waiting until finalize.")
     ] = False,
+    no_change: Annotated[
+        str | None, Option(metavar="REASON", help="Why the task needed no commit.")
+    ] = None,
     directory: options.Directory = ".",
 ) -> Reply:
     """Finish a todo: as its run, with evidence, or as a person.
 
-    A run's work on a repository has to pass the guard. A todo with reviewers goes to them.
+    In a registered repository this hands in its commit, and it is done once that has landed.
+    A todo with reviewers goes to them.
     """
     text = options.long_text(evidence, file) or ""
-    result = completion.Result(text, product or (), next_title, no_followup, finalize_pending)
+    result = completion.Result(
+        text, product or (), next_title, no_followup, finalize_pending, no_change
+    )
     todo, successor, unseen = finishing.done(call, Path(directory), todo_id, result)
     fields = {"todo": serializers.todo(todo)}
-    verb = (
-        f"In review with {todo.reviewer}"
-        if todo.reviewer
-        else output.outcome(call, "Done", "Already done")
-    )
-    lines = [f"{verb}: {todo.todo_id} {todo.title}"]
-    if todo.finalize_pending:
+    lines = [f"{_verb(call, todo)}: {todo.todo_id} {todo.title}"]
+    if todo.delivery and not todo.reviewer:
+        then = ". The next heartbeat sees to that, or `loopx land`" if todo.is_in_flight else ""
+        lines.append(f"It is {todo.delivery.words}{then}")
+    if todo.finalize_pending and todo.finalize_by_hand:
         lines.append(f"Once its files have settled: loopx finalize {todo.todo_id}")
     if successor:
         fields["successor"] = serializers.todo(successor)
@@ -64,14 +69,22 @@ def done(
     return Reply(fields, lines)
 
 
+def _verb(call: Call, todo: Todo) -> str:
+    if todo.reviewer:
+        return f"In review with {todo.reviewer}"
+    return "Handed in" if todo.is_open else output.outcome(call, "Done", "Already done")
+
+
 @commands.add("guard")
 def check(
     call: Call, todo_id: options.OptionalTodoId = None, directory: options.Directory = "."
 ) -> Reply:
     """Check that a run works in its own checkout, within its scopes."""
-    todo, seen = finishing.check_guard(call, Path(directory), todo_id)
-    changed = [encodable(path) for path in (seen and seen.changed) or ()]
-    verdict = "is within its bounds" if seen else "names no repository, so nothing is checked"
+    todo, paths = finishing.check_guard(call, Path(directory), todo_id)
+    changed = [encodable(path) for path in paths or ()]
+    verdict = (
+        "names no repository, so nothing is checked" if paths is None else "is within its bounds"
+    )
     lines = [f"{todo.todo_id} {verdict}", *output.details({"changed": format_list(changed)})]
     return Reply({"todo": serializers.todo(todo), "paths": changed}, lines)
 

@@ -1,17 +1,17 @@
-"""Saying that work is done: to its reviewers if it has any, and for good if not."""
+"""Saying that work is done: to the stages that it needs, and after them for good."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from loopx.kernel.delivery import guard, reviews
-from loopx.kernel.model import limits
+from loopx.kernel.delivery import guard, reviews, stages, submission
+from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Decomposition, NoteKind, Run, RunStatus, Status, Todo
+from loopx.kernel.model.records import Decomposition, NoteKind, Run, RunStatus, Stage, Status, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import authority, closing, creation, readiness, thread
+from loopx.kernel.todos import authority, closing, creation, readiness, statuses, thread
 
 
 class Result(NamedTuple):
@@ -22,20 +22,34 @@ class Result(NamedTuple):
     next_title: str | None = None
     no_followup: str | None = None
     finalize_pending: bool = False
+    no_change: str | None = None
+
+    @property
+    def call(self) -> tuple[object, ...]:
+        """Stored runs hold digests of this, made before it had its last field."""
+        return ("done", *(self if self.no_change is not None else self[:-1]))
+
+
+Seen = guard.Inspection | submission.Work | None
 
 
 def done(
-    tx: Transaction, todo_id: str | None, result: Result, seen: guard.Inspection | None = None
+    tx: Transaction, todo_id: str | None, result: Result, seen: Seen = None
 ) -> tuple[Todo, Todo | None]:
     """Finish a todo, as the run that holds it or as a person. Returns it and its successor."""
     if result.next_title is not None and result.no_followup is not None:
         raise BadInput("name a successor or say why there is none, not both")
-    todo = runs.replayed(tx, todo_id, "done", *result)
+    todo = runs.replayed(tx, todo_id, *result.call)
     if todo is None:
-        todo = _held(tx, todo_id, result, seen) if tx.actor.run else _unheld(tx, todo_id)
+        todo = _held(tx, todo_id, result) if tx.actor.run else _unheld(tx, todo_id)
         if todo.status is not Status.DONE:
-            todo = _report(tx, todo, result)
+            todo = _report(tx, _judged(tx, todo, result, seen), result)
     return todo, None if result.next_title is None else _successor(tx, todo, result.next_title)
+
+
+def finishable(state: State, todo_id: str | None) -> Todo:
+    """The todo that the caller may say is done."""
+    return runs.require_holding(state, todo_id) if state.actor.run else _unheld(state, todo_id)
 
 
 def _successor(state: State, todo: Todo, title: str) -> Todo | None:
@@ -47,12 +61,10 @@ def _successor(state: State, todo: Todo, title: str) -> Todo | None:
     return None
 
 
-def _held(
-    tx: Transaction, todo_id: str | None, result: Result, seen: guard.Inspection | None
-) -> Todo:
+def _held(tx: Transaction, todo_id: str | None, result: Result) -> Todo:
     runs.refuse_status_only(tx, "finish a todo")
     todo = runs.require_holding(tx, todo_id)
-    if not result.evidence.strip():
+    if not (result.evidence or result.no_change or "").strip():
         raise BadInput(
             "done needs evidence from an agent", "add --evidence 'what shows it is done'"
         )
@@ -63,7 +75,17 @@ def _held(
             f"loopx plan decompose {todo.todo_id} --children FILE",
             "in_flight",
         )
-    guard.check(tx, todo, seen)
+    return todo
+
+
+def _judged(tx: Transaction, todo: Todo, result: Result, seen: Seen) -> Todo:
+    """The todo, once what git showed of it has been accepted."""
+    if repository := repositories.of(tx, todo):
+        statuses.require_move(todo, Status.DONE)
+        work = seen if isinstance(seen, submission.Work) else None
+        return submission.submit(tx, repository, todo, work, result.no_change)
+    if tx.actor.run:
+        guard.check(tx, todo, seen if isinstance(seen, guard.Inspection) else None)
     return tx.require(Todo, todo.todo_id)
 
 
@@ -77,6 +99,8 @@ def _unheld(state: State, todo_id: str | None) -> Todo:
     todo = state.require(Todo, todo_id)
     closing.refuse_gate(todo)
     runs.require_not_held_by_other(state, todo)
+    if todo.delivery and todo.is_in_flight and not todo.reviewer:
+        raise Conflict(f"{todo_id} is {todo.delivery.words}", "loopx land", "status")
     if todo.status is Status.IN_REVIEW:
         raise Conflict(
             f"{todo_id} is in review with {todo.reviewer}",
@@ -87,34 +111,55 @@ def _unheld(state: State, todo_id: str | None) -> Todo:
 
 
 def _report(tx: Transaction, todo: Todo, result: Result) -> Todo:
-    reason = result.no_followup
+    reason, evidence = result.no_followup, result.evidence or result.no_change or ""
     todo = replace(
         todo,
-        evidence=limits.text(result.evidence, "the evidence"),
+        evidence=limits.text(evidence, "the evidence"),
         products=limits.tokens([*todo.products, *result.products], "product"),
         no_followup="" if reason is None else limits.statement(reason, "the reason"),
-        finalize_pending=result.finalize_pending or todo.has_worktree,
+        finalize_pending=result.finalize_pending or (todo.has_worktree and not todo.is_in_flight),
         finalize_by_hand=result.finalize_pending,
     )
-    if result.evidence:
-        thread.record(tx, todo, NoteKind.EVIDENCE, result.evidence)
+    if evidence:
+        thread.record(tx, todo, NoteKind.EVIDENCE, evidence)
     # The successor comes first, so that the parent isn't told that its children are over.
     if result.next_title is not None and not _successor(tx, todo, result.next_title):
         creation.add(tx, _following(todo, result.next_title), allow_duplicate=True)
     todo = advance(tx, todo)
-    runs.record_call(tx, todo, "done", *result)
+    runs.record_call(tx, todo, *result.call)
     return todo
 
 
 def advance(tx: Transaction, todo: Todo) -> Todo:
-    """Move finished work on: to the first review stage that hasn't approved it, or else to done."""
+    """Move finished work on: to the first stage that it still needs, or else to done."""
+    if todo.is_in_flight and (repository := repositories.of(tx, todo)):
+        stage = stages.following(repository, todo)
+        todo = stages.move(todo, stage)
+        if stage in (Stage.CHECKING, Stage.QUEUED):
+            todo = replace(_handed_in(tx, todo), reviewer=None, moved_at=tx.now)
+            return statuses.move(tx, todo, Status.IN_REVIEW)
     if reviews.is_due(todo):
-        return reviews.submit(tx, todo)
+        return reviews.request_review(tx, _handed_in(tx, todo))
     return closing.close(tx, todo, Status.DONE)
 
 
+def _handed_in(tx: Transaction, todo: Todo) -> Todo:
+    todo = runs.release_locks(tx, todo, f"{todo.todo_id} went to review")
+    if todo.status is Status.TODO:  # a person did the work, with no run
+        return statuses.move(tx, todo.executed_by(tx.actor.label), Status.IN_PROGRESS)
+    return todo
+
+
+def reconsider(tx: Transaction, todo: Todo) -> Todo:
+    """What is asked of a submission has changed, so it is checked again before it goes on."""
+    delivery = stages.submitted(todo)
+    if delivery.landing_at or delivery.stage is Stage.REVIEW:
+        return tx.put(replace(todo, delivery=replace(delivery, is_checked=False)))
+    return advance(tx, replace(todo, delivery=replace(delivery, is_checked=False)))
+
+
 def _following(todo: Todo, title: str) -> creation.NewTodo:
-    is_settled = not (reviews.is_due(todo) or todo.finalize_pending)
+    is_settled = not (reviews.is_due(todo) or todo.finalize_pending or todo.is_in_flight)
     return creation.NewTodo(
         title,
         parent_id=todo.parent_id,
@@ -122,6 +167,7 @@ def _following(todo: Todo, title: str) -> creation.NewTodo:
         blocked_by=() if is_settled else [todo.todo_id],
         priority=todo.priority,
         repository=todo.task_repository,
+        no_repository=todo.no_repository,
         write_scopes=todo.required_write_scopes,
         capabilities=todo.required_capabilities,
         authority=todo.authority,
@@ -140,9 +186,11 @@ def finalize(tx: Transaction, todo_id: str) -> Todo:
         raise Conflict(
             f"{todo_id} is {todo.status}, not done", f"loopx todo show {todo_id}", "status"
         )
-    if todo.finalize_pending:
+    if todo.has_worktree and not tx.actor.is_person:  # only its removal shows that all is saved
+        todo = tx.put(replace(todo, finalize_by_hand=False))
+    elif todo.finalize_pending:
         todo = mark_finalized(tx, todo)
-        tx.mark_all_unseen()  # this is the run's last word, and delivers no wake that it missed
+    tx.mark_all_unseen()  # this is the run's last word, and delivers no wake that it missed
     return todo
 
 

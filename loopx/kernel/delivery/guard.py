@@ -1,5 +1,6 @@
 """The workspace guard: work on a repository happens in its own checkout, within its scopes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,8 @@ class Inspection(NamedTuple):
     checkout: Checkout | None
     base: str | None = None
     changed: list[str] | None = None
+    failure: str = ""
+    """Git's message, if it failed."""
 
 
 def note_start(tx: Transaction, todo: Todo, lease: Lease, checkout: Checkout | None) -> None:
@@ -39,12 +42,12 @@ def check(tx: Transaction, todo: Todo, seen: Inspection | None) -> None:
     there = "run it in the checkout where the work is, or name that with --dir"
     if not (seen and seen.checkout and seen.checkout.is_of(todo.task_repository)):
         where = seen.directory if seen else "this"
-        raise Refused(
-            f"{where} is not a checkout of {todo.task_repository}", there, "guard_checkout"
-        )
+        why = f": {seen.failure}" if seen and seen.failure else ""
+        detail = f"{where} is not a checkout of {todo.task_repository}{why}"
+        raise Refused(detail, there, "guard_checkout")
     if seen.changed is None:
         raise Refused(
-            f"git can't tell what has changed in {seen.checkout.top}",
+            f"git can't tell what has changed in {seen.checkout.top}: {seen.failure}",
             "git status",
             "guard_checkout",
         )
@@ -54,18 +57,22 @@ def check(tx: Transaction, todo: Todo, seen: Inspection | None) -> None:
             f"work in a directory of your own: git worktree add ../{todo.todo_id}",
             "guard_in_use",
         )
-    if outside := [p for p in seen.changed if not scopes.allow(todo.required_write_scopes, p)]:
-        raise Refused(
-            f"{todo.todo_id} may write {format_list(todo.required_write_scopes)}, "
-            f"but git shows changes to {format_list(outside)}",
-            f"undo those, or ask a person to widen it: loopx todo edit {todo.todo_id} --scope GLOB",
-            "guard_scope",
-        )
+    check_scopes(todo, seen.changed)
     if lease.checkout != seen.checkout.place:
         tx.put(
             replace(lease, base=seen.base, checkout=seen.checkout.place, head=seen.checkout.head)
         )
     evidence.record_new_commit(tx, todo, seen.checkout)
+
+
+def check_scopes(todo: Todo, changed: Sequence[str]) -> None:
+    if outside := [path for path in changed if not scopes.allow(todo.required_write_scopes, path)]:
+        raise Refused(
+            f"{todo.todo_id} may write {format_list(todo.required_write_scopes)}, "
+            f"but git shows changes to {format_list(outside)}",
+            f"undo those, or ask a person: loopx block {todo.todo_id} --owner board --action TEXT",
+            "guard_scope",
+        )
 
 
 def _occupant(state: State, lease: Lease, checkout: Checkout) -> Lease | None:

@@ -8,20 +8,11 @@ from loopx.kernel.model.actors import BOARD, agent_in
 from loopx.kernel.model.records import Agent, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
-from loopx.kernel.runs import runs
 from loopx.kernel.todos import statuses
 
 
 def is_due(todo: Todo) -> bool:
     return len(todo.approvals) < len(todo.reviewers)
-
-
-def submit(tx: Transaction, todo: Todo) -> Todo:
-    """Hand finished work to the first stage that hasn't approved it."""
-    todo = runs.release_locks(tx, todo, f"{todo.todo_id} went to review")
-    if todo.status is Status.TODO:  # a person did the work, with no run
-        todo = statuses.move(tx, todo.executed_by(tx.actor.label), Status.IN_PROGRESS)
-    return request_review(tx, todo)
 
 
 def request_review(tx: Transaction, todo: Todo) -> Todo:
@@ -46,7 +37,7 @@ def apply_new_reviewers(tx: Transaction, before: Todo, todo: Todo) -> Todo:
     """After the reviewers have changed, only the approvals of unchanged first stages stand."""
     same = _common(before.reviewers, todo.reviewers)
     todo = replace(todo, approvals=todo.approvals[:same])
-    return request_review(tx, todo) if todo.status is Status.IN_REVIEW else tx.put(todo)
+    return request_review(tx, todo) if todo.reviewer else tx.put(todo)
 
 
 def _common(first: Iterable[str], second: Iterable[str]) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from loopx.kernel.delivery import completion, reviews
+from loopx.kernel.delivery import completion, protection, reviews
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.actors import BOARD, agent_in
 from loopx.kernel.model.errors import Conflict, Refused
@@ -15,8 +15,13 @@ from loopx.kernel.todos import readiness, statuses, thread
 
 
 def approve(tx: Transaction, todo_id: str, comment: str = "") -> Todo:
+    """The same approval twice is one, even if the next stage is the caller's too."""
     if _is_repeated(tx, todo_id, "approved", comment):
         return tx.require(Todo, todo_id)
+    return pass_stage(tx, todo_id, comment)
+
+
+def pass_stage(tx: Transaction, todo_id: str, comment: str) -> Todo:
     todo = _decidable(tx, todo_id)
     thread.record(tx, todo, NoteKind.REVIEW, limits.text(comment, "the comment"), "approved")
     todo = replace(todo, approvals=(*todo.approvals, tx.actor.label), review_rounds=None)
@@ -29,7 +34,11 @@ def request_changes(tx: Transaction, todo_id: str, comment: str) -> Todo:
     limits.statement(comment, "the comment")
     if _is_repeated(tx, todo_id, "changes_requested", comment):
         return tx.require(Todo, todo_id)
-    todo = _decidable(tx, todo_id)
+    todo = tx.require(Todo, todo_id)
+    if todo.is_in_flight and not todo.reviewer and tx.actor.is_person:  # it hasn't landed yet
+        todo = protection.without_gate(tx, todo)
+    else:
+        todo = _decidable(tx, todo_id)
     thread.record(tx, todo, NoteKind.REVIEW, comment, "changes_requested")
     rounds = None if tx.actor.is_person else (todo.review_rounds or 0) + 1
     todo = replace(todo, review_rounds=rounds)
@@ -44,7 +53,9 @@ def _is_repeated(state: State, todo_id: str, verdict: str, comment: str) -> bool
     """Whether the caller's verdict has been given already, and its answer was lost."""
     todo, call = state.require(Todo, todo_id), (state.actor.label, verdict, comment)
     said = thread.newest(state, todo_id, NoteKind.REVIEW, 1)
-    return any((n.author, n.name, n.text) == call for n in said) and not _is_asked(state, todo)
+    stands = verdict == "approved" and todo.approvals[-1:] == (state.actor.label,)
+    is_last = any((note.author, note.name, note.text) == call for note in said)
+    return is_last and (stands or not (_is_asked(state, todo) or todo.is_in_flight))
 
 
 def _is_asked(state: State, todo: Todo) -> bool:
@@ -58,7 +69,12 @@ def _decidable(state: State, todo_id: str) -> Todo:
         raise Conflict(
             f"{todo_id} is {todo.status}, not in review", statuses.next_command(todo), "status"
         )
-    replacing = f"a person can change the stages: loopx todo edit {todo_id} --reviewer user:NAME"
+    if todo.delivery and not todo.reviewer:
+        detail = f"{todo_id} is {todo.delivery.words}, and nobody is asked to review it now"
+        raise Conflict(detail, "loopx land", "status")
+    replacing = f"loopx why {todo_id}"
+    if not actor.is_agent:
+        replacing = f"change the stages: loopx todo edit {todo_id} --reviewer user:NAME"
     if actor.label in todo.executors and (reviews.is_due(todo) or not actor.is_person):
         raise Refused(
             f"{actor.label} worked on {todo_id}, so can't review it", replacing, "self_review"

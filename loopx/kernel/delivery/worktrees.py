@@ -1,14 +1,16 @@
-"""The rules of worktrees: whose work one starts with, and when its dependants may go on."""
+"""A todo's own directory: whose work it starts with, and when it may go."""
 
 from dataclasses import replace
 
+from loopx.kernel import processes
 from loopx.kernel.delivery import completion
 from loopx.kernel.model import clones
+from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import ActionKind, Run, Severity, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
-from loopx.kernel.runs import runs
+from loopx.kernel.runs import leases, runs
 from loopx.kernel.todos import dependencies
 
 
@@ -29,16 +31,53 @@ def built_on(state: State, todo: Todo) -> list[Todo]:
 
 
 def removable(state: State) -> list[Todo]:
-    """Finished todos whose worktrees no run is in, and no person has been asked about."""
-    return [
-        todo
-        for todo in state.find(Todo, "left_worktree = 1")
-        if not alerts.find_open(state, About.WORKTREE.subject(todo.todo_id))
-        and not any(
-            runs.is_live(state, run)
-            for run in state.find(Run, "todo_id = ? AND ended_at IS NULL", todo.todo_id)
-        )
-    ]
+    return [todo for todo in state.find(Todo, "left_worktree = 1") if is_removable(state, todo)]
+
+
+def left_checkouts(state: State, host: str | None) -> list[Todo]:
+    """The same for registered repositories: on one host, or with None on any."""
+    there = "SELECT key FROM todos_left_checkouts WHERE coalesce(value = ?, true)"
+    return [t for t in state.find(Todo, f"key IN ({there})", host) if is_removable(state, t)]
+
+
+def is_removable(state: State, todo: Todo) -> bool:
+    """It is finished, no run is in its directory, and no person has been asked about that."""
+    inside = state.find(Run, "todo_id = ? AND ended_at IS NULL", todo.todo_id)
+    return not (
+        todo.is_open
+        or alerts.find_open(state, About.WORKTREE.subject(todo.todo_id))
+        or any(runs.is_live(state, run) for run in inside)
+    )
+
+
+def record_branch(tx: Transaction, todo_id: str, name: str) -> Todo:
+    """Before git makes it, so that a crash can't leave a branch that nobody answers for."""
+    return tx.put(replace(tx.require(Todo, todo_id), branch=name))
+
+
+def record_checkout(tx: Transaction, todo_id: str, checkout: Checkout) -> Todo:
+    """The todo has a checkout of its registered repository on this host."""
+    todo = tx.require(Todo, todo_id)
+    if lease := leases.of(tx, todo):
+        tx.put(replace(lease, checkout=checkout.place, head=checkout.head))
+    hosts = tuple(dict.fromkeys((*todo.checkout_hosts, checkout.host)))
+    return tx.put(replace(todo, checkout_hosts=hosts, has_worktree=False))
+
+
+def record_saved(tx: Transaction, todo_id: str, commit: str) -> Todo:
+    """The repository has the todo's commits up to this one."""
+    todo = tx.require(Todo, todo_id)
+    return tx.put(replace(todo, branch_host=processes.host(), branch_commit=commit))
+
+
+def record_checkout_removed(
+    tx: Transaction, todo_id: str, host: str | None, keeps_branch: bool
+) -> None:
+    todo = tx.require(Todo, todo_id)
+    hosts = tuple(other for other in todo.checkout_hosts if host not in (None, other))
+    if not (keeps_branch or hosts):
+        todo = replace(todo, branch=None, branch_host=None, branch_commit=None)
+    tx.put(replace(todo, checkout_hosts=hosts))
 
 
 def record_removed(tx: Transaction, todo_id: str) -> None:

@@ -5,16 +5,25 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from loopx.kernel.delivery import merge_queue, stages
 from loopx.kernel.liveness import pending, retries
-from loopx.kernel.model import settings
+from loopx.kernel.model import repositories, settings
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Status, Todo, Wake
-from loopx.kernel.model.schema import BlockerWeight, QueueState
+from loopx.kernel.model.schema import PARTITION, BlockerWeight, QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota, runs
 from loopx.kernel.team import agents, budgets, goals, modes
-from loopx.kernel.todos import conditions, holds, human_waits, readiness, ready_queue, statuses
+from loopx.kernel.todos import (
+    conditions,
+    holds,
+    human_waits,
+    placement,
+    readiness,
+    ready_queue,
+    statuses,
+)
 from loopx.kernel.todos.ready_queue import Partition, PartitionKey
 
 _AWAITS_AGENT = {
@@ -104,7 +113,7 @@ class Liveness:
         """A todo's own path, or the blockers on whose paths it depends."""
         state = self._state
         ((*columns, status, since, blocker_weight),) = state.select(
-            "SELECT q.queue_state, q.owner, q.goal_id, q.needs, q.status, q.since, "
+            f"SELECT q.{', q.'.join(PARTITION)}, q.status, q.since, "
             "t.blocker_weight FROM queue q JOIN todos t ON t.key = q.key WHERE q.key = ?",
             key,
         )
@@ -142,6 +151,8 @@ class Liveness:
         if lost := todo.checkout_run_id or todo.lost_run:
             how = runs.describe_loss(state, state.require(Run, lost))
             return NextStep(False, "run_lost", f"its run {lost} is over: {how}", "loopx recover")
+        if partition.queue_state == QueueState.LANDING:
+            return self._landing(todo)
         if partition.queue_state in (*_WATCHED, QueueState.SPENT):
             return self._monitored(todo, partition)
         if (time := conditions.awaited_time(todo.resume_when)) and time <= state.now:
@@ -155,6 +166,17 @@ class Liveness:
                 False, "no_route", "it is blocked on nothing", f"loopx unblock {todo.key}"
             )
         return NextStep(True, "status", "it needs no next step")
+
+    def _landing(self, todo: Todo) -> NextStep:
+        state, repository = self._state, repositories.of(self._state, todo)
+        stop = merge_queue.obstacle(state, todo)
+        if stop := stop or (merge_queue.stoppage(state, repository) if repository else None):
+            return NextStep(True, stop.code, stop.detail, stop.hint)
+        words, waited = stages.submitted(todo).words, state.now - (todo.moved_at or state.now)
+        if waited < self._patience:
+            return NextStep(True, "landing", f"it is {words}", "loopx land")
+        detail = f"it has been {words} for {format_duration(waited, 1)}, with no heartbeat"
+        return NextStep(False, "not_landed", detail, "loopx land")
 
     def _monitored(self, todo: Todo, partition: PartitionKey) -> NextStep:
         state, key = self._state, todo.todo_id
@@ -194,20 +216,25 @@ class Liveness:
 
     def _reliance(self, partition: PartitionKey) -> _Reliance:
         if partition not in self._reliances:
-            self._reliances[partition] = self._rely(*partition)
+            self._reliances[partition] = self._rely(partition)
         return self._reliances[partition]
 
-    def _rely(self, queue_state: str, owner: str, goal_id: str, needs: str) -> _Reliance:
+    def _rely(self, partition: PartitionKey) -> _Reliance:
+        queue_state, owner, goal_id, needs, barred, repository = partition
         state, is_work = self._state, queue_state == QueueState.QUEUED
         against = modes.obstacle_to_advancing if is_work else modes.obstacle_to_observing
         if stop := against(state, goal_id, None):  # a person's decision, as a hold is
             return _Reliance(NextStep(True, stop.code, stop.detail, stop.hint))
+        if is_work and (stop := placement.obstacle(state, repository, _THIS)):
+            is_told = stop.code != "repository"  # by an alert, or it is another host's work
+            return _Reliance(NextStep(is_told, stop.code, stop.detail, stop.hint))
         capabilities = needs.split("\n") if needs and (is_work or queue_state in _WATCHED) else []
         team = [state.require(Agent, owner)] if owner else self._everyone
         stops = [
             against(state, None, agent)
             or readiness.incapable(state, capabilities, agent)
             or _over_budget(state, goal_id, agent)
+            or readiness.as_reviewer(barred.split() if is_work else (), agent, _THIS)
             for agent in team
         ]
         able = [agent for agent, stop in zip(team, stops, strict=True) if not stop]
@@ -280,6 +307,9 @@ class Liveness:
             request.todo.key for request in pending.monitor_requests(state) if not request.obstacle
         ]
         singles += conditions.overdue(state, self._patience)
+        unlanded = "SELECT key FROM queue WHERE queue_state = ? AND since <= ?"
+        rows = state.select(unlanded, QueueState.LANDING, state.now - self._patience)
+        singles += [key for (key,) in rows]
         by_code: dict[str, list[str]] = {}
         for todo in state.todos(dict.fromkeys(singles)):
             found = self.step(todo.todo_id) if goal_ids is None or todo.goal_id in goal_ids else []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from loopx.kernel.liveness import monitors
 from loopx.kernel.model import settings
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake, Watch
+from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake, WakeReason, Watch
 from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import wakes
@@ -69,7 +69,14 @@ def _of_wake(state: State, wake: Wake) -> Iterator[PendingRequest]:
     todo, agent = state.require(Todo, wake.todo_id), state.require(Agent, wake.agent)
     if wake.called_in and (wakes.needs_own_run(wake) or readiness.obstacle(state, todo, agent)):
         obstacle = monitors.obstacle_to_attending(state, todo, agent)
-        yield PendingRequest(agent, todo, wake, wake.created_at, obstacle)
+        since = wake.created_at
+        if WakeReason.REVIEW_REQUESTED in wake.reasons and (
+            run := state.get(Run, todo.leaving_run)
+        ):
+            since = max(since, runs.active_until(state, run))
+            if not obstacle and runs.is_live(state, run):
+                obstacle = Reason("claimed", f"its author's run {run.run_id} has yet to end")
+        yield PendingRequest(agent, todo, wake, since, obstacle)
 
 
 def _of_monitor(state: State, monitor: Monitor) -> Iterator[PendingRequest]:

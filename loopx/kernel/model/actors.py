@@ -47,7 +47,7 @@ class Actor(NamedTuple):
         if self.is_agent:
             raise NeedsPerson(
                 f"only a person may {action}, and this call comes from an agent",
-                "ask a person to run it, without --agent, --run, LOOPX_AGENT or LOOPX_RUN",
+                "leave it to a person: they see what waits for them in their inbox",
             )
         if not self.user:
             raise NeedsPerson(

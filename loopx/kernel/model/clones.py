@@ -2,16 +2,19 @@
 once what a path's remotes are, and the answer is stored.
 """
 
-import re
 from collections.abc import Iterator
 
+from loopx.kernel.model import repositories
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Clone
-from loopx.kernel.model.repository_names import identity
+from loopx.kernel.model.repository_names import identities, identity
 from loopx.kernel.model.state import State, Transaction
 
 
 def are_one(state: State, first: str | None, second: str | None) -> bool:
+    one, other = repositories.named(state, first), repositories.named(state, second)
+    if one and other:
+        return one == other
     pair = {identity(first), identity(second)}
     return len(pair) == 1 or any(
         pair <= {identity(clone.path), *clone.names} for clone in state.every(Clone)
@@ -19,8 +22,7 @@ def are_one(state: State, first: str | None, second: str | None) -> bool:
 
 
 def describe(path: str, checkout: Checkout) -> Clone:
-    bare = (re.sub(r"//[^/]*@", "//", remote) for remote in checkout.remotes)  # no credentials
-    return Clone(path, tuple(sorted(set(map(identity, bare)))))
+    return Clone(path, identities(checkout.remotes))
 
 
 def refresh(tx: Transaction, checkout: Checkout) -> None:

@@ -29,6 +29,14 @@ LOG_BYTES = 2 * MB
 LOGS = 1000
 """How many runs' logs are kept."""
 DURATION_DAYS = 3650
+COMMAND_LENGTH = 10_000
+CHECKS = 100
+BATCH = 64
+"""How many queued todos are checked together."""
+RETURNS = 3
+"""At this one, a person is asked."""
+TAIL_BYTES = 4000
+"""What is kept of a check's output."""
 
 
 def identifier(value: str, what: str) -> str:
@@ -74,6 +82,17 @@ def token(value: str, what: str) -> str:
 def tokens(values: Iterable[str], what: str) -> tuple[str, ...]:
     distinct = tuple(dict.fromkeys(token(value, f"a {what}") for value in values))
     at_most(TOKENS, distinct, f"{what} values")
+    return distinct
+
+
+def commands(values: Iterable[str]) -> tuple[str, ...]:
+    """For `sh -c`, which can't be given a NUL."""
+    distinct = tuple(dict.fromkeys(statement(value, "a command") for value in values))
+    at_most(CHECKS, distinct, "commands")
+    for command in distinct:
+        no_longer_than(COMMAND_LENGTH, command, "a command")
+        if "\0" in command:
+            raise BadInput("a command holds a NUL character")
     return distinct
 
 

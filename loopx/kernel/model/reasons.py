@@ -15,6 +15,8 @@ FOR_A_PERSON = {
     "mode",
     "hold",
     "agent_retired",
+    "repository",
+    "reviewer",
 }
 """Only a person can follow these reasons' hints."""
 _NAMED = 3
@@ -40,8 +42,8 @@ def refuse(reason: Reason | None, subject: str = "") -> None:
         raise reason.error(subject)
 
 
-def format_list(names: Iterable[str]) -> str:
+def format_list(names: Iterable[str], most: int = _NAMED) -> str:
     """A list in a sentence, however long it is."""
     every = list(names)
-    more = f" and {len(every) - _NAMED:,} more" if len(every) > _NAMED else ""
-    return ", ".join(every[:_NAMED]) + more
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + more

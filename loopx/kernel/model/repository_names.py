@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
+from loopx_state import digest
 
 
 def parse(repository: str) -> str:
@@ -24,6 +26,15 @@ def identity(repository: str | None) -> str:
     return "/".join([name for name in names if name][-2:])
 
 
+def identities(remotes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({identity(without_credentials(remote)) for remote in remotes}))
+
+
+def without_credentials(text: str) -> str:
+    """In a URL of http, even the user's name may be a token."""
+    return re.sub(r"(?i)(?<=://)[^/\s]*:[^/\s]*@|(?:(?<=http://)|(?<=https://))[^/\s]*@", "", text)
+
+
 def is_remote_of(remote: str, repository: str) -> bool:
     """Whether a checkout's remote is this repository, in whichever spelling."""
     (remote_host, remote_path), (host, path) = _split(remote), _split(repository)
@@ -41,3 +52,9 @@ def _split(repository: str) -> tuple[str, str]:
     host = (found[1] or found[2] or "").casefold() if found else ""
     path = repository[found.end() if found else 0 :].casefold().strip("/").removesuffix(".git")
     return re.sub(r"^(ssh|www)\.", "", host), path
+
+
+def plain_name(key: str) -> str:
+    """For a branch or a directory. Git refuses `a..b`, and some disks take `A` for `a`."""
+    plain = re.sub(r"[^a-z0-9_-]", "_", key.lower())
+    return plain if plain == key else f"{plain}-{digest(key)[:6]}"

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum, StrEnum, auto
 
 from loopx.kernel.model.actors import agent_in
-from loopx.kernel.model.records import FINISHED, RunStatus, Status, TaskClass
+from loopx.kernel.model.records import FINISHED, IN_FLIGHT, RunStatus, Stage, Status, TaskClass
 from loopx_state import Column, Fields, Follow, Schema, Table, View
 
 AFTER_TODO = "todo_done:"
 AT_TIME = "at:"
+NO_REPOSITORY = "\t"
+"""In the column `repository`, where it can't be taken for a name."""
 
 
 class QueueState(StrEnum):
@@ -29,6 +31,8 @@ class QueueState(StrEnum):
     REVIEW = auto()
     """An agent is to review it."""
     PERSON_REVIEW = auto()
+    LANDING = auto()
+    """It waits for the merge queue, to be checked or landed."""
     DEAD_END = auto()
     """It waits for something that was cancelled."""
     BEHIND_PARKED = auto()
@@ -139,6 +143,24 @@ def _routed_to(todo: Fields) -> str | None:
     return other and ("agent" if agent_in(other) else "person")
 
 
+def _barred(todo: Fields) -> str:
+    """The agents that are to review it, and so aren't given it."""
+    stages = () if "claimed_by" in todo else todo.get("reviewers", ())
+    return "\n".join(sorted(filter(agent_in, stages)))
+
+
+def _repository(todo: Fields) -> str:
+    return NO_REPOSITORY if "no_repository" in todo else str(todo.get("task_repository", ""))
+
+
+def _outcome(todo: Fields) -> str:
+    """How work that is done was finished. Empty if nothing was checked."""
+    delivery = todo.get("delivery", {})
+    is_shown = "checks" in delivery or delivery.get("stage") == Stage.UNCHANGED
+    is_final = delivery.get("stage") in (Stage.LANDED, Stage.UNCHANGED, Stage.ON_BRANCH)
+    return str(delivery["stage"]) if is_shown and is_final else ""
+
+
 def _charged_usd(run: Fields) -> float:
     ended_well = run["status"] == RunStatus.SUCCEEDED
     return float(run.get("cost_usd", 0 if ended_well else run.get("cap_usd", 0)))
@@ -149,6 +171,10 @@ def _trusted_until(run: Fields) -> str | None:
     if "ended_at" in run:
         return None
     return "" if "process" in run or "supervisor" in run else str(run["expires_at"])
+
+
+def _has_flaky(run: Fields) -> bool:
+    return any("flaky" in result for result in run.get("results", ()))
 
 
 def _scope_key(todo: Fields) -> str:
@@ -168,6 +194,7 @@ _TODOS = Table(
             "open_waiver", _while_open(lambda t: t.get("waives") and condition_key(t["waives"]))
         ),
         Column("lost_run"),
+        Column("open_undo", _while_open(lambda todo: todo.get("undoes"))),
         Column(
             "left_worktree",
             lambda t: ("has_worktree" in t and t["status"] in FINISHED) or None,
@@ -186,12 +213,23 @@ _TODOS = Table(
         Column("open_child_of", _while_open(lambda todo: todo.get("parent_id"))),
         Column("needs", lambda todo: "\n".join(sorted(todo.get("required_capabilities", ())))),
         Column("scope_key", _scope_key),
+        Column("barred", _barred),
+        Column("repository", _repository),
+        Column("outcome", _outcome),
+        Column(
+            "in_flight",
+            lambda t: t.get("delivery", {}).get("stage") in IN_FLIGHT or None,
+            "INTEGER",
+        ),
     ),
     lists=(
         Column("awaits", _while_open(_awaits)),
         Column("authority", _authority_in_force),
         Column("subjects"),
         Column("products", _product_keys),
+        Column(
+            "left_checkouts", lambda t: t.get("checkout_hosts") if t["status"] in FINISHED else None
+        ),
     ),
     indexes=(
         "open_title",
@@ -204,11 +242,15 @@ _TODOS = Table(
         "open_waiver",
         "lost_run",
         "left_worktree",
+        "in_flight",
+        "open_undo",
     ),
 )
 
-PARTITION = ("queue_state", "owner", "goal_id", "needs")
-"""Todos that agree on these are stopped together by a work mode, a quota or a capability."""
+PARTITION = ("queue_state", "owner", "goal_id", "needs", "barred", "repository")
+"""Todos that agree on these are stopped together by a work mode, a quota, a capability or a
+repository.
+"""
 
 _QUEUE = View(
     "queue",
@@ -216,8 +258,9 @@ _QUEUE = View(
     columns=(
         *map(
             Column,
-            (*PARTITION, "status", "task_class", "scope_key", "due_at", "created_at", "since"),
+            (*PARTITION, "status", "task_class", "outcome", "scope_key", "due_at", "created_at"),
         ),
+        Column("since"),
         Column("priority", type="INTEGER"),
         Column("seq", type="INTEGER"),
         Column("held", type="INTEGER"),
@@ -238,7 +281,7 @@ _QUEUE = View(
                 WHEN t.obstacle = {BlockerWeight.CANCELLED} THEN 'dead_end'
                 WHEN t.blocker_weight = {BlockerWeight.PARKED} THEN 'parked'
                 WHEN t.status = 'in_review' AND t.routed_to = 'agent' THEN 'review'
-                WHEN t.status = 'in_review' THEN 'person_review'
+                WHEN t.status = 'in_review' AND t.routed_to = 'person' THEN 'person_review'
                 WHEN t.routed_to = 'agent' THEN 'blocked_on_agent'
                 WHEN t.routed_to = 'person' THEN 'blocked_on_person'
                 WHEN t.obstacle = {BlockerWeight.PARKED} AND t.assignee_user IS NOT NULL
@@ -247,19 +290,20 @@ _QUEUE = View(
                 WHEN t.status = 'backlog' THEN 'deferred'
                 WHEN t.obstacle = {BlockerWeight.WORK} THEN 'waiting'
                 WHEN t.obstacle = {BlockerWeight.GATE} THEN 'gated'
+                WHEN t.status = 'in_review' THEN 'landing'
                 WHEN t.due_at IS NOT NULL THEN 'armed'
                 WHEN t.assignee_user IS NOT NULL THEN 'for_person'
                 WHEN t.status = 'blocked' THEN 'waiting'
                 ELSE 'queued'
             END,
-            t.turn, t.goal_id, t.needs, t.status, t.task_class, t.scope_key,
-            t.due_at, t.created_at,
+            t.turn, t.goal_id, t.needs, t.barred, t.repository,
+            t.status, t.task_class, t.outcome, t.scope_key, t.due_at, t.created_at,
             CASE WHEN t.freed_at > t.since THEN t.freed_at ELSE t.since END,
             t.priority, t.seq, CAST(t.held AS INTEGER)
         FROM (
             SELECT key, seq, status, task_class, goal_id, turn, needs, scope_key, priority,
             created_at, since, blocker_weight, checkout_run_id, lost_run, assignee_user,
-            routed_to, (
+            routed_to, barred, repository, outcome, (
                 SELECT max(other.blocker_weight) FROM todos_awaits a
                 JOIN todos other ON other.key = a.value WHERE a.key = todos.key
             ) AS obstacle, (
@@ -282,7 +326,7 @@ _QUEUE = View(
         Follow("holds", "active", at_or_below("{keys}")),
         Follow("monitors", "due_at", "SELECT key FROM todos WHERE key IN ({keys})"),
     ),
-    counted=(*PARTITION, "status", "task_class"),
+    counted=(*PARTITION, "status", "task_class", "outcome"),
     indexes=(
         f"{', '.join(PARTITION)}, priority, created_at, seq, scope_key, since",
         "due_at, owner",
@@ -290,7 +334,7 @@ _QUEUE = View(
 )
 
 SCHEMA = Schema(
-    version=8,
+    version=9,
     tables=(
         Table("goals", (Column("parent_id"), Column("closed_at")), indexes=("parent_id",)),
         Table("agents"),
@@ -335,10 +379,16 @@ SCHEMA = Schema(
         Table(
             "actions",
             (Column("todo_id"), Column("open_subject", _until("resolved_at", "subject"))),
-            indexes=("open_subject",),
+            indexes=("open_subject", "todo_id"),
         ),
         Table("watches"),
         Table("clones"),
+        Table("repositories"),
+        Table(
+            "check_runs",
+            (Column("flaky_in", lambda r: r["repository"] if _has_flaky(r) else None),),
+            indexes=("flaky_in",),
+        ),
         Table("budgets"),
         Table("routines"),
         Table("extensions"),

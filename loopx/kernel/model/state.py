@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
+from pathlib import Path
 from typing import Any, TypeVar
 
 from loopx.kernel.model import limits
@@ -17,8 +18,9 @@ R = TypeVar("R", bound=Record)
 
 
 class State:
-    def __init__(self, store: Snapshot, actor: Actor) -> None:
+    def __init__(self, store: Snapshot, actor: Actor, home: Path) -> None:
         self.store = store
+        self.home = home
         self.actor = actor
         self.now = store.now
         self._known: dict[tuple[str, str | None], Any] = {}
@@ -89,8 +91,8 @@ class State:
 class Transaction(State):
     store: Draft
 
-    def __init__(self, store: Draft, actor: Actor) -> None:
-        super().__init__(store, actor)
+    def __init__(self, store: Draft, actor: Actor, home: Path) -> None:
+        super().__init__(store, actor, home)
         self.number = store.last.number + 1
         """The number that its commit will have."""
         self.committed = False

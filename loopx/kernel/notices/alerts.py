@@ -6,6 +6,7 @@ Commands and ledgers call them recovery actions.
 from dataclasses import replace
 from enum import StrEnum, auto
 
+from loopx.kernel import processes
 from loopx.kernel.model.records import Action, ActionKind, Severity, Todo
 from loopx.kernel.model.state import State, Transaction
 
@@ -23,6 +24,16 @@ class About(StrEnum):
     """An agent whose runs keep failing."""
     SETUP = auto()
     """An agent that can't be started on some host, named as `AGENT@HOST`."""
+
+    TARGET = auto()
+    """A repository whose target fails its own checks."""
+    CHECKOUT = auto()
+    """A repository in which some host can make no checkout, named as `REPOSITORY@HOST`."""
+    LANDING = auto()
+    """A repository whose target some host can't move, named in the same way."""
+
+    def here(self, name: str) -> str:
+        return self.subject(f"{name}@{processes.host()}")
 
     def subject(self, name: str = "") -> str:
         return f"{self}:{name}"

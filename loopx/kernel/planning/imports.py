@@ -9,10 +9,18 @@ from typing import NamedTuple, TypeVar
 from loopx.kernel.model import graphs, settings
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Imported, Note, NoteKind, Status, Todo, WakeReason
+from loopx.kernel.model.records import (
+    Imported,
+    Note,
+    NoteKind,
+    Repository,
+    Status,
+    Todo,
+    WakeReason,
+)
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import goals
-from loopx.kernel.todos import blocking, closing, dependencies, statuses
+from loopx.kernel.todos import blocking, closing, dependencies, placement, statuses
 from loopx_state import digest, progress
 
 T = TypeVar("T")
@@ -41,6 +49,7 @@ class Entry(NamedTuple):
     """The first that exists wins."""
     blocked_by: tuple[str, ...] = ()
     comments: tuple[Comment, ...] = ()
+    from_outside: bool = False
 
 
 @dataclass
@@ -165,6 +174,7 @@ class _Merger:
                 description=entry.description,
                 labels=entry.labels,
                 created_by=CREATOR,
+                from_outside=entry.from_outside and bool(entry.description),
                 moved_at=self.tx.now if entry.created_at else None,
                 parent_id=source.parent_id,
                 blocked_by=source.blocked_by,
@@ -229,6 +239,10 @@ class _Merger:
 
     def follow_up(self) -> None:
         """What has consequences for other todos comes last, when they all exist."""
+        if len(self.tx.every(Repository)) > 1:
+            parents = {todo.parent_id for todo in self.tx.todos(list(self.tx.touched))}
+            for parent in self.tx.todos(sorted(filter(None, parents))):
+                placement.hand_down(self.tx, parent)
         for todo_id in self.unblocked:
             blocking.resume_if_clear(
                 self.tx, self.tx.require(Todo, todo_id), WakeReason.BLOCKERS_RESOLVED

@@ -149,7 +149,11 @@ def end(
     for todo in left:
         _unlock(tx, replace(todo, lost_run=run.run_id), at or tx.now)
     alerts.close(tx, About.RUN.subject(run.run_id), "the run has ended")
-    run = tx.put(replace(run, status=status, ended_at=at or tx.now, summary=summary))
+    run = tx.put(
+        replace(
+            run, status=status, ended_at=at or tx.now, summary=summary, left_unfinished=bool(left)
+        )
+    )
     if run.by_heartbeat:
         circuit_breaker.count(tx, run, is_clean=not left)
         wakes.redeliver(tx, run)

@@ -36,6 +36,10 @@ class Profile(NamedTuple):
 
 def change(tx: Transaction, name: str, new: Profile) -> Agent:
     tx.actor.require_person("set how an agent is run")
+    return store(tx, name, new)
+
+
+def store(tx: Transaction, name: str, new: Profile) -> Agent:
     agent = _started_by(agents.require_active(tx, name), new)
     if new.cheap_command is not None or new.cheap_model is not None:
         if new.cheap_command and new.cheap_model:

@@ -73,7 +73,7 @@ def require_may_change(state: State, todo: Todo) -> None:
         raise Refused(
             f"{todo.todo_id} belongs to {todo.owner}; changing it needs a person, "
             f"or the authority lifecycle:{todo.todo_id}",
-            "a person can repeat the command with --user NAME",
+            "leave it to its owner" if state.actor.is_agent else "repeat it with --user NAME",
             "not_yours",
         )
 

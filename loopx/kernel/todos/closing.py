@@ -4,13 +4,22 @@ from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import Conflict, NeedsPerson
-from loopx.kernel.model.records import Monitor, Status, Todo, WakeReason
+from loopx.kernel.model.records import (
+    Delivery,
+    Monitor,
+    Note,
+    NoteKind,
+    Stage,
+    Status,
+    Todo,
+    WakeReason,
+)
 from loopx.kernel.model.schema import AFTER_TODO
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, goals
-from loopx.kernel.todos import authority, blocking, creation, deferrals, gates, statuses
+from loopx.kernel.todos import authority, blocking, creation, deferrals, gates, statuses, thread
 
 
 def cancel(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
@@ -83,19 +92,27 @@ def has_open_children(state: State, todo: Todo) -> bool:
     return bool(state.value("SELECT 1 FROM todos WHERE open_child_of = ? LIMIT 1", todo.todo_id))
 
 
-def reopen(tx: Transaction, todo_id: str) -> Todo:
-    """Back to `todo`. An approval was for one time, so it is asked for again."""
+def reopen(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
     tx.actor.require_person("reopen a todo")
     todo = tx.require(Todo, todo_id)
-    if todo.is_open:
-        return todo
-    if not todo.is_work:
+    if not todo.is_work and not todo.is_open:
         raise Conflict(
             f"{todo_id} is a {todo.task_class}: add a new one instead", code="task_class"
         )
+    if todo.is_open:
+        return todo
     goals.require_open(tx, todo.goal_id)
-    if monitor := tx.get(Monitor, todo_id):
+    note = thread.draft(tx, todo, NoteKind.REOPENING, limits.text(reason, "the reason"))
+    return start_again(tx, todo, note, Stage.RETURNED)
+
+
+def start_again(tx: Transaction, todo: Todo, why: Note, stage: Stage) -> Todo:
+    """Back to `todo`. An approval was for one time, so it is asked for again."""
+    if why.text:
+        thread.post(tx, why)
+    if monitor := tx.get(Monitor, todo.todo_id):
         tx.remove(monitor)
+    last = todo.delivery
     fresh = replace(
         todo.with_retries_reset(),
         claimed_by=agents.if_active(tx, todo.claimed_by),
@@ -108,5 +125,7 @@ def reopen(tx: Transaction, todo_id: str) -> Todo:
         no_followup="",
         reason="",
         withdrawn=False,
+        delivery=last
+        and Delivery(stage, last.target, last.commit, last.base, landed_commit=last.landed_commit),
     )
     return creation.insert(tx, statuses.move(tx, fresh, Status.TODO))

@@ -4,15 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from loopx.kernel.model import limits, repository_names, scopes, settings
+from loopx.kernel.model import limits, repositories, repository_names, scopes, settings
 from loopx.kernel.model.actors import user_name
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
-from loopx.kernel.model.records import Status, TaskClass, Todo, WakeReason
+from loopx.kernel.model.records import Repository, Status, TaskClass, Todo, WakeReason
 from loopx.kernel.model.schema import title_hash
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.team import agents, goals
-from loopx.kernel.todos import authority, blocking, conditions, deferrals, dependencies, gates
+from loopx.kernel.todos import (
+    authority,
+    blocking,
+    conditions,
+    deferrals,
+    dependencies,
+    gates,
+    placement,
+)
 from loopx_state import digest
 
 
@@ -39,6 +47,9 @@ class NewTodo(NamedTuple):
     user: str | None = None
     backlog: bool = False
     resume_when: str | None = None
+    checks: Sequence[str] = ()
+    prove: bool = False
+    no_repository: bool = False
 
 
 def add(tx: Transaction, new: NewTodo, allow_duplicate: bool = False) -> Todo:
@@ -67,6 +78,7 @@ def describes(tx: Transaction, new: NewTodo, first: Todo) -> bool:
         *("title", "goal_id", "parent_id", "priority", "description", "labels", "action_kind"),
         *("blocked_by", "resume_when", "task_repository", "required_write_scopes"),
         *("required_capabilities", "authority", "reviewers", "task_class"),
+        *("checks", "prove", "no_repository"),
     )
     return all(getattr(todo, name) == getattr(first, name) for name in asked) and (
         todo.owner in (None, first.owner) and (first.status is Status.BACKLOG or not new.backlog)
@@ -82,6 +94,8 @@ def with_same_title(state: State, goal_id: str, parent_id: str | None, title: st
 
 def build(tx: Transaction, new: NewTodo) -> Todo:
     """The todo that a request describes, checked but not stored."""
+    if new.checks:
+        tx.actor.require_person("give a todo a check")
     parent = None if new.parent_id is None else dependencies.check_parent(tx, new.parent_id)
     source = None if new.source_id is None else tx.require(Todo, new.source_id)
     origins = [origin for origin in (source, parent) if origin]
@@ -109,6 +123,9 @@ def build(tx: Transaction, new: NewTodo) -> Todo:
         gates=tuple(gate.todo_id for origin in inherited for gate in gates.refusals(tx, origin)),
         resume_when=condition,
         task_repository=new.repository,
+        no_repository=new.no_repository,
+        checks=tuple(new.checks),
+        prove=new.prove,
         required_write_scopes=tuple(new.write_scopes),
         required_capabilities=tuple(new.capabilities),
         authority=(*(scope for o in inherited for scope in o.authority), *new.authority),
@@ -117,12 +134,16 @@ def build(tx: Transaction, new: NewTodo) -> Todo:
             *stages(tx, new.reviewers),
         ),
     )
-    return owned_by(tx, checked(todo), new.agent, new.user)
+    todo = placement.inherited(tx, checked(todo))
+    require_checkable(tx, todo)
+    return owned_by(tx, todo, new.agent, new.user)
 
 
 def checked(todo: Todo) -> Todo:
     """The todo with what people type into it checked, and in its plain spelling."""
     kind, repository = todo.action_kind, todo.task_repository
+    if repository and todo.no_repository:
+        raise BadInput("give --repository or --no-repository, not both")
     return replace(
         todo,
         title=limits.title(todo.title),
@@ -135,7 +156,15 @@ def checked(todo: Todo) -> Todo:
         required_capabilities=limits.tokens(todo.required_capabilities, "capability"),
         authority=authority.parse_scopes(todo.authority),
         reviewers=limits.tokens(todo.reviewers, "reviewer"),
+        checks=limits.commands(todo.checks),
     )
+
+
+def require_checkable(state: State, todo: Todo) -> None:
+    """A check that would never run is worse than none."""
+    if (todo.checks or todo.prove) and not repositories.of(state, todo):
+        hint = "add --repository NAME" if state.every(Repository) else "loopx repo add"
+        raise BadInput("--check and --prove need a todo in a registered repository", hint)
 
 
 def stages(state: State, reviewers: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
+from loopx.kernel.model.actors import agent_label
 from loopx.kernel.model.reasons import Reason, format_list
 from loopx.kernel.model.records import Agent, Monitor, Run, RunStatus, Status, Todo
 from loopx.kernel.model.schema import BlockerWeight
@@ -10,7 +11,7 @@ from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
 from loopx.kernel.runs import leases, quota, runs
 from loopx.kernel.team import agents, budgets, modes
-from loopx.kernel.todos import authority, conditions, holds, statuses
+from loopx.kernel.todos import authority, conditions, holds, placement, statuses
 
 
 def obstacles(state: State, todo: Todo, agent: Agent | None) -> Iterator[Reason]:
@@ -23,6 +24,10 @@ def obstacles(state: State, todo: Todo, agent: Agent | None) -> Iterator[Reason]
         yield from unmet(state, todo)
         agent = agent or state.get(Agent, todo.claimed_by)
         yield from of_partition(state, todo.goal_id, todo.required_capabilities, agent)
+        if reason := placement.obstacle(state, placement.key(todo), todo.todo_id):
+            yield reason
+        if not todo.claimed_by and (reason := as_reviewer(todo.reviewers, agent, todo.todo_id)):
+            yield reason
         yield from overlaps(state, todo)
 
 
@@ -81,6 +86,8 @@ def _describe_status(state: State, todo: Todo) -> str:
         return f"blocked on {todo.route.owner}"
     if todo.reviewer:
         return f"in review with {todo.reviewer}"
+    if todo.delivery and todo.is_in_flight:
+        return todo.delivery.words
     for gate in state.todos(todo.gates):
         if gate.waives and gate.is_open:
             return f"gate {gate.todo_id} asks whether to stop waiting for {gate.waives}"
@@ -156,6 +163,13 @@ def incapable(state: State, needs: Sequence[str], agent: Agent | None) -> Reason
         f"{who} the capability {format_list(lacking)}",
         f"loopx agent add {agent.name if agent else 'NAME'}{flags}",
     )
+
+
+def as_reviewer(stages: Sequence[str], agent: Agent | None, todo_id: str) -> Reason | None:
+    if agent and agent_label(agent.name) in stages:
+        detail = f"agent {agent.name} is to review it, so another has to do the work"
+        return Reason("reviewer", detail, f"loopx todo assign {todo_id} --assign-agent NAME")
+    return None
 
 
 def overlaps(state: State, todo: Todo) -> Iterator[Reason]:

@@ -11,10 +11,11 @@ from loopx.kernel.model.records import Agent, Todo
 from loopx.kernel.model.schema import PARTITION, QueueState
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import conditions, readiness
+from loopx.kernel.todos import conditions, placement, readiness
 
 _ORDER = "priority, created_at, seq"
 _PAGE = 256
+_IS_PARTITION = f"({', '.join(PARTITION)}) = ({placeholders(PARTITION)})"
 _IN_PARTITION = " AND ".join(f"q.{column} = c.{column}" for column in PARTITION)
 
 
@@ -33,6 +34,8 @@ class PartitionKey(NamedTuple):
     owner: str
     goal_id: str
     needs: str
+    barred: str
+    repository: str
 
 
 class Partition(NamedTuple):
@@ -42,10 +45,12 @@ class Partition(NamedTuple):
     owner: str
     goal_id: str
     needs: str
+    barred: str
+    repository: str
 
     @property
     def key(self) -> PartitionKey:
-        return PartitionKey(self.queue_state, self.owner, self.goal_id, self.needs)
+        return PartitionKey(*self[2:])
 
     @property
     def capabilities(self) -> list[str]:
@@ -87,7 +92,7 @@ def positions(
         known = list(skipped)[:100]
         rows = state.select(
             f"SELECT {_ORDER}, key, scope_key FROM queue "
-            f"WHERE ({', '.join(PARTITION)}) = (?, ?, ?, ?) AND ({_ORDER}) > (?, ?, ?) "
+            f"WHERE {_IS_PARTITION} AND ({_ORDER}) > (?, ?, ?) "
             f"{f'AND scope_key NOT IN ({placeholders(known)})' if known else ''} "
             f"ORDER BY {_ORDER} LIMIT {size}",
             *partition.key,
@@ -99,7 +104,7 @@ def positions(
 
 def waiting_since(state: State, partition: Partition, time: datetime) -> tuple[int, Iterator[str]]:
     """How many of a partition's todos have stood as they do since `time` or longer, and which."""
-    those = f"FROM queue WHERE ({', '.join(PARTITION)}) = (?, ?, ?, ?) AND since <= ?"
+    those = f"FROM queue WHERE {_IS_PARTITION} AND since <= ?"
 
     def ids() -> Iterator[str]:
         for offset in range(0, size, _PAGE):
@@ -195,7 +200,9 @@ class Search:
 
 def obstacle(state: State, partition: Partition, agent: Agent | None) -> Reason | None:
     """What stops every todo in the partition."""
-    agent = agent or state.get(Agent, partition.owner or None)
-    return next(
-        readiness.of_partition(state, partition.goal_id, partition.capabilities, agent), None
+    agent, first = agent or state.get(Agent, partition.owner or None), partition.head.todo_id
+    return (
+        next(readiness.of_partition(state, partition.goal_id, partition.capabilities, agent), None)
+        or placement.obstacle(state, partition.repository, first)
+        or readiness.as_reviewer(partition.barred.split(), agent, first)
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import Action, Monitor, Status, Todo, WakeReason
+from loopx.kernel.model.records import Action, Monitor, Stage, Status, Todo, WakeReason
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts, wakes
 
@@ -32,10 +32,11 @@ MOVES = {
 
 
 def move(tx: Transaction, todo: Todo, status: Status) -> Todo:
-    """Store `todo` with this status. A route, a reviewer and an armed monitor end with theirs."""
+    """Store `todo` with this status. What belongs to the old one, such as a route, ends."""
     if status is not todo.status:
-        if status not in MOVES[todo.status]:
-            raise _wrong(todo, f"so it can't become {status}")
+        require_move(todo, status)
+        if todo.status is Status.IN_REVIEW:
+            todo = _withdrawn(todo)
         todo = replace(
             todo,
             status=status,
@@ -50,6 +51,21 @@ def move(tx: Transaction, todo: Todo, status: Status) -> Todo:
     if before := tx.get(Todo, todo.todo_id):
         _retract_requests(tx, before, todo)
     return tx.put(todo)
+
+
+def require_move(todo: Todo, status: Status) -> None:
+    if status not in MOVES[todo.status]:
+        raise _wrong(todo, f"so it can't become {status}")
+
+
+def _withdrawn(todo: Todo) -> Todo:
+    """Whatever takes a todo out of review takes its submission out of the queue."""
+    if not (todo.delivery and todo.is_in_flight):
+        return todo
+    if todo.delivery.landing_at:
+        detail = f"{todo.todo_id} is landing on {todo.delivery.target} at this moment"
+        raise Conflict(detail, "loopx land", "status")
+    return replace(todo, delivery=replace(todo.delivery, stage=Stage.RETURNED))
 
 
 def _retract_requests(tx: Transaction, before: Todo, after: Todo) -> None:

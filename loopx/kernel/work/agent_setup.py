@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loopx.kernel import processes
 from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.records import Action, ActionKind, Agent, Route, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
@@ -17,7 +16,7 @@ def report_unstartable(
     tx: Transaction, agent: Agent, problem: str, others: Sequence[Agent]
 ) -> Todo | None:
     """Tell a person, once the agent has something to do. Returns the one todo that this blocks."""
-    subject = _setup(agent) + processes.host()
+    subject = About.SETUP.here(agent.name)
     if earlier := alerts.find_open(tx, subject):
         todo = _blocked_by(tx, earlier)
     elif (answer := should_run.for_agent(tx, agent)).should_run:
@@ -37,7 +36,7 @@ def _blocked_by(state: State, alert: Action) -> Todo | None:
 
 def setup_alerts(state: State, agent: Agent) -> list[Action]:
     """What each host lacks for starting an agent."""
-    return alerts.all_open(state, _setup(agent))
+    return alerts.all_open(state, About.SETUP.subject(f"{agent.name}@"))
 
 
 def clear_setup_alerts(tx: Transaction, agent: Agent) -> None:
@@ -45,11 +44,7 @@ def clear_setup_alerts(tx: Transaction, agent: Agent) -> None:
     for action in setup_alerts(tx, agent):
         if todo := _blocked_by(tx, action):
             blocking.resume_if_clear(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
-        if action.subject == _setup(agent) + processes.host():
+        if action.subject == About.SETUP.here(agent.name):
             alerts.close(tx, action.subject, "it is mended")
         else:
             tx.put(replace(action, todo_id=None))
-
-
-def _setup(agent: Agent) -> str:
-    return About.SETUP.subject(f"{agent.name}@")

@@ -6,20 +6,23 @@ from typing import NamedTuple
 
 from loopx.kernel.delivery import guard
 from loopx.kernel.liveness import monitors, retries
+from loopx.kernel.model import limits, repositories
+from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Process, Run, Status, Todo
+from loopx.kernel.model.records import Process, Route, Run, Status, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import evidence, leases, runs
 from loopx.kernel.team import agents, budgets, goals
-from loopx.kernel.todos import readiness, ready_queue, statuses
+from loopx.kernel.todos import blocking, readiness, ready_queue, statuses
 
 
 class Claim(NamedTuple):
     todo: Todo
     run: Run
+    is_new: bool = False
 
 
 def claim(
@@ -53,13 +56,23 @@ def claim(
         tx.attribute_to(None)
     if todo is None:
         return None
-    if named and (reason := readiness.obstacle(tx, todo, agent)):
+    repository = repositories.of(tx, todo)
+    # Outside a registered repository, a reviewer may ask for the work by its name.
+    reasons = (
+        r for r in readiness.obstacles(tx, todo, agent) if repository or r.code != "reviewer"
+    )
+    if named and (reason := next(reasons, None)):
         reason = reason._replace(detail=f"{todo.todo_id} can't be claimed: {reason.detail}")
         if named.status is todo.status:
             raise reason.error()
         return reason
 
     todo = fence_lost_rivals(tx, todo)
+    if repository:  # its checkout is made next, and the caller's own directory plays no part
+        todo, checkout = (
+            replace(todo, task_repository=todo.task_repository or repository.name),
+            None,
+        )
     monitors.disarm(tx, todo)
     wakes.deliver_at_claim(tx, todo)
     run = run or runs.start(tx, agent, run_id, todo.goal_id)
@@ -77,7 +90,9 @@ def claim(
         checkout_run_id=run.run_id,
         execution_run_id=run.run_id,
     )
-    return Claim(statuses.move(tx, locked.executed_by(tx.actor.label), Status.IN_PROGRESS), run)
+    return Claim(
+        statuses.move(tx, locked.executed_by(tx.actor.label), Status.IN_PROGRESS), run, True
+    )
 
 
 def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:
@@ -100,6 +115,17 @@ def release(
     runs.record_call(tx, todo, "release", keep_owner)
     retries.count_idle_release(tx, todo)
     return tx.require(Todo, todo.todo_id)
+
+
+def give_back(tx: Transaction, todo_id: str, action: str | None) -> Todo:
+    """Its directory couldn't be made, which is no attempt. `action` is what a person has to do."""
+    todo = tx.require(Todo, todo_id)
+    if (run := tx.get(Run, todo.checkout_run_id)) and not run.standalone:
+        tx.put(replace(run, is_free=True))
+    todo = replace(todo, dispatches=max((todo.dispatches or 0) - 1, 0) or None)
+    if action:
+        return blocking.enter(tx, todo, Route(BOARD, action[: limits.TITLE_LENGTH]))
+    return _return(tx, todo, True, "couldn't start")
 
 
 def force_release(tx: Transaction, todo_id: str, keep_owner: bool = False) -> Todo:

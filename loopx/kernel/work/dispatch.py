@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loopx.kernel import processes
 from loopx.kernel.delivery import guard
 from loopx.kernel.model import limits, settings
-from loopx.kernel.model.actors import BOARD, agent_label
+from loopx.kernel.model.actors import agent_label
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import (
@@ -16,7 +16,6 @@ from loopx.kernel.model.records import (
     Monitor,
     NoteKind,
     Process,
-    Route,
     Run,
     RunStatus,
     Todo,
@@ -126,7 +125,7 @@ def record_launch(
         return False
     run = replace(run, status=RunStatus.RUNNING, process=process, supervisor=supervisor)
     for todo in runs.held(tx, runs.renew(tx, run)):
-        if worktree and (lease := leases.of(tx, todo)):
+        if worktree and not todo.checkout_hosts and (lease := leases.of(tx, todo)):
             guard.note_start(tx, _with_worktree(tx, todo), lease, worktree)
     return True
 
@@ -150,6 +149,8 @@ def record_outcome(
     run = tx.require(Run, run_id)
     if outcome.rate_limited:
         _wait_out(tx, tx.require(Agent, run.agent), outcome.resets_at)
+    if outcome.status is RunStatus.SUCCEEDED and run.reported_status:
+        outcome = outcome._replace(status=run.reported_status)
     if run.cancelled_by is not None:
         outcome = outcome._replace(
             status=RunStatus.CANCELLED, summary=run_control.cancellation_summary(run)
@@ -162,7 +163,8 @@ def record_outcome(
         run = replace(run, excused=outcome.rate_limited or outcome.interrupted)
         result = run_control.RunResult(outcome.status, outcome.summary[: limits.TITLE_LENGTH])
         run, _ = run_control.end(tx, run, result, worktree)
-    if worktree and (todo := tx.get(Todo, run.todo_id)) and todo.branch_host == processes.host():
+    todo = tx.get(Todo, run.todo_id)
+    if worktree and todo and todo.has_worktree and todo.branch_host == processes.host():
         tx.put(replace(todo, branch_commit=worktree.head))
     budgets.warn(tx)
     told = [note.run_id for note in thread.newest(tx, run.todo_id or "", NoteKind.SUMMARY, 10)]
@@ -179,18 +181,19 @@ def _wait_out(tx: Transaction, agent: Agent, resets_at: datetime | None) -> None
 
 
 def report_unusable_directory(
-    tx: Transaction, run_id: str, todo_id: str, action: str, has_worktree: bool
+    tx: Transaction, run_id: str, todo_id: str, action: str | None, has_worktree: bool = False
 ) -> None:
-    """The todo's directory isn't fit to work in. Nothing was started, so nothing is counted."""
+    """Nothing was started, so nothing is counted. With no `action`, a person has been told."""
     run, todo = tx.require(Run, run_id), tx.require(Todo, todo_id)
     if has_worktree and not todo.has_worktree:
         todo = _with_worktree(tx, todo)
-    if not run.ended_at:
-        run = tx.put(replace(run, excused=True, is_free=True))
-        if todo.checkout_run_id == run_id:
-            blocking.enter(tx, todo, Route(BOARD, action[: limits.TITLE_LENGTH]))
-        if not tx.require(Run, run_id).ended_at:
-            runs.end(tx, tx.require(Run, run_id), RunStatus.CANCELLED, "it was never started")
+    if run.ended_at:
+        return
+    tx.put(replace(run, excused=True, is_free=True))
+    if todo.checkout_run_id == run_id:
+        claims.give_back(tx, todo_id, action)
+    if not (run := tx.require(Run, run_id)).ended_at:
+        runs.end(tx, run, RunStatus.CANCELLED, "it was never started")
 
 
 def timeout(state: State, agent: Agent) -> timedelta:

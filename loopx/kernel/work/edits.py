@@ -4,17 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from loopx.kernel.delivery import reviews
+from loopx.kernel.delivery import completion, reviews
 from loopx.kernel.liveness import monitors, pending
-from loopx.kernel.model import clones, scopes
-from loopx.kernel.model.errors import Refused
+from loopx.kernel.model import clones, repositories, scopes
+from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs
 from loopx.kernel.team import goals
-from loopx.kernel.todos import blocking, creation, dependencies, gates, readiness, statuses
+from loopx.kernel.todos import (
+    blocking,
+    creation,
+    dependencies,
+    gates,
+    placement,
+    readiness,
+    statuses,
+)
 from loopx.kernel.work import claims
 
 
@@ -33,6 +41,9 @@ class Edit(NamedTuple):
     required_capabilities: Sequence[str] | None = None
     authority: Sequence[str] | None = None
     reviewers: Sequence[str] | None = None
+    checks: Sequence[str] | None = None
+    prove: bool | None = None
+    no_repository: bool | None = None
 
 
 _OPTIONAL = ("action_kind", "parent_id", "task_repository")
@@ -45,9 +56,16 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
     given |= {name: None for name in _OPTIONAL if given.get(name) == ""}
     if changes.reviewers is not None:
         given["reviewers"] = creation.stages(tx, changes.reviewers)
-    todo = creation.checked(replace(before, **given))
+    if changes.task_repository is not None or changes.no_repository:
+        given = {"task_repository": None, "no_repository": False} | given
+    todo = placement.inherited(tx, creation.checked(replace(before, **given)))
+    if _demands(todo) != _demands(before):
+        creation.require_checkable(tx, todo)
+    _require_same_checkout(tx, before, todo)
     if (todo.title, todo.description) != (before.title, before.description):
         todo = replace(todo, edited_by=tx.actor.label or "nobody")
+    if todo.description != before.description and tx.actor.is_person:
+        todo = replace(todo, from_outside=False)
     if loosening := _loosening(tx, before, todo):
         tx.actor.require_person(loosening)
     if todo.parent_id and todo.parent_id != before.parent_id:
@@ -62,12 +80,30 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
         if todo.reviewers == before.reviewers
         else reviews.apply_new_reviewers(tx, before, todo)
     )
+    has_new_stages = todo.reviewers != before.reviewers and not todo.reviewer
+    if todo.is_in_flight and (has_new_stages or _demands(todo) != _demands(before)):
+        todo = completion.reconsider(tx, todo)
+    placement.hand_down(tx, todo)
     if todo.checkout_run_id and _boundary(todo) != _boundary(before):
         todo = _amend_lease(tx, todo)
     todo = gates.reconcile(tx, todo)
     if todo.status is Status.BLOCKED:  # its gates may have stayed behind in the old goal
         todo = blocking.resume_if_clear(tx, todo, WakeReason.GATE_APPROVED)
     return todo
+
+
+def _demands(todo: Todo) -> tuple[object, ...]:
+    return todo.checks, todo.prove
+
+
+def _require_same_checkout(state: State, before: Todo, after: Todo) -> None:
+    has_begun = before.is_in_flight or before.checkout_hosts
+    if has_begun and repositories.of(state, before) != repositories.of(state, after):
+        raise Conflict(
+            f"work on {before.todo_id} has begun in {before.task_repository}",
+            "cancel it, and add a todo for the other repository",
+            "status",
+        )
 
 
 def _amend_lease(tx: Transaction, todo: Todo) -> Todo:
@@ -87,6 +123,12 @@ def _loosening(state: State, before: Todo, after: Todo) -> str | None:
         return "drop authority that a todo needs"
     if after.reviewers[: len(before.reviewers)] != before.reviewers:
         return "drop or reorder a todo's reviewers"
+    if after.checks != before.checks:
+        return "change a todo's checks"
+    if before.prove and not after.prove:
+        return "drop the proof that a todo needs"
+    if repositories.of(state, before) not in (None, repositories.of(state, after)):
+        return "take a todo out of its repository"
     if not scopes.within(after.required_write_scopes, before.required_write_scopes):
         return "widen a todo's write scopes"
     moved = not clones.are_one(state, before.task_repository, after.task_repository)

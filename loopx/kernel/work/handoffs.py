@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from loopx.kernel.liveness import retries
-from loopx.kernel.model import limits
+from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.reasons import refuse
@@ -40,9 +40,10 @@ def hand_off(
     thread.post(tx, replace(thread.draft(tx, todo, NoteKind.HANDOFF, summary), next_step=next_step))
     if to is not None and to != todo.claimed_by:
         heir = agents.require_active(tx, to)
-        refuse(
-            readiness.incapable(tx, todo.required_capabilities, heir), f"{todo.todo_id} can't go"
-        )
+        unfit = readiness.incapable(tx, todo.required_capabilities, heir)
+        if repositories.of(tx, todo):
+            unfit = unfit or readiness.as_reviewer(todo.reviewers, heir, todo.todo_id)
+        refuse(unfit, f"{todo.todo_id} can't go")
         wakes.drop(tx, todo)
         todo = replace(todo, claimed_by=to)
         wakes.wake_owner(tx, todo, WakeReason.HANDED_OFF)

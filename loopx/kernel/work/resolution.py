@@ -1,5 +1,7 @@
 """A person's answer to what recovery asked."""
 
+from dataclasses import replace
+
 from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
@@ -24,6 +26,7 @@ def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = 
         action.subject,
         limits.title(note, "the note") if note else ("released" if release else "go on"),
     )
+    tx.put(replace(tx.require(Action, action_id), note=note))
     todo, (kind, name) = tx.get(Todo, action.todo_id), alerts.about(action)
     if kind == About.RUN:
         run = run_watchdog.snooze(tx, name)

@@ -46,13 +46,16 @@ def start(
 def finish(
     tx: Transaction, run_id: str, result: RunResult, checkout: Checkout | None = None
 ) -> tuple[Run, list[Step]]:
-    """End a run. One that is supervised only reports its cost, and ends when its process does."""
+    """End a run. One that is supervised only reports, and ends when its process does."""
     run = _own(tx, run_id)
     tx.attribute_to(None)  # an ended run may still have its cost to report
     run = tx.put(_with_cost(run, result))
     budgets.warn(tx)
-    if run.supervisor and runs.is_live(tx, run):
-        return run, []
+    is_supervised = run.supervisor is not None and runs.is_live(tx, run)
+    if (is_supervised or run.ended_at) and result.summary not in ("", run.summary):
+        run = tx.put(replace(run, report=limits.title(result.summary, "the summary")))
+    if is_supervised:
+        return tx.put(replace(run, reported_status=result.status or run.reported_status)), []
     return end(tx, run, result, checkout)
 
 

@@ -18,7 +18,15 @@ from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, budgets, goals, modes
 from loopx.kernel.todos import conditions, gates, human_waits, readiness, ready_queue
 
-_WORTH_ASKING = {"gate", "authority", "capability", "cancelled_blocker", "decision"}
+_WORTH_ASKING = {
+    "gate",
+    "authority",
+    "capability",
+    "cancelled_blocker",
+    "decision",
+    "repository",
+    "setup",
+}
 """The reasons that make the answer `ask_user`. A hold or a work mode is a person's own choice."""
 
 
@@ -146,6 +154,8 @@ def _no(
             return Answer(Decision.ASK_USER, f"{todo.todo_id}: {reason.detail}", todo, reason.hint)
     for todo, reason in obstacles:
         return Answer(Decision.WAIT, f"{todo.todo_id}: {reason.detail}", None, reason.hint)
+    if state.value("SELECT 1 FROM queue_counts WHERE queue_state = 'landing' AND n > 0 LIMIT 1"):
+        return Answer(Decision.WAIT, "finished work waits to land", None, "loopx land")
     return Answer(Decision.WAIT, "nothing to do", None, "loopx status")
 
 

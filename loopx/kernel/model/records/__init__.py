@@ -13,6 +13,16 @@ from loopx.kernel.model.records.attention import (
     Watch,
 )
 from loopx.kernel.model.records.base import Record, Value, record
+from loopx.kernel.model.records.delivery import (
+    IN_FLIGHT,
+    CheckResult,
+    CheckRun,
+    Delivery,
+    Land,
+    Repository,
+    Stage,
+    short,
+)
 from loopx.kernel.model.records.messages import (
     Extension,
     Message,
@@ -50,14 +60,18 @@ from loopx.kernel.model.records.todos import (
 
 __all__ = [
     "FINISHED",
+    "IN_FLIGHT",
     "Action",
     "ActionKind",
     "Adapter",
     "Agent",
     "Budget",
+    "CheckResult",
+    "CheckRun",
     "Clone",
     "Decision",
     "Decomposition",
+    "Delivery",
     "Doubt",
     "Event",
     "Extension",
@@ -65,6 +79,7 @@ __all__ = [
     "Grant",
     "Hold",
     "Imported",
+    "Land",
     "Lease",
     "Message",
     "MessageState",
@@ -79,6 +94,7 @@ __all__ = [
     "Process",
     "ProviderKind",
     "Record",
+    "Repository",
     "Reward",
     "Route",
     "Routine",
@@ -86,6 +102,7 @@ __all__ = [
     "RunStatus",
     "Setting",
     "Severity",
+    "Stage",
     "Status",
     "TaskClass",
     "Todo",
@@ -95,4 +112,5 @@ __all__ = [
     "WakeReason",
     "Watch",
     "record",
+    "short",
 ]

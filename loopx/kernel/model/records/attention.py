@@ -70,6 +70,8 @@ class Action(Record):
     resolved_at: datetime | None = None
     resolved_by: str = ""
     resolution: str = ""
+    note: str = ""
+    """The same, where it is a person's own words."""
 
 
 @record
@@ -99,6 +101,7 @@ class WakeReason(StrEnum):
     COMMENTED = auto()
     REVIEW_REQUESTED = auto()
     CHANGES_REQUESTED = auto()
+    RETURNED = auto()
     PLAN_ACCEPTED = auto()
     PLAN_REJECTED = auto()
     HANDED_OFF = auto()

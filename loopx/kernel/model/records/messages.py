@@ -17,6 +17,8 @@ class NoteKind(StrEnum):
     DECISION = auto()
     HANDOFF = auto()
     SUMMARY = auto()
+    RETURN = auto()
+    REOPENING = auto()
 
 
 @record
@@ -34,7 +36,7 @@ class Note(Record):
     text: str = ""
     name: str = ""
     """That of a document or an attachment; the verdict of a review or a decision; or for a
-    run's summary, the status in which it left the todo."""
+    run's summary, the status in which it left the todo; or for a return, its cause."""
     revision: int | None = None
     next_step: str = ""
     sha256: str = ""

@@ -43,6 +43,9 @@ class Run(Record):
     process: Process | None = None
     ended_at: datetime | None = None
     summary: str = ""
+    report: str = ""
+    """What its agent said of it, where the summary is loopx's."""
+    reported_status: RunStatus | None = None
     standalone: bool = False
     """It lives until it is finished, and not only while it holds a todo."""
     status_only: bool = False
@@ -52,6 +55,8 @@ class Run(Record):
     wake_id: str | None = None
     supervisor: Process | None = None
     cancelled_by: str | None = None
+    left_unfinished: bool = False
+    """It ended while it still held a todo."""
     excused: bool = False
     """It ended through no fault of the work's, so no loss is counted."""
     is_free: bool = False

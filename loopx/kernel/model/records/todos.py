@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 
 from loopx.kernel.model.actors import agent_label, user_label
 from loopx.kernel.model.records.base import Record, Value, record
+from loopx.kernel.model.records.delivery import Delivery
 
 
 class Status(StrEnum):
@@ -102,6 +103,8 @@ class Todo(Record):
 
     # Boundary
     task_repository: str | None = None
+    no_repository: bool = False
+    """It belongs to no registered repository, not even the only one."""
     required_write_scopes: tuple[str, ...] = ()
     required_capabilities: tuple[str, ...] = ()
     authority: tuple[str, ...] = ()
@@ -120,7 +123,20 @@ class Todo(Record):
     executors: tuple[str, ...] = ()
     """Everyone who has worked on it, and so can't review it."""
 
+    # Delivery
+    checks: tuple[str, ...] = ()
+    """Its own, which run after its repository's."""
+    prove: bool = False
+    """Its tests have to fail without the rest of its change."""
+    delivery: Delivery | None = None
+    undoes: str | None = None
+    """The todo whose landed work it reverts."""
+    checkout_hosts: tuple[str, ...] = ()
+    """Where it has a checkout of its registered repository."""
+
     # Origin
+    from_outside: bool = False
+    """Its description was written by someone outside the team, as an issue's body is."""
     source_id: str | None = None
     proposal_key: str | None = None
     subjects: tuple[str, ...] = ()
@@ -136,8 +152,10 @@ class Todo(Record):
     finalize_by_hand: bool = False
     """Its agent asked for the wait, so removing its worktree doesn't end that."""
     has_worktree: bool = False
+    branch: str | None = None
+    """The one that loopx made for it."""
     branch_host: str | None = None
-    """Where the heartbeat made its worktree, and so where its branch is."""
+    """Where it was last worked on, and so where its branch is."""
     branch_commit: str | None = None
     """What its last run there left, which another host must have to go on."""
     decision: Decision | None = None
@@ -163,6 +181,11 @@ class Todo(Record):
 
     def executed_by(self, label: str) -> "Todo":
         return replace(self, executors=tuple(dict.fromkeys((*self.executors, label))))
+
+    @property
+    def is_in_flight(self) -> bool:
+        """Whether it has been submitted to a registered repository, and has no verdict yet."""
+        return self.delivery is not None and self.delivery.is_in_flight
 
     @property
     def is_work(self) -> bool:

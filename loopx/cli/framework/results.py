@@ -1,0 +1,41 @@
+"""The results of checks, as people read them."""
+
+from collections.abc import Sequence
+
+from loopx.cli.framework import output
+from loopx.kernel.model.records import CheckResult, Repository
+from loopx.views import serializers
+
+
+def lines(results: Sequence[CheckResult]) -> list[str]:
+    shown = []
+    for result in results:
+        mark = "ok  " if result.passed else "FAIL"
+        shown.append(f"{mark}  {result.command} ({result.verdict}, {result.seconds:.1f} s)")
+        shown += [] if result.passed else output.quoted(result.tail)
+    return shown
+
+
+def fields(results: Sequence[CheckResult]) -> dict[str, object]:
+    return {
+        "passed": all(result.passed for result in results),
+        "checks": [serializers.check(result) for result in results],
+    }
+
+
+def of_first_try(repository: Repository, results: Sequence[CheckResult]) -> list[str]:
+    """What a person is told on registering a repository."""
+    name, target = repository.name, repository.target
+    if not all(result.passed for result in results):
+        mend = f"Mend that on {target}, or change the command: loopx repo set {name} --help"
+        return [*lines(results), f"Until it passes, only work that mends it will land. {mend}"]
+    if not repository.checks:
+        return [f"It has no check yet: loopx repo set {name} --check COMMAND"]
+    return lines(results)
+
+
+def destination(repository: Repository) -> str:
+    if repository.land == "none":
+        return f"Work is checked against {repository.target}, and left on its branch"
+    remote = f" of {repository.remote}" if repository.remote else ""
+    return f"Work that passes its checks lands on {repository.target}{remote}"

@@ -1,0 +1,70 @@
+"""Todos' branches. One that loopx didn't make for the todo is never reused or moved."""
+
+from itertools import count
+
+from loopx.git import git
+from loopx.git.repos import Repo
+from loopx.kernel.model.records import Todo
+from loopx.kernel.model.repository_names import plain_name
+
+PREFIX = "loopx/"
+
+
+def of(todo: Todo) -> str | None:
+    """In a store of format 1, a todo that has a branch doesn't name it."""
+    has_one = todo.branch_host or todo.has_worktree
+    return todo.branch or (PREFIX + plain_name(todo.todo_id) if has_one else None)
+
+
+def free_name(repo: Repo, todo_id: str) -> str:
+    """No todo's plain name holds a dot, so a numbered one is nobody else's."""
+    listed = repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/loopx")
+    taken = {"/".join(branch.split("/")[:2]).lower() for branch in listed.splitlines()}
+    first = (PREFIX if "loopx" not in taken else "loopx-") + plain_name(todo_id)
+    options = (f"{first}.{number}" if number > 1 else first for number in count(1))
+    return next(name for name in options if name not in taken and not tip(repo, name))
+
+
+def tip(repo: Repo, name: str) -> str | None:
+    return repo.commit(f"refs/heads/{name}")
+
+
+def move(repo: Repo, name: str, last: str | None, commit: str) -> None:
+    """It stays where it is if a person has added to it since `last`, or has it checked out."""
+    now = tip(repo, name)
+    if now != commit and (now in (None, last) or repo.contains(commit, now or commit)):
+        git.output(repo.top, *git.NO_HOOKS, "branch", "--force", "--no-track", name, commit)
+
+
+def delete(repo: Repo, name: str, target: str) -> bool:
+    """Only if the target has all of it. Returns whether it is gone."""
+    if (now := tip(repo, name)) is None:
+        return True
+    is_spare = repo.contains(target, now)
+    return is_spare and git.output(repo.top, *git.NO_HOOKS, "branch", "-D", name) is not None
+
+
+# Between hosts, each commit has a ref of its own. So none is ever forced, and no CI is set off.
+
+
+def send(repo: Repo, remote: str, todo_id: str, commit: str) -> None:
+    refspec = f"{commit}:{_folder(todo_id)}/{commit}"
+    git.run(repo.top, "push", "--quiet", "--no-follow-tags", "--", remote, refspec)
+
+
+def receive(repo: Repo, remote: str, todo_id: str) -> None:
+    if refs := _sent(repo, remote, todo_id):
+        repo.fetch(remote, *refs)
+
+
+def forget(repo: Repo, remote: str, todo_id: str) -> None:
+    if refs := _sent(repo, remote, todo_id):
+        repo.run("push", "--quiet", "--delete", "--", remote, *refs)
+
+
+def _sent(repo: Repo, remote: str, todo_id: str) -> list[str]:
+    return repo.run("ls-remote", "--", remote, f"{_folder(todo_id)}/*").split()[1::2]
+
+
+def _folder(todo_id: str) -> str:
+    return f"refs/loopx/{plain_name(todo_id)}"

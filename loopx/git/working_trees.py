@@ -1,0 +1,148 @@
+"""A directory of checked-out files that loopx made, whether a linked worktree or a clone."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from loopx.git import config, git
+from loopx.git.git import GitError
+from loopx.git.repos import Repo
+from loopx.kernel.model.reasons import format_list
+
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+class CheckoutError(Exception):
+    """What a person has to do before the todo can be worked on."""
+
+
+class Status(NamedTuple):
+    head: str
+    unsaved: list[str]
+    untracked: list[str]
+    """Some of the unsaved."""
+    is_merging: bool
+
+
+class Behind(NamedTuple):
+    """What is left for an agent to merge."""
+
+    names: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    """The files of a merge that has been begun."""
+    is_merging: bool = False
+
+    def in_words(self) -> list[str]:
+        lines = []
+        if self.is_merging:
+            files = format_list(
+                (ascii(path)[1:-1] if not path.isprintable() else path for path in self.conflicts),
+                30,
+            )
+            conflicts = f"Resolve the conflicts in {files}, and commit" if files else "Finish it"
+            lines.append(f"A merge has been begun in the checkout. {conflicts}.")
+        for name in self.names:
+            lines.append(
+                f"It lacks the newest {name}. Once all is committed, run `git merge {name}`."
+            )
+        return lines
+
+
+class WorkingTree:
+    def __init__(self, top: Path, source: Repo) -> None:
+        self.top, self.source = top, source
+
+    def run(self, *arguments: str, stdin: str = "") -> str:
+        """With `--git-dir`, since git would look further up for a `.git` that has gone."""
+        return git.run(self.top, "--git-dir=.git", *git.NO_HOOKS, *arguments, stdin=stdin)
+
+    @property
+    def git_directory(self) -> Path:
+        link = self.top / ".git"
+        return (
+            link if link.is_dir() else self.top / link.read_text().removeprefix("gitdir:").strip()
+        )
+
+    @property
+    def is_merging(self) -> bool:
+        return any((self.git_directory / name).exists() for name in _UNFINISHED)
+
+    def head(self) -> str:
+        return self.run("rev-parse", "--verify", "HEAD").strip()
+
+    def status(self) -> Status:
+        options = ("--no-renames", "--untracked-files=all", "--ignore-submodules=untracked")
+        entries = git.names(self.run("status", "--porcelain", "-z", *options))
+        untracked = [entry[3:] for entry in entries if entry.startswith("??")]
+        return Status(self.head(), [entry[3:] for entry in entries], untracked, self.is_merging)
+
+    def clear_locks(self, more: Iterable[Path] = ()) -> None:
+        """A git that was killed leaves these. Call it only while no run is in the directory."""
+        own = self.git_directory
+        for lock in [*own.glob("*.lock"), *own.glob("refs/**/*.lock"), *more]:
+            lock.unlink(missing_ok=True)
+
+    def catch_up(self, commits: Mapping[str, str]) -> Behind:
+        """Merge these in, by their names. A conflict is left as it is, for the agent."""
+        lacking = [n for n, c in commits.items() if self.run("rev-list", "-1", f"HEAD..{c}", "--")]
+        while lacking and not self.is_merging:
+            try:
+                self._merge(lacking[0], commits[lacking[0]])
+            except GitError:
+                if not (self.is_merging or self.status().unsaved):
+                    raise
+                if not self.is_merging:
+                    break
+            lacking.pop(0)
+        if not self.is_merging:
+            return Behind(tuple(lacking))
+        conflicts = git.names(self.run("diff", "--name-only", "-z", "--diff-filter=U"))
+        return Behind(tuple(lacking), tuple(conflicts), True)
+
+    def _merge(self, name: str, commit: str) -> None:
+        identity = config.as_options(p for p in self.source.settings if p[0].startswith("user."))
+        options = ("--quiet", "--ff", "--no-edit", "--no-autostash", "--no-verify-signatures")
+        merging = (
+            *identity,
+            "-c",
+            "maintenance.auto=false",
+            "merge",
+            *options,
+            "-m",
+            f"Merge {name}",
+        )
+        try:
+            self.run(*merging, commit)
+        except GitError:
+            if not self.is_merging or self.run("ls-files", "--unmerged"):
+                raise
+            self.run(*identity, "commit", "--quiet", "--no-edit", "--no-gpg-sign")  # no key here
+        with suppress(GitError):  # or they would show as changes
+            self.update_submodules()
+
+    def has_own_submodule_commits(self) -> bool:
+        """Those would go with the directory."""
+        if not (self.top / ".gitmodules").exists():
+            return False
+        unpushed = "git log -1 --format=%H --walk-reflogs --grep-reflog='^commit' HEAD"
+        own = f'for c in $({unpushed}); do git rev-list -1 "$c" --not --remotes; done'
+        return bool(self.run("submodule", "--quiet", "foreach", "--recursive", own))
+
+    def update_submodules(self, *options: str) -> None:
+        """From the person's own copies where those will do, which needs no network."""
+        if not (self.top / ".gitmodules").exists():
+            return
+        copies = [
+            (f"url.{copy}.insteadOf", url)
+            for key, url in self.source.settings
+            if key.startswith("submodule.") and key.endswith(".url")
+            if (
+                copy := self.source.common / "modules" / key[len("submodule.") : -len(".url")]
+            ).is_dir()
+        ]
+        update = ("submodule", "--quiet", "update", "--init", "--checkout", *options)
+        if copies:
+            with suppress(GitError):
+                self.run(*config.as_options([*copies, ("protocol.file.allow", "always")]), *update)
+        self.run(*update, "--recursive")

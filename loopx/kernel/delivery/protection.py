@@ -1,0 +1,60 @@
+"""Protected paths: a change to one lands only once a person has seen its diff."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from loopx.kernel.delivery import stages
+from loopx.kernel.model import limits, scopes
+from loopx.kernel.model.reasons import format_list
+from loopx.kernel.model.records import Decision, Repository, Stage, Todo
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.todos import gates
+
+DEFAULTS = (
+    # What CI runs
+    *(".github", ".gitea", ".forgejo", ".gitlab-ci.yml", ".gitlab", ".circleci", ".buildkite"),
+    *(".ci", ".travis.yml", ".drone.yml", ".woodpecker*", "Jenkinsfile"),
+    *("azure-pipelines.yml", "bitbucket-pipelines.yml"),
+    # What git runs on a person's machine
+    *(".husky", ".githooks", ".pre-commit-config.yaml"),
+    # What agents obey
+    *("**/AGENTS*.md", "**/CLAUDE*.md", "**/GEMINI.md", "**/QWEN.md", ".goosehints"),
+    *("**/.claude", ".codex", ".gemini", ".qwen", ".cursor", ".cursorrules", ".agents"),
+    *(".mcp.json", ".opencode", "opencode.json*", ".loopx"),
+)
+
+
+def unapproved(state: State, repository: Repository, todo: Todo, paths: Sequence[str]) -> list[str]:
+    """The protected paths among those that a todo changes, unless a person has allowed them all."""
+    # What is copied into checkouts is often secret, and some disks ignore case.
+    globs = [glob.casefold() for glob in (*repository.protect, *repository.copy)]
+    if not globs or (todo.undoes and not todo.executors):  # a plain revert is a person's own
+        return []
+    found = [path for path in paths if scopes.allow(globs, path.casefold())]
+    gate = state.get(Todo, stages.submitted(todo).gate_id)
+    is_approved = gate is not None and gate.decision is Decision.APPROVED
+    return [] if is_approved and _names(found) <= {*stages.submitted(todo).protected} else found
+
+
+def ask(tx: Transaction, todo: Todo, paths: Sequence[str], diff: str) -> Todo | None:
+    """Returns the gate. Nobody is asked about work that fails, so that may have to wait."""
+    if not stages.submitted(todo).is_checked:
+        tx.put(stages.move(todo, Stage.CHECKING))
+        return None
+    names = sorted(_names(paths))
+    question = f"Let {todo.todo_id} change {format_list(names)}?"[: limits.TITLE_LENGTH]
+    gate = gates.create(tx, question, todo.goal_id, todo.priority)
+    tx.put(replace(gate, description=diff))
+    delivery = replace(stages.submitted(todo), gate_id=gate.todo_id, protected=tuple(names))
+    gates.attach(tx, replace(todo, delivery=delivery), gate)
+    return gate
+
+
+def without_gate(tx: Transaction, todo: Todo) -> Todo:
+    """An open question about the last submission is no longer worth an answer."""
+    gate = tx.get(Todo, todo.delivery.gate_id if todo.delivery else None)
+    return gates.detach(tx, todo, gate) if gate and gate.is_open else todo
+
+
+def _names(paths: Sequence[str]) -> set[str]:
+    return {path.encode(errors="backslashreplace").decode() for path in paths}

@@ -1,0 +1,144 @@
+"""Registered repositories, and how far a todo's work has come on its way into one."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum, auto
+
+from loopx.kernel.model.records.base import Record, Value, record
+
+
+class Land(StrEnum):
+    """What becomes of work that has passed."""
+
+    MERGE = auto()
+    NONE = auto()
+
+
+@record
+class Repository(Record):
+    ledger = "repositories"
+
+    name: str
+    path: str
+    """From the project's directory if one holds the other, so that both can move together."""
+    target: str
+    check_timeout: timedelta
+    land: Land = Land.MERGE
+    remote: str | None = None
+    url: str | None = None
+    """The remote's, from which another host clones it."""
+    names: tuple[str, ...] = ()
+    """The identities of all its remotes."""
+    host: str | None = None
+    """Where it was registered, in a workspace that hosts share."""
+    setup: str | None = None
+    copy: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
+
+
+@record
+class CheckResult(Value):
+    command: str
+    exit_code: int | None = None
+    """None if it ran out of time."""
+    seconds: float = 0
+    tail: str = ""
+    flaky: bool = False
+    """It failed, and then passed on the same files."""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def verdict(self) -> str:
+        if self.passed:
+            return "passed on its second try" if self.flaky else "passed"
+        return "timed out" if self.exit_code is None else f"failed with exit {self.exit_code}"
+
+
+@record
+class CheckRun(Record):
+    """What some checks gave on one set of files."""
+
+    ledger = "check_runs"
+
+    check_run_id: str
+    repository: str
+    results: tuple[CheckResult, ...] = ()
+
+
+class Stage(StrEnum):
+    CHECKING = auto()
+    REVIEW = auto()
+    QUEUED = auto()
+    LANDED = auto()
+    UNCHANGED = auto()
+    UNDONE = auto()
+    ON_BRANCH = auto()
+    """Finished, in a repository that lands nothing."""
+    RETURNED = auto()
+
+
+IN_FLIGHT = (Stage.CHECKING, Stage.REVIEW, Stage.QUEUED)
+"""The stages of a todo that is `in_review`."""
+
+_WORDS = {
+    Stage.CHECKING: "waiting for its checks",
+    Stage.REVIEW: "in review",
+    Stage.QUEUED: "queued to land on {target}",
+    Stage.LANDED: "{checked} and landed on {target} as {landed}",
+    Stage.UNCHANGED: "finished with no change",
+    Stage.UNDONE: "landed on {target}, and then undone",
+    Stage.ON_BRANCH: "{checked} and left on its branch",
+    Stage.RETURNED: "sent back for more work",
+}
+
+
+@record
+class Delivery(Value):
+    """A todo's last submission. To the kernel, a commit is only a token."""
+
+    stage: Stage
+    target: str
+    commit: str | None = None
+    """None if there is no change."""
+    base: str | None = None
+    """The commit that its changes are counted from."""
+    submitted_in: int = 0
+    """Its place in the queue."""
+    no_change: str = ""
+    branch: str | None = None
+    is_checked: bool = False
+    checks: tuple[CheckResult, ...] = ()
+    failures: int = 0
+    """How often it was returned."""
+    strikes: int = 0
+    """The same, since a person was last asked."""
+    is_repeat: bool = False
+    """It is the work that was last returned, with nothing new."""
+    failed: bool = False
+    gate_id: str | None = None
+    protected: tuple[str, ...] = ()
+    """The paths that the gate asks about."""
+    landing_host: str | None = None
+    landing_at: datetime | None = None
+    """Set while that host moves the target, when it is too late to stop it."""
+    landed_commit: str | None = None
+
+    @property
+    def is_in_flight(self) -> bool:
+        return self.stage in IN_FLIGHT
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self.stage].format(
+            target=self.target,
+            checked="checked" if self.checks else "not checked,",
+            landed=short(self.landed_commit or ""),
+        )
+
+
+def short(commit: str) -> str:
+    return commit[:10]

@@ -1,0 +1,1 @@
+"""Checking work and landing it: the git and the processes behind `kernel/delivery/`."""

@@ -1,0 +1,85 @@
+"""What the target would become with a todo's work merged onto it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from loopx.git import merges
+from loopx.kernel.delivery import merge_queue, protection, stages
+from loopx.kernel.model.reasons import format_list
+from loopx.kernel.model.records import Land, Todo, short
+from loopx.landing.sources import Source
+from loopx.views.text import encodable
+
+
+class Candidate(NamedTuple):
+    todo: Todo
+    parent: str
+    commit: str
+    tree: str
+    commands: tuple[str, ...]
+    """What has to pass on it, for its own todo and for those before it."""
+
+
+class Unmergeable(NamedTuple):
+    cause: str
+    details: str = ""
+
+
+def build(
+    source: Source, target: str, todo: Todo, before: Sequence[Candidate] = ()
+) -> Candidate | Unmergeable:
+    repo, delivery, branch = source.repo, stages.submitted(todo), source.repository.target
+    parent = before[-1].commit if before else target
+    commands = merge_queue.commands(source.repository, [*(c.todo for c in before), todo])
+    if not (delivery.commit and delivery.base):
+        return Candidate(todo, parent, parent, repo.tree(parent), commands)
+    if not source.obtain(todo, delivery.commit):
+        return Unmergeable(f"its commit {short(delivery.commit)} can't be found")
+    if source.repository.land is Land.MERGE and not repo.contains(target, delivery.base):
+        return Unmergeable(
+            f"it is built on commits that {branch} no longer has: leave them out with "
+            f"git rebase --onto {branch} {short(delivery.base)}"
+        )
+    merged = merges.merge(repo, parent, delivery.commit)
+    if not merged.is_clean:
+        paths = [encodable(path) for path in merged.conflicts]
+        where = f" in {format_list(paths)}" if paths else ""
+        return Unmergeable(f"it conflicts with {branch}{where}", "\n".join(paths[:100]))
+    commit = merges.commit(repo, merged.tree, [parent, delivery.commit], todo.title, todo.todo_id)
+    return Candidate(todo, parent, commit, merged.tree, commands)
+
+
+def chain(
+    source: Source, target: str, todos: Sequence[Todo]
+) -> tuple[list[Candidate], list[tuple[Todo, Unmergeable]]]:
+    """Each on top of the one before; and those that don't merge onto the target itself.
+
+    One that conflicts only with another of these is in neither list: that other may never land.
+    """
+    built: list[Candidate] = []
+    unmergeable = []
+    for todo in todos:
+        found = build(source, target, todo, built)
+        if isinstance(found, Candidate):
+            built.append(found)
+        elif isinstance(alone := build(source, target, todo) if built else found, Unmergeable):
+            unmergeable.append((todo, alone))
+    return built, unmergeable
+
+
+def unapproved(source: Source, candidate: Candidate) -> list[str]:
+    """The protected paths that its merge changes, unless a person has allowed that."""
+    changed = merges.changed_paths(source.repo, candidate.parent, candidate.commit)
+    with source.workspace.read() as state:
+        return protection.unapproved(state, source.repository, candidate.todo, changed)
+
+
+def landed_as(source: Source, target: str, todo: Todo) -> str | None:
+    """The step of the target's history in which loopx landed this very submission."""
+    commit = stages.submitted(todo).commit
+    if not (commit and source.repo.commit(commit)):
+        return None
+    for landing in merges.landings(source.repo, commit, target):
+        if landing.todo_id == todo.todo_id and commit in landing.parents:
+            return landing.commit
+    return None

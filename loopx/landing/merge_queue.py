@@ -1,0 +1,225 @@
+"""The merge queue. Its one rule: the target moves only to a commit that has passed."""
+
+from collections.abc import Callable, Sequence
+
+from loopx.git import merges
+from loopx.git.targets import Refusal
+from loopx.kernel.delivery import check_runs, merge_queue, protection, stages
+from loopx.kernel.delivery.check_runs import failure
+from loopx.kernel.model import limits, scopes
+from loopx.kernel.model.records import Stage, Todo
+from loopx.kernel.model.steps import Step
+from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
+from loopx.landing import candidates
+from loopx.landing.candidates import Candidate
+from loopx.landing.sources import Source
+from loopx.landing.trials import Results, Trials
+from loopx.views.text import clip, encodable
+
+_OVERTAKEN = 5
+"""How often in a row the target may move under a batch before that waits for the next pass."""
+
+_GATE_DIFF = 20_000
+
+
+class MergeQueue:
+    def __init__(
+        self, source: Source, trials: Trials, report: Callable[[Step], None], rechecks: bool
+    ) -> None:
+        """With `rechecks`, a target that is known to fail is checked again."""
+        self._source, self._repository = source, source.repository
+        self._trials, self._report, self._rechecks = trials, report, rechecks
+        self._target, self._is_red = "", False
+
+    def drain(self) -> None:
+        """Until nothing is due, or a round leaves all as it was."""
+        overtaken = 0
+        while overtaken < _OVERTAKEN:
+            before = self._standing()
+            self._look_at_git()
+            started_at, was_red = self._target, self._is_red
+            self._land_batch(self._due(Stage.QUEUED)[: limits.BATCH])
+            for todo in self._due(Stage.CHECKING):
+                self._check_alone(todo)
+            if not any(now := self._standing()):
+                return
+            if (now, self._is_red) != (before, was_red):
+                overtaken = 0
+            elif self._source.target.newest() != started_at:
+                overtaken += 1
+            else:
+                return
+
+    def _standing(self) -> list[list[tuple[object, ...]]]:
+        due = map(self._due, (Stage.QUEUED, Stage.CHECKING))
+        return [[merge_queue.relied_on(todo) for todo in todos] for todos in due]
+
+    def _look_at_git(self) -> None:
+        """An earlier pass may have been killed, and another host may have been quicker."""
+        self._target = self._source.target.newest()
+        with self._source.workspace.read() as state:
+            todos = merge_queue.in_flight(state, self._repository)
+            was_red = alerts.find_open(state, About.TARGET.subject(self._repository.name))
+        for todo in (todo for todo in todos if not todo.reviewer):
+            if landed := candidates.landed_as(self._source, self._target, todo):
+                self._record_landed([(todo, landed)])
+            elif stages.submitted(todo).landing_at:
+                self._record_not_landed([todo])
+        self._is_red = bool(was_red) and self._trials.target_fails(self._target, not self._rechecks)
+
+    def _land_batch(self, todos: Sequence[Todo]) -> None:
+        batch = self._merged(todos)
+        if asking := [candidate for candidate in batch if self._asks_a_person(candidate)]:
+            batch = self._merged([c.todo for c in batch if c not in asking])
+        if batch and self._is_red:
+            self._land_a_mend(batch)
+        elif batch:
+            good = self._passing_length(batch)
+            if good and not self._land(batch[:good]):
+                return
+            if good < len(batch) and self._passes_on_retry(batch[good]):
+                self._land([batch[good]])
+
+    def _passing_length(self, batch: Sequence[Candidate]) -> int:
+        """Bisect for a length at which the batch passes, and with one more todo fails."""
+        good, bad, tried = 0, len(batch) + 1, len(batch)
+        while bad - good > 1:
+            good, bad = (good, tried) if failure(self._results(batch[tried - 1])) else (tried, bad)
+            tried = (good + bad) // 2
+        return good
+
+    def _land_a_mend(self, batch: Sequence[Candidate]) -> None:
+        """On a target that fails, nobody is blamed. The whole batch or one todo may still pass."""
+        if not failure(self._results(batch[-1])):
+            self._land(batch)
+            return
+        for candidate in batch:
+            alone = self._merged([candidate.todo])
+            if alone and not failure(self._results(alone[0])):
+                self._land(alone)
+                return
+
+    def _check_alone(self, todo: Todo) -> None:
+        """Before a person's or a reviewer's time is spent on it."""
+        for candidate in self._merged([todo]):
+            passes = not failure(self._results(candidate))
+            if not (passes or (not self._is_red and self._passes_on_retry(candidate))):
+                return
+            results = self._results(candidate)
+            if todo.prove and (doubt := self._unproven(candidate)):
+                self._send_back(todo, doubt)
+                return
+            with self._source.writing() as tx:
+                if not (now := merge_queue.current(tx, self._repository, todo)):
+                    return
+                now = merge_queue.record_checked(tx, now, results)
+            self._report(
+                Step("checked", f"its checks pass: {stages.submitted(now).words}", todo.key)
+            )
+
+    def _unproven(self, candidate: Candidate) -> str | None:
+        """Why its tests don't show that its change was needed, if they don't."""
+        repo, branch = self._source.repo, self._repository.target
+        if candidate.commit == candidate.parent:
+            return None
+        changed = merges.changed_paths(repo, candidate.parent, candidate.commit)
+        tests = [path for path in changed if scopes.allow(self._repository.tests, path)]
+        tree = merges.with_files(repo, candidate.parent, candidate.commit, tests)
+        if tree == repo.tree(candidate.parent):
+            return f"it has to add or change a test that fails on {branch} without its change"
+        only_tests = merges.commit(repo, tree, [candidate.parent], "Its tests alone")
+        if not failure(self._trials.of(only_tests, tree, candidate.commands)):
+            return (
+                f"its tests pass on {branch} without the rest of its change, so they prove nothing"
+            )
+        return None
+
+    def _passes_on_retry(self, suspect: Candidate) -> bool:
+        """If it fails again, it goes back, unless what it was merged onto fails too."""
+        results = self._trials.again(suspect.commit, suspect.tree, suspect.commands)
+        if not (failed := failure(results)):
+            return True
+        self._is_red = self._trials.target_fails(suspect.parent)
+        if not self._is_red:
+            self._send_back(
+                suspect.todo, f"`{failed.command}` {failed.verdict}", failed.tail, results
+            )
+        return False
+
+    def _land(self, batch: Sequence[Candidate]) -> bool:
+        """False if the target or one of the todos has changed since they were checked."""
+        results, todos = self._results(batch[-1]), [candidate.todo for candidate in batch]
+        assert not failure(results)
+        with self._source.writing() as tx:
+            current = [merge_queue.current(tx, self._repository, todo) for todo in todos]
+            if not all(current):
+                return False
+            for todo in filter(None, current):
+                own = merge_queue.commands(self._repository, [todo])
+                merge_queue.begin_landing(tx, todo, [r for r in results if r.command in own])
+        try:
+            has_moved = self._source.target.move(batch[0].parent, batch[-1].commit)
+        except Refusal:
+            self._record_not_landed(todos)
+            raise
+        if not has_moved:
+            self._record_not_landed(todos)
+            return False
+        self._target, self._is_red = batch[-1].commit, False
+        self._record_landed([(candidate.todo, candidate.commit) for candidate in batch], results)
+        return True
+
+    def _merged(self, todos: Sequence[Todo]) -> list[Candidate]:
+        built, unmergeable = candidates.chain(self._source, self._target, todos)
+        for todo, why in unmergeable:
+            self._send_back(todo, *why)
+        return built
+
+    def _results(self, candidate: Candidate) -> Results:
+        return self._trials.of(candidate.commit, candidate.tree, candidate.commands, self._is_red)
+
+    def _asks_a_person(self, candidate: Candidate) -> bool:
+        repo, todo = self._source.repo, candidate.todo
+        if not (paths := candidates.unapproved(self._source, candidate)):
+            return False
+        between = (candidate.parent, candidate.commit, "--", *paths[:100])
+        diff = repo.run("--literal-pathspecs", *merges.diff_arguments(as_stat=False), *between)
+        with self._source.writing() as tx:
+            now = merge_queue.current(tx, self._repository, todo)
+            gate = now and protection.ask(tx, now, paths, clip(encodable(diff), _GATE_DIFF))
+        if gate:
+            self._report(
+                Step("gate", f"waits for a person, at {gate.todo_id}: {gate.title}", todo.key)
+            )
+        return True
+
+    def _send_back(self, todo: Todo, cause: str, output: str = "", results: Results = ()) -> None:
+        with self._source.writing() as tx:
+            if not (now := merge_queue.current(tx, self._repository, todo)):
+                return
+            now = merge_queue.send_back(tx, now, cause, output, results)
+        to_whom = "a person" if now.route else now.claimed_by or now.assignee_user or "the pool"
+        self._report(Step("returned", f"returned to {to_whom}: {cause}", todo.todo_id))
+
+    def _record_landed(self, landed: Sequence[tuple[Todo, str]], results: Results = ()) -> None:
+        with self._source.writing() as tx:
+            now = [
+                merge_queue.record_landed(tx, todo.key, stages.submitted(todo).commit, commit)
+                for todo, commit in landed
+            ]
+            if results:
+                check_runs.record_target(tx, self._repository, results)
+        for todo in filter(None, now):
+            self._report(Step("landed", stages.submitted(todo).words, todo.todo_id))
+            if todo.undoes:
+                self._report(Step("undone", "undone, and open again", todo.undoes))
+
+    def _record_not_landed(self, todos: Sequence[Todo]) -> None:
+        with self._source.writing() as tx:
+            for todo in todos:
+                merge_queue.record_not_landed(tx, todo.todo_id)
+
+    def _due(self, stage: Stage) -> list[Todo]:
+        with self._source.workspace.read() as state:
+            return merge_queue.due(state, self._repository, stage)

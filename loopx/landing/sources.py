@@ -1,0 +1,115 @@
+"""A registered repository as this host has it."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from loopx.git import branches, copies, repos
+from loopx.git.git import GitError
+from loopx.git.private_clones import PrivateClone
+from loopx.git.repos import Repo
+from loopx.git.targets import Target
+from loopx.git.working_trees import CheckoutError
+from loopx.kernel import processes
+from loopx.kernel.delivery import worktrees
+from loopx.kernel.model import repositories, repository_names
+from loopx.kernel.model.records import Land, Repository, Todo
+from loopx.kernel.model.repository_names import plain_name
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.workspace import NOBODY, Workspace
+
+
+def lock_of(home: Path, repository: str, purpose: str) -> Path:
+    return home / "locks" / f"{purpose}-{plain_name(repository)}"
+
+
+class Source:
+    def __init__(self, workspace: Workspace, repository: Repository) -> None:
+        self.workspace, self.repository = workspace, repository
+        self.name = plain_name(repository.name)
+        self.repo = self._open()
+        self.target = Target(
+            self.repo,
+            repository.target,
+            repository.remote,
+            lock_of(workspace.home, repository.name, "fetch"),
+        )
+
+    def writing(self) -> AbstractContextManager[Transaction]:
+        return self.workspace.transaction(NOBODY, "land")
+
+    @property
+    def host(self) -> str | None:
+        """None where there is only one, whose name may change."""
+        return processes.host() if self.workspace.server else None
+
+    @property
+    def relay(self) -> str | None:
+        """The remote through which todos' commits travel between hosts."""
+        return self.repository.remote if self.workspace.server else None
+
+    def checkout(self, todo: Todo) -> PrivateClone:
+        return PrivateClone(
+            repositories.checkout_directory(self.workspace.home, todo.todo_id), self.repo
+        )
+
+    def obtain(self, todo: Todo, commit: str) -> bool:
+        """Make sure that the repository has a commit of a todo's. False if it is nowhere."""
+        if self.repo.commit(commit):
+            return True
+        if self.relay:
+            for todo_id in filter(None, (todo.todo_id, todo.undoes)):
+                branches.receive(self.repo, self.relay, todo_id)
+            self.target.newest()
+        return self.repo.commit(commit) is not None
+
+    def starting_points(self, todo: Todo, target: str) -> dict[str, str]:
+        """The commits that a todo's work builds on, by the names that its checkout has for them."""
+        points = {self.repository.target: target}
+        if self.repository.land is Land.NONE:
+            with self.workspace.read() as state:
+                earlier = worktrees.built_on(state, todo)
+            for other in earlier:
+                if (name := branches.of(other)) and (commit := _finished_commit(other)):
+                    if not self.obtain(other, commit):
+                        raise Missing(other, commit)
+                    points[name] = commit
+        return points
+
+    def _open(self) -> Repo:
+        repository, home = self.repository, self.workspace.home
+        with self.workspace.read() as state:
+            path = repositories.directory(state, repository)
+        mend = f"say where it is with loopx repo set {repository.name} --path PATH"
+        try:
+            repo = Repo(path)
+            if repo.top != path.resolve():
+                raise GitError("it only lies inside another")
+        except GitError as error:
+            if not (self.relay and repository.url):
+                detail = f"{path} can't be used as a repository ({error}): mend that, or {mend}"
+                raise GitError(detail) from None
+            return repos.clone_bare(repository.url, self.relay, home / "repositories" / self.name)
+        if self.relay and repository.url and not _has_remote(repo, self.relay, repository.url):
+            return repos.clone_bare(repository.url, self.relay, home / "repositories" / self.name)
+        if project := copies.original(home, repo):
+            detail = f"this workspace is a copy of {project}, and {repo.common} is the original's"
+            raise GitError(f"{detail}: give the copy a clone of its own, and {mend}")
+        return repo
+
+
+class Missing(CheckoutError):
+    def __init__(self, todo: Todo, commit: str) -> None:
+        super().__init__(
+            f"fetch the commit {commit} of {todo.todo_id} from {todo.branch_host or 'its host'}"
+        )
+
+
+def _finished_commit(todo: Todo) -> str | None:
+    """A todo that was finished before its repository was registered has only its branch."""
+    if todo.is_open:
+        return None
+    return todo.delivery.commit if todo.delivery else todo.branch_commit
+
+
+def _has_remote(repo: Repo, name: str, url: str) -> bool:
+    return repository_names.identity(repo.remotes.get(name)) == repository_names.identity(url)

@@ -1,0 +1,155 @@
+"""What people and agents ask of delivery: a rehearsal, a diff, a landing and an undo."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from loopx.git import branches, checkouts, merges
+from loopx.kernel.delivery import merge_queue, stages, undo
+from loopx.kernel.model import repositories
+from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.reasons import format_list
+from loopx.kernel.model.records import CheckResult, Repository, Run, Stage, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.model.steps import Step
+from loopx.kernel.runs import runs
+from loopx.landing import candidates, changes, passes
+from loopx.landing.checks import Shell
+from loopx.landing.sources import Source, lock_of
+from loopx.landing.trials import Trials
+from loopx.operations import worktrees
+from loopx.operations.caller import Caller
+from loopx.system import locks
+from loopx.system.locks import Stop
+
+
+def check(
+    caller: Caller, directory: Path, todo_id: str | None, stop: Stop
+) -> tuple[CheckResult, ...]:
+    """In the todo's checkout as it is. With no todo, in the registered checkout that is here."""
+    with caller.read() as state:
+        todo = state.require(Todo, todo_id) if todo_id else _at_hand(state, directory)
+        repository = _of(state, todo) if todo else _around(state, directory)
+    commands = merge_queue.commands(repository, [todo] if todo else [])
+    place = (
+        repositories.checkout_directory(caller.workspace.home, todo.key)
+        if todo
+        else checkouts.top_of(directory)
+    )
+    if place and place.is_dir():
+        shell = Shell(caller.workspace, repository, stop)
+        return tuple(shell.run(command, place) for command in commands)
+    source = Source(caller.workspace, repository)
+    commit = changes.last_commit(source, todo) if todo else None
+    with locks.held(lock_of(caller.workspace.home, repository.name, "queue"), stop):
+        return Trials(source, stop).rehearse(commit or source.target.newest_known(), commands)
+
+
+def _at_hand(state: State, directory: Path) -> Todo | None:
+    """The todo whose checkout this is, or else the caller's."""
+    top = checkouts.top_of(directory)
+    for todo in state.find(Todo, "open_repository IS NOT NULL") if top else ():
+        if repositories.checkout_directory(state.home, todo.todo_id) == top:
+            return todo
+    run = state.get(Run, state.actor.run)
+    return next(iter(runs.held(state, run)), state.get(Todo, run.todo_id)) if run else None
+
+
+def _of(state: State, todo: Todo) -> Repository:
+    if repository := repositories.of(state, todo):
+        return repository
+    detail = f"{todo.todo_id} is in no registered repository, so it has no checks"
+    raise BadInput(detail, "loopx repo list", "no_repository")
+
+
+def _around(state: State, directory: Path) -> Repository:
+    here = checkouts.at(directory)
+    for repository in state.every(Repository):
+        path = repositories.directory(state, repository)
+        if here and (here.top == path or here.is_at(str(path))):
+            return repository
+    hint = (
+        "name a todo: loopx check TODO"
+        if state.every(Repository)
+        else "loopx repo add --check COMMAND"
+    )
+    raise BadInput("this directory is in no registered repository", hint, "no_repository")
+
+
+def diff(caller: Caller, todo_id: str, as_stat: bool) -> str:
+    with caller.read() as state:
+        todo = state.require(Todo, todo_id)
+        repository = repositories.of(state, todo)
+    if repository:
+        return changes.diff(Source(caller.workspace, repository), todo, as_stat)
+    if (found := worktrees.diff(caller.workspace, todo, as_stat)) is None:
+        detail = f"{todo_id} has no branch, and is in no registered repository"
+        raise BadInput(detail, "loopx repo list", "no_repository")
+    return found
+
+
+def land(caller: Caller, report: Callable[[Step], None], stop: Stop) -> None:
+    """Drain the queue of each repository."""
+    with caller.read() as state:
+        names = [repository.name for repository in passes.served(state)]
+    version = caller.workspace.store.version()
+    for name in names:
+        passes.run(caller.workspace, name, report, stop)
+    caller.changed = version != caller.workspace.store.version()
+
+
+def preview(caller: Caller, report: Callable[[Step], None]) -> None:
+    """What `land` would try, as far as merging can tell. No check is run, and nothing moves."""
+    with caller.read() as state:
+        queues = [(r, merge_queue.due(state, r, Stage.QUEUED)) for r in passes.served(state)]
+    caller.changed = False
+    for repository, todos in (queue for queue in queues if queue[1]):
+        source = Source(caller.workspace, repository)
+        built, unmergeable = candidates.chain(source, source.target.newest(), todos)
+        for candidate in built:
+            if paths := candidates.unapproved(source, candidate):
+                report(
+                    Step(
+                        "gate",
+                        f"would wait for a person to allow {format_list(paths)}",
+                        candidate.todo.key,
+                    )
+                )
+            else:
+                report(
+                    Step(
+                        "landed",
+                        f"would land on {repository.target} if its checks pass",
+                        candidate.todo.key,
+                    )
+                )
+        for todo, why in unmergeable:
+            report(Step("returned", f"would be returned: {why.cause}", todo.todo_id))
+
+
+class Undone(NamedTuple):
+    revert: Todo
+    landed_after: list[str]
+
+
+def revert(caller: Caller, todo_id: str, reason: str) -> Undone:
+    with caller.read() as state:
+        repository, todo = undo.require_landed(state, todo_id)
+    source, landed = (
+        Source(caller.workspace, repository),
+        stages.submitted(todo).landed_commit or "",
+    )
+    repo, target = source.repo, source.target.newest()
+    if not repo.contains(target, landed) or repo.tree(landed) == (
+        before := repo.tree(f"{landed}^")
+    ):
+        detail = f"{repository.target} has no step that brought in the work of {todo_id}"
+        raise Conflict(
+            detail, f"revert it with git, and then: loopx todo reopen {todo_id}", "status"
+        )
+    commit = merges.commit(repo, before, [landed], f'Revert "{todo.title}"')
+    later = [landing.todo_id for landing in merges.landings(repo, landed, target)]
+    if source.relay:
+        branches.send(repo, source.relay, todo_id, commit)
+    with caller.transaction() as tx:
+        return Undone(undo.request(tx, todo_id, reason, commit), later)

@@ -1,0 +1,170 @@
+"""Registering a repository: git is asked what it is, and its checks are tried once."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from loopx.git import git, merges
+from loopx.git.git import GitError
+from loopx.git.repos import Repo
+from loopx.kernel import processes, store_url
+from loopx.kernel.delivery import check_runs, registration
+from loopx.kernel.delivery.registration import Settings
+from loopx.kernel.model import limits, repositories, repository_names
+from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.records import CheckResult, Repository
+from loopx.kernel.workspace import Workspace
+from loopx.landing import passes
+from loopx.landing.sources import Source, lock_of
+from loopx.landing.trials import Trials
+from loopx.operations import workspaces
+from loopx.operations.caller import Caller
+from loopx.system import locks
+
+
+def add(caller: Caller, directory: Path, name: str | None, new: Settings) -> Repository:
+    """Adding one that is registered already changes the settings that are given."""
+    caller.actor.require_person("register a repository")
+    repository = describe(caller.workspace, directory, name, new)
+    with caller.transaction() as tx:
+        registration.register(tx, repository)
+    return repository
+
+
+def require_registrable(caller: Caller, new: Settings) -> None:
+    """Before a workspace is made for it, so that a refusal leaves nothing behind."""
+    caller.actor.refuse_agent("register a repository")
+    repo, branch = open_repo(Path())
+    if not branch:
+        raise BadInput(f"{repo.top} is on no branch", "switch to the one that work is to land on")
+    registration.configured(registration.blank(_name_for(repo.top), ".", branch), new)
+
+
+def add_at_init(caller: Caller, is_new: bool, new: Settings) -> tuple[Repository, bool]:
+    """The checkout that is here, and whether it is newly registered. Nothing is overwritten."""
+    repository = describe(caller.workspace, Path(), None, new)
+    with caller.transaction() as tx:
+        if registered := tx.get(Repository, repository.name):
+            return registered, False
+        workspaces.require_founder(caller, is_new, "register a repository")
+        registration.store(tx, repository)
+    return repository, True
+
+
+def describe(workspace: Workspace, directory: Path, name: str | None, new: Settings) -> Repository:
+    repo, branch = open_repo(directory)
+    path = _stored_path(workspace, repo.top)
+    with workspace.read() as state:
+        same = next((r for r in state.every(Repository) if r.path == path), None)
+        name = name or (same.name if same else _name_for(repo.top))
+        taken = state.get(Repository, name)
+    if same and same.name != name:
+        raise Conflict(
+            f"{repo.top} is registered already, as {same.name}", "loopx repo list", "id_taken"
+        )
+    if taken and not same:
+        hint = f"give a --name or, if this is that one: loopx repo set {name} --path PATH"
+        raise Conflict(f"another repository has the name {name}", hint, "id_taken")
+    if not (target := new.target or (same.target if same else branch)):
+        raise BadInput(
+            f"{repo.top} is on no branch", "name the one that work lands on: --target BRANCH"
+        )
+    return _verified(
+        workspace,
+        repo,
+        registration.configured(same or registration.blank(name, path, target), new),
+    )
+
+
+def change(caller: Caller, name: str, new: Settings, directory: Path | None) -> Repository:
+    caller.actor.require_person("change a repository's settings")
+    with caller.read() as state:
+        before = repositories.require(state, name)
+        place = directory or repositories.directory(state, before)
+    repository = registration.configured(before, new)
+    if directory or new.target is not None or new.remote is not None:
+        repo, _ = open_repo(place)
+        moved = replace(repository, path=_stored_path(caller.workspace, repo.top))
+        repository = _verified(caller.workspace, repo, moved)
+    with caller.transaction() as tx:
+        if tx.get(Repository, before.name) != before:
+            raise Conflict(f"{before.name} has changed meanwhile", "repeat the command", "changed")
+        registration.register(tx, repository)
+    return repository
+
+
+def remove(caller: Caller, name: str) -> Repository:
+    with caller.transaction(dry_run=True) as tx:
+        repository = registration.remove(tx, name)
+    passes.run(
+        caller.workspace, repository.name, lambda _: None, locks.never, rechecks=False
+    )  # to tidy up
+    with caller.transaction() as tx:
+        return registration.remove(tx, name)
+
+
+def try_out(workspace: Workspace, repository: Repository) -> tuple[CheckResult, ...]:
+    """The set-up and every check, on the target, so that a wrong command shows at once."""
+    source = Source(workspace, repository)
+    with locks.held(lock_of(workspace.home, repository.name, "queue")):
+        results = Trials(source, locks.never).rehearse(source.target.known(), repository.checks)
+    with source.writing() as tx:
+        check_runs.record_first(tx, repository, results)
+    return results
+
+
+def open_repo(directory: Path) -> tuple[Repo, str | None]:
+    """The repository, by its main checkout if it has one; and the branch that `directory` is on."""
+    try:
+        repo = Repo(directory.absolute())
+    except GitError as error:
+        hint = "name the path of a git checkout, or make one: git init"
+        raise BadInput(
+            f"{directory.absolute()} can't be used as a repository: {error}", hint
+        ) from None
+    if git.version() < merges.LEAST_VERSION:
+        least = ".".join(map(str, merges.LEAST_VERSION))
+        raise BadInput(f"landing needs git {least} or newer", "install a newer git")
+    branch = repo.branch()
+    if branch and not repo.commit("HEAD") and not repo.run("for-each-ref", "--count=1"):
+        raise BadInput(
+            f"{repo.top} has no commit yet", "make one: git commit --allow-empty -m Start"
+        )
+    is_linked = repo.common.name == ".git" and repo.common.parent != repo.top
+    return Repo(repo.common.parent) if is_linked else repo, branch
+
+
+def _verified(workspace: Workspace, repo: Repo, repository: Repository) -> Repository:
+    remotes, remote, target = repo.remotes, repository.remote, repository.target
+    if target.startswith("-") or repo.query("check-ref-format", f"refs/heads/{target}") is None:
+        raise BadInput(f"{target!r} can't be the name of a branch")
+    if remote and remote not in remotes:
+        raise BadInput(f"{repo.top} has no remote {remote!r}", "git remote --verbose")
+    if remote:
+        try:
+            repo.fetch(remote, f"+refs/heads/{target}:refs/remotes/{remote}/{target}")
+        except GitError as error:
+            error.hint = f"see that this works with no prompt: git fetch {remote} {target}"
+            raise
+    elif not repo.commit(f"refs/heads/{target}"):
+        raise BadInput(f"{repo.top} has no branch {target!r}", "git branch --list")
+    return replace(
+        repository,
+        url=remotes[remote] if remote else None,
+        names=repository_names.identities(remotes.values()),
+        host=processes.host() if workspace.server else None,
+    )
+
+
+def _stored_path(workspace: Workspace, top: Path) -> str:
+    project = workspace.home.resolve().parent
+    is_placeless = workspace.server and workspace.home == store_url.home_of(workspace.server)
+    is_together = top.is_relative_to(project) or project.is_relative_to(top)
+    path = os.path.relpath(top, project) if is_together and not is_placeless else str(top)
+    return limits.text(path, "the repository's path")
+
+
+def _name_for(top: Path) -> str:
+    plain = re.sub(r"[^A-Za-z0-9._-]+", "-", top.name.removesuffix(".git")).strip("-.")
+    return plain[: limits.ID_LENGTH] or "repository"

@@ -1,0 +1,93 @@
+"""The worktrees of todos whose repository isn't registered."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from loopx.git import branches, checkouts, merges, worktrees
+from loopx.git.git import GitError
+from loopx.git.working_trees import CheckoutError
+from loopx.kernel.delivery import worktrees as rules
+from loopx.kernel.model.records import Agent, Todo
+from loopx.kernel.model.state import State
+from loopx.kernel.model.steps import Step
+from loopx.kernel.workspace import NOBODY, Workspace
+from loopx.landing.checkouts import Prepared
+from loopx.system import locks
+from loopx.system.locks import Stop, Stopped
+from loopx.views.text import encodable
+
+
+def prepare(workspace: Workspace, todo_id: str, near: Sequence[Path], stop: Stop) -> Prepared:
+    home = workspace.home
+    with locks.held(worktrees.lock_of(home, todo_id), stop):
+        with workspace.read() as state:
+            todo = state.require(Todo, todo_id)
+            built_on = rules.built_on(state, todo)
+        try:
+            repo = worktrees.source(home, todo, near)
+            if not (name := branches.of(todo)):
+                name = branches.free_name(repo, todo_id)
+                with workspace.transaction(NOBODY, "heartbeat") as tx:
+                    todo = rules.record_branch(tx, todo_id, name)
+            behind = worktrees.prepare(home, repo, todo, built_on, stop)
+            checkout = checkouts.find(worktrees.directory(home, todo_id))
+            assert checkout
+            return Prepared(checkout, name, checkouts.trunk(repo.top), behind)
+        except GitError as error:
+            raise CheckoutError(f"mend what git says of its worktree: {error}") from None
+
+
+def sweep(workspace: Workspace) -> Iterator[Step]:
+    """Remove those of finished todos. One that is being made again is left alone."""
+    with workspace.read() as state:
+        finished = rules.removable(state)
+    for todo in finished:
+        if not (workspace.server and worktrees.is_elsewhere(todo)):  # only its host can look
+            with (
+                suppress(Stopped),
+                locks.held(worktrees.lock_of(workspace.home, todo.key), locks.at_once),
+            ):
+                yield from _remove(workspace, todo.todo_id)
+
+
+def _remove(workspace: Workspace, todo_id: str) -> list[Step]:
+    with workspace.read() as state:
+        todo, near = state.require(Todo, todo_id), _near(workspace, state)
+        if not rules.is_removable(state, todo):
+            return []
+    try:
+        worktrees.remove(workspace.home, todo, near)
+    except (CheckoutError, GitError) as error:
+        with workspace.transaction(NOBODY, "heartbeat") as tx:
+            rules.record_kept(tx, todo_id, str(error))
+        return [Step("unsaved", str(error), todo_id)]
+    with workspace.transaction(NOBODY, "heartbeat") as tx:
+        rules.record_removed(tx, todo_id)
+    return []
+
+
+def diff(workspace: Workspace, todo: Todo, as_stat: bool) -> str | None:
+    """Its commits, less those that it started from. None if it has no branch."""
+    if not (todo.task_repository and (name := branches.of(todo))):
+        return None
+    with workspace.read() as state:
+        near, built_on = _near(workspace, state), rules.built_on(state, todo)
+    try:
+        repo = worktrees.source(workspace.home, todo, near)
+    except CheckoutError as error:
+        raise GitError(str(error)) from None
+    tree = worktrees.existing(workspace.home, todo.todo_id)
+    if not (commit := tree.head if tree else branches.tip(repo, name)):
+        return None
+    starts = [checkouts.trunk(repo.top) or "HEAD", *filter(None, map(branches.of, built_on))]
+    forks = merges.forks(repo, commit, [start for start in starts if repo.commit(start)])
+    return (
+        encodable(repo.run(*merges.diff_arguments(as_stat), *forks[:1], commit, "--"))
+        if forks
+        else None
+    )
+
+
+def _near(workspace: Workspace, state: State) -> list[Path]:
+    return [workspace.project, *(Path(a.directory) for a in state.find(Agent) if a.directory)]
