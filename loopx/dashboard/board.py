@@ -24,7 +24,8 @@ _JOINS = {Phase.WATCHING: Phase.WAITING, Phase.LOST: Phase.RUNNING, Phase.IN_REV
 _LIKELY = {
     QueueState.PARKED: Phase.PARKED,
     QueueState.QUEUED: Phase.READY,
-    **dict.fromkeys((QueueState.RUNNING, QueueState.LOST, QueueState.REVIEW), Phase.RUNNING),
+    **dict.fromkeys((QueueState.RUNNING, QueueState.LOST), Phase.RUNNING),
+    **dict.fromkeys((QueueState.REVIEW, QueueState.LANDING), Phase.RUNNING),
     **dict.fromkeys(human_waits.ON_BOARD, Phase.NEEDS_YOU),
 }
 
