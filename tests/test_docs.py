@@ -14,28 +14,46 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-MADE_UP = re.compile(r"\b(?:gate|r|t)-[0-9a-f]{6}\b")
+MADE_UP = re.compile(r"\b(?:(?:gate|r|t)-[0-9a-f]{6}|[0-9a-f]{10})\b")
+
+CLAUDE = """\
+#!/bin/sh
+set -e
+echo "def test_it(): pass" > "test_$$.py"
+git add . && git commit -qm work
+loopx done --evidence "added a test" >&2
+echo '{"type": "result", "subtype": "success", "result": "done"}'
+"""
 
 
 @pytest.fixture
 def shell(tmp_path):
-    """Runs a line as a reader would, in an empty repository."""
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    """Runs a line as a reader would, in an empty directory, with a scripted `claude` on PATH."""
+    project, programs = tmp_path / "project", tmp_path / "bin"
+    project.mkdir()
+    programs.mkdir()
+    (programs / "claude").write_text(CLAUDE)
+    (programs / "claude").chmod(0o755)
+    (tmp_path / "gitconfig").write_text("[user]\nname = Kim\nemail = kim@example.com\n")
+    path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 
     def run(line):
-        environment = os.environ | {"PATH": path}
-        return subprocess.run(line, shell=True, cwd=tmp_path, env=environment, text=True, **pipes)
+        environment = os.environ | {"PATH": path, "GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig")}
+        return subprocess.run(line, shell=True, cwd=project, env=environment, text=True, **pipes)
 
-    run("git init")
     return run
 
 
-def test_the_readme_claims_with_its_third_command_and_finishes(shell):
+def test_the_readmes_three_commands_land_a_backlog(shell):
+    shell("echo 'def test_it(): pass' > test_start.py")
+    shell("printf '%s\\n' '- [ ] Write the parser' '- [ ] Write the docs' > TODO.md")
+    shell("git init && git add . && git commit -m Start")
     ran = [shell(line) for line in re.findall(r"^loopx .+$", README, re.MULTILINE)]
-    assert [one.stdout for one in ran if one.returncode] == []
-    assert ran[2].stdout.startswith("Claimed")
-    assert ran[-1].stdout.startswith("1 done")
+    assert [one.returncode for one in ran] == [0, 0, 0], [one.stdout for one in ran]
+    assert shell("loopx status").stdout.startswith("2 done\nDone: 2 checked and landed")
+    history = shell("git log --first-parent --format=%s").stdout.splitlines()
+    assert history == ["Write the docs", "Write the parser", "Start"]
 
 
 def test_the_quickstart_prints_what_it_shows(shell):
