@@ -8,7 +8,7 @@ import orjson
 
 from loopx_state.errors import TooNew
 
-FORMAT = 1
+FORMAT = 2
 _SECTOR = bytes(512)
 
 Fields = Mapping[str, Any]
@@ -87,13 +87,14 @@ class Commit(NamedTuple):
     ledgers: Mapping[str, Span]
     previous: str
     hash: str = ""
+    format: int = FORMAT
 
     def line(self) -> bytes:
         """The commit as JSON. The hash comes last, and covers every byte before it."""
         body = orjson.dumps(
             {
                 "commit": self.number,
-                "format": FORMAT,
+                "format": self.format,
                 "at": stamp(self.at),
                 "actor": self.actor,
                 "command": self.command,
@@ -120,6 +121,7 @@ class Commit(NamedTuple):
                 {name: Span(**span) for name, span in fields["ledgers"].items()},
                 fields["previous"],
                 fields["hash"],
+                fields["format"],
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError("not a commit") from error
@@ -128,7 +130,7 @@ class Commit(NamedTuple):
         """Whether loopx could have written the line, which a matching hash doesn't show."""
         try:
             texts = (self.command, *self.actor.values())
-            counts = (self.number, *(n for span in self.ledgers.values() for n in span[:3]))
+            counts = (self.number, self.format, *(n for span in self.ledgers.values() for n in span[:3]))
             is_typed = {*map(type, texts)} == {str} and {*map(type, counts)} == {int}
             return is_typed and 0 <= min(counts) <= max(counts) < 2**63 and self.line() == line
         except (ValueError, TypeError, AttributeError, OverflowError):

@@ -11,6 +11,7 @@ from compatibility import surface
 from extensions.fake_services import Slack, enable
 from harness import Clone, Loopx
 from issue_fix.pulls import URL, failing, gh
+from projects import Project
 
 
 class Recorder(Loopx):
@@ -293,6 +294,46 @@ def the_heartbeat(loopx):
         """)
 
 
+def delivering(loopx):
+    app = Project(loopx)
+    app.clone.write(".env", "KEY=1")
+    loopx.script("""
+        5 repo show app
+        repo add app --name app --target main --land merge --setup true --copy .env --check 'sh check.sh' --check-timeout 1m --protect db --tests tests --user kim
+        repo set app --check 'sh check.sh' --user kim
+        todo add Talk --id talk --no-repository --backlog
+        2 check talk
+    """)
+    app.take("idle")
+    app.done("idle", exit=4)
+    app.done("idle", "--no-change Nothing")
+    (bad := app.take("bad", "--check true --prove --user kim")).write("bad.txt", "broken")
+    app.done("bad", exit=4)
+    loopx("check bad", exit=1)
+    bad.commit()
+    app.done("bad")
+    app.submit("a")
+    app.submit("b", {"a.txt": "other"})
+    loopx.script("""
+        land --dry-run
+        repo show app
+        land
+        claim b --agent ada
+        context b
+        check a
+        diff a
+        diff a --stat
+        thread a
+        status
+        undo a --reason Wrong --user kim
+        todo reopen idle --reason More --user kim
+        repo list
+    """)
+    Clone(loopx.directory / "lib", "git@example.test:acme/lib.git").commit("README")
+    loopx("repo add lib --land none --user kim")
+    loopx("repo remove lib --user kim")
+
+
 def looking_and_connecting(loopx):
     for served in ("dashboard", "mcp"):
         loopx.monkeypatch.setattr(f"loopx.{served}.server.serve", lambda *_: None)
@@ -379,6 +420,7 @@ SCENES = (
     staying_alive,
     a_monitor_that_runs_out,
     the_heartbeat,
+    delivering,
     looking_and_connecting,
     the_demo,
 )

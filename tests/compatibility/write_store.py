@@ -13,9 +13,11 @@ from fuzz import busy
 from harness import Loopx
 from issue_fix.fixtures import github, offline, pauses  # noqa: F401
 from issue_fix.pulls import URL, gh
-from loopx.kernel.model.records import Record
+from loopx.kernel.model.records import Clone, Record
+from loopx.kernel.workspace import NOBODY, Workspace
 from loopx_packs import issue_fix
 from loopx_state.rows import FORMAT
+from projects import Project
 
 _ACT = "--execute-transition --goal g --agent bob"
 _MORE = f"""
@@ -40,8 +42,27 @@ _READING = [
     *(f"{noun} list" for noun in ("authority", "routine", "recovery")),
     *("todo list --ready", "wake list --agent ada", "budget show", "quota show", "verify"),
     *("thread working", "doc get working notes", "plan show working", "config get max_runs"),
-    *("issue-fix outcomes", "extension outbox"),
+    *("issue-fix outcomes", "extension outbox", "thread landed", "thread returned"),
 ]
+
+
+def deliver(loopx):
+    """Work in each stage. The sample's other todos belong to no repository."""
+    for todo in loopx("todo list --class advancement_task --limit 0")["todos"]:
+        if todo["status"] not in ("done", "cancelled") and "task_repository" not in todo:
+            loopx(f"todo edit {todo['todo_id']} --no-repository --user u")
+    app = Project(loopx)
+    app.register("--setup true --copy .env")
+    for todo_id, files in {
+        "landed": None,
+        "returned": {"r.txt": "broken"},
+        "asks": {"AGENTS.md": ""},
+    }.items():
+        app.submit(todo_id, files, "--goal g", "cy")
+    app.land()
+    loopx("undo landed --reason Wrong --user u")
+    with Workspace(loopx.home, loopx.clock).transaction(NOBODY, "repository names") as tx:
+        tx.put(Clone("/srv/shop", ("acme/shop",)))  # a real one would name this machine's paths
 
 
 def test_write_a_sample(tmp_path, monkeypatch, github):  # noqa: F811
@@ -54,6 +75,7 @@ def test_write_a_sample(tmp_path, monkeypatch, github):  # noqa: F811
         enable(loopx, monkeypatch, slack)
         for line in _MORE.strip().splitlines():
             loopx(line)
+    deliver(loopx)
     every = {kind.ledger for kind in Record.__subclasses__()} | {"blobs", "commits"}
     every |= {issue_fix.FEASIBILITY, issue_fix.PR_LIFECYCLE, issue_fix.SNAPSHOTS}
     assert ledgers_in(loopx.home) == every

@@ -121,14 +121,14 @@ def test_losing_exactly_the_last_commit_line_looks_like_a_crash(filled):
 
 def test_a_newer_format_is_refused(filled):
     def upgraded(lines):
-        body = lines[-1].replace(b'"format":1', b'"format":2').rpartition(b',"hash":')[0]
+        body = lines[-1].replace(b'"format":2', b'"format":3').rpartition(b',"hash":')[0]
         return [
             *lines[:-1],
             b'%s,"hash":"%s"}\n' % (body, hashlib.sha256(body).hexdigest().encode()),
         ]
 
     rewrite(filled, "commits", upgraded)
-    assert_refused(filled, "format 2", "store_too_new")
+    assert_refused(filled, "format 3", "store_too_new")
 
 
 def test_a_rebuild_uses_no_row_before_its_checksum(files):

@@ -42,7 +42,7 @@ def test_the_format_can_be_checked_without_loopx(files):
     assert json.loads(rows[1])["record"] is None
     assert json.loads(lines[2]) == {
         "commit": 3,
-        "format": 1,
+        "format": 2,
         "at": "2030-01-01T00:00:00.000Z",
         "actor": ACTOR,
         "command": "test",
