@@ -22,7 +22,6 @@ class Candidate(NamedTuple):
 
 class Unmergeable(NamedTuple):
     cause: str
-    details: str = ""
 
 
 def build(
@@ -43,8 +42,8 @@ def build(
     merged = merges.merge(repo, parent, delivery.commit)
     if not merged.is_clean:
         paths = [encodable(path) for path in merged.conflicts]
-        where = f" in {format_list(paths)}" if paths else ""
-        return Unmergeable(f"it conflicts with {branch}{where}", "\n".join(paths[:100]))
+        where = f" in {format_list(paths, 10)}" if paths else ""
+        return Unmergeable(f"it conflicts with {branch}{where}")
     commit = merges.commit(repo, merged.tree, [parent, delivery.commit], todo.title, todo.todo_id)
     return Candidate(todo, parent, commit, merged.tree, commands)
 

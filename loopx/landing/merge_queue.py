@@ -114,9 +114,13 @@ class MergeQueue:
                 if not (now := merge_queue.current(tx, self._repository, todo)):
                     return
                 now = merge_queue.record_checked(tx, now, results)
-            self._report(
-                Step("checked", f"its checks pass: {stages.submitted(now).words}", todo.key)
-            )
+            if now.reviewer or not now.is_open:  # if it is queued, its next step is reported
+                words = (
+                    f"in review with {now.reviewer}"
+                    if now.reviewer
+                    else stages.submitted(now).words
+                )
+                self._report(Step("checked", f"its checks pass, and it is {words}", todo.key))
 
     def _unproven(self, candidate: Candidate) -> str | None:
         """Why its tests don't show that its change was needed, if they don't."""
@@ -173,7 +177,7 @@ class MergeQueue:
     def _merged(self, todos: Sequence[Todo]) -> list[Candidate]:
         built, unmergeable = candidates.chain(self._source, self._target, todos)
         for todo, why in unmergeable:
-            self._send_back(todo, *why)
+            self._send_back(todo, why.cause)
         return built
 
     def _results(self, candidate: Candidate) -> Results:

@@ -29,6 +29,9 @@ from loopx.views.context import Context
 from loopx.views.entries import OUTSIDE, Entry, fenced
 from loopx.views.text import encodable, visible
 
+_ROOM = 24_000
+"""Bytes for all that is known of the todo, beside its diff."""
+
 _DIFF = 40_000
 _FILES = 30
 
@@ -74,7 +77,7 @@ def of(workspace: Workspace, run: Run, place: Place) -> str:
         reviews = state.require(Todo, todo_id).reviewer == agent_label(run.agent)
     diff = _diff(workspace, todo_id) if reviews else []
     with workspace.read() as state:
-        todo, told = state.require(Todo, todo_id), context.of(state, todo_id, recalled)
+        todo, told = state.require(Todo, todo_id), context.of(state, todo_id, recalled, _ROOM)
         if todo.checkout_run_id == run.run_id:
             verb, body, last = "work on", _to_work(state, todo, told, place), [_FINISH]
         elif reviews:
@@ -115,7 +118,7 @@ def _last_run(state: State, todo: Todo) -> list[Entry]:
     ended = "ended without reporting back" if run.status is RunStatus.SUCCEEDED else run.status
     log = tail(logs.end_of(state.home, run.run_id))
     lead = f"The last run {ended.replace('_', ' ')} ({run.summary})"
-    entries = [Entry(f"{lead}. The end of its log" if log else lead, log, outside=True)]
+    entries = [Entry(f"{lead}. This is the end of its log" if log else lead, log, outside=True)]
     notes = thread.newest(state, todo.todo_id, NoteKind.SUMMARY, 1)
     words = [run.report, *(note.text for note in notes if note.run_id == run.run_id)]
     return entries + [
@@ -199,11 +202,7 @@ def _diff(workspace: Workspace, todo_id: str) -> list[str]:
     try:
         whole = delivering.diff(caller, todo_id, as_stat=False)
         if len(whole) <= _DIFF:
-            return (
-                [f"Its diff ({OUTSIDE}):", *fenced(whole, "diff")]
-                if whole
-                else ["It changes no file."]
-            )
+            return [OUTSIDE, *fenced(whole, "diff")] if whole else ["It changes no file."]
         stat = delivering.diff(caller, todo_id, as_stat=True).splitlines()
     except LoopxError:
         return []

@@ -51,7 +51,7 @@ def _of_verdict(todo: Todo, note: Note) -> Entry:
 def _answers(state: State, todo: Todo, run: Run) -> Iterator[Entry]:
     for gate in state.todos(todo.gates):
         if gate.decision and gate.moved_at and gate.moved_at >= run.started_at:
-            yield Entry("The question", gate.title, gate.created_by, gate.todo_id)
+            yield Entry("A person was asked", gate.title, gate.created_by)
             who = gate.decided_by or ""
             about = f"It was {gate.decision}" + ("" if gate.reason else f" by {who}")
             yield Entry(about, gate.reason, who)

@@ -95,7 +95,9 @@ def one_line_each(lines: list[str]) -> list[str]:
     return [line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") for line in lines]
 
 
-def of(state: State, todo_id: str, recalled: Sequence[Entry] = ()) -> Context:
+def of(
+    state: State, todo_id: str, recalled: Sequence[Entry] = (), room: int = CONTEXT_BYTES
+) -> Context:
     todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     facts, parts = briefing.facts(state, todo), briefing.parts(state, todo)
     if recalled:
@@ -105,7 +107,7 @@ def of(state: State, todo_id: str, recalled: Sequence[Entry] = ()) -> Context:
         context = _within(todo, facts, parts, size, count)
         context.todo.update({name: clip(value, size * 6) for name, value in place.items()})
         markdown = "\n".join(context.markdown()).encode()
-        if max(len(markdown), len(dumps(context.fields()))) <= CONTEXT_BYTES:
+        if max(len(markdown), len(dumps(context.fields()))) <= room:
             break
     return context
 

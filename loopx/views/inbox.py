@@ -42,6 +42,8 @@ class Entry(NamedTuple):
     revision: int | None = None
     waiting: tuple[Waiter, ...] = ()
     """The first few todos that wait for it directly."""
+    findings: tuple[str, ...] = ()
+    """For a review: what loopx itself has found, apart from what the author says."""
     reject_command: str = ""
     version: str = ""
     """Where one word answers it: a digest of what was asked. See `require_unchanged`."""
@@ -106,7 +108,8 @@ def _entry(state: State, item: Item, holds_up: int) -> Entry:
         return entry._replace(decision_scope=" ".join(todo.authority), reject_command=reject)
     if item.kind == "review":
         reject = f"loopx review request-changes {key} --comment TEXT"
-        return entry._replace(text=_to_review(todo), products=todo.products, reject_command=reject)
+        entry = entry._replace(findings=_findings(todo), reject_command=reject)
+        return entry._replace(text=todo.evidence, products=todo.products)
     if item.kind == "plan":
         plan = documents.get(state, key, NoteKind.DOCUMENT, plans.DOCUMENT)
         return entry._replace(
@@ -118,12 +121,11 @@ def _entry(state: State, item: Item, holds_up: int) -> Entry:
     return entry
 
 
-def _to_review(todo: Todo) -> str:
+def _findings(todo: Todo) -> tuple[str, ...]:
     if not (todo.delivery and todo.is_in_flight):
-        return todo.evidence
+        return ()
     results = [f"`{result.command}` {result.verdict}" for result in todo.delivery.checks]
-    last = f"Read it: loopx diff {todo.key}" if todo.delivery.commit else "It changes nothing"
-    return "\n".join([todo.evidence, *results, last]).strip()
+    return *results, f"read it: loopx diff {todo.key}" if todo.delivery.commit else "no change"
 
 
 def _takes_answer(item: Item, todo: Todo) -> bool:

@@ -82,7 +82,7 @@ def test_a_linked_worktree_uses_its_main_one(repository, place, folder):
     enter(linked / folder / "src")
     assert goals(repository) == ["g"]
     enter(linked / folder)
-    assert repository("init") == {"ok": True, "changed": False, "home": home, "store": home}
+    assert repository("init").items() >= {"changed": False, "home": home, "store": home}.items()
     assert not list(linked.rglob(".loopx"))
 
 

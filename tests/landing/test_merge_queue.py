@@ -379,6 +379,16 @@ def test_undo_reverts_through_the_queue_and_opens_the_todo_again(app):
     assert (app.land(), app.files(), app.leftovers()) == ((["a"], [], []), {"a.txt", "b.txt"}, [])
 
 
+def test_a_persons_own_undo_asks_nobody_about_protected_paths(app):
+    app.submit("a", {"AGENTS.md": "Obey"})
+    app.land()
+    app.loopx(f"gate approve {app.loopx.gates()[0]} --user kim")
+    app.land()
+    app.loopx("undo a --reason Wrong --user kim")
+    app.land()
+    assert (app.files(), app.loopx.gates()) == (set(), [])
+
+
 @pytest.mark.parametrize("on_top", [{"a.txt": "changed"}, {"check.sh": "test -e a.txt"}])
 def test_an_undo_that_breaks_later_work_goes_to_a_person(app, on_top):
     app.submit("a")

@@ -70,7 +70,7 @@ def test_claude_code(team, fake):
     assert arguments(team).endswith(
         "-p --output-format stream-json --verbose --max-budget-usd 0.500000"
     )
-    assert "# Todo t" in (team.loopx.directory / "prompt").read_text()
+    assert "work on the todo t" in (team.loopx.directory / "prompt").read_text()
     assert "All green" in team.loopx.text("thread t")
 
 

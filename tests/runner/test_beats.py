@@ -74,7 +74,7 @@ def test_exit_zero_is_not_done_and_the_retry_is_told_what_happened(team):
     team.loopx.add("t")
     team.beat("--until-idle")
     assert (team.ran(), team.loopx.todo("t")["status"]) == (["t", "t"], "blocked")
-    assert "(succeeded), left it in_progress" in (team.loopx.directory / "prompt").read_text()
+    assert "ended without reporting back" in (team.loopx.directory / "prompt").read_text()
     entries = team.loopx("thread t")["entries"]
     assert [e["name"] for e in entries if e["kind"] == "summary"] == ["in_progress", "blocked"]
 

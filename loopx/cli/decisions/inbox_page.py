@@ -62,6 +62,7 @@ def _context(entry: Entry) -> Iterator[str]:
     elif entry.waiting:
         named = min(entry.waiting).title  # a gate's detail has the title of the first by id
         yield from (f"for {todo_id}: {title}" for todo_id, title in entry.waiting if title != named)
+    yield from entry.findings
     yield from (f"product: {product}" for product in entry.products)
 
 

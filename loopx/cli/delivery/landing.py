@@ -49,7 +49,11 @@ def land(
             for t in state.find(Todo, "in_flight = 1")
             if not dry_run or not any(t.key in ids for ids in told.values())
         ]
-        lines = [f"{todo.todo_id}: {items.of_todo(state, todo).detail}" for todo in left]
+        lines = [
+            f"{todo.todo_id}: {items.of_todo(state, todo).detail}"
+            for todo in left
+            if todo.key not in {step.todo_id for step in steps}
+        ]
         problems = [a.reason for r in passes.served(state) for a in passes.troubles(state, r)]
         none = (
             "Nothing waits to land"

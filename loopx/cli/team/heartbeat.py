@@ -15,6 +15,7 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.steps import Step
 from loopx.kernel.work import dispatch
+from loopx.kernel.work.should_run import Decision
 from loopx.operations import unchecked
 from loopx.runner.heartbeat import Heartbeat, Pollers, Until
 from loopx.views import serializers
@@ -85,7 +86,8 @@ class _StepReporter:
             what = (
                 f"{event.status}: {event.summary}"
                 if event.ended_at
-                else f"started for {event.reason}"
+                else "started"
+                + ("" if event.reason == Decision.ADVANCE else f" for {event.reason}")
             )
             line = f"{event.todo_id}: {event.agent}'s run {event.run_id} {what}"
         if self._aloud:

@@ -144,7 +144,8 @@ def advance(tx: Transaction, todo: Todo) -> Todo:
 
 
 def _handed_in(tx: Transaction, todo: Todo) -> Todo:
-    todo = runs.release_locks(tx, todo, f"{todo.todo_id} went to review")
+    fate = "was handed in" if todo.is_in_flight else "went to review"
+    todo = runs.release_locks(tx, todo, f"{todo.todo_id} {fate}")
     if todo.status is Status.TODO:  # a person did the work, with no run
         return statuses.move(tx, todo.executed_by(tx.actor.label), Status.IN_PROGRESS)
     return todo

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from loopx.kernel.delivery import stages
 from loopx.kernel.model import limits, scopes
+from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Decision, Repository, Stage, Todo
 from loopx.kernel.model.state import State, Transaction
@@ -28,7 +29,8 @@ def unapproved(state: State, repository: Repository, todo: Todo, paths: Sequence
     """The protected paths among those that a todo changes, unless a person has allowed them all."""
     # What is copied into checkouts is often secret, and some disks ignore case.
     globs = [glob.casefold() for glob in (*repository.protect, *repository.copy)]
-    if not globs or (todo.undoes and not todo.executors):  # a plain revert is a person's own
+    is_plain_revert = todo.undoes and not any(map(agent_in, todo.executors))  # a person's own
+    if not globs or is_plain_revert:
         return []
     found = [path for path in paths if scopes.allow(globs, path.casefold())]
     gate = state.get(Todo, stages.submitted(todo).gate_id)

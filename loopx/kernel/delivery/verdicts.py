@@ -7,7 +7,7 @@ from loopx.kernel.model import limits, settings
 from loopx.kernel.model.actors import BOARD, agent_in
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import NoteKind, Status, Todo, WakeReason
+from loopx.kernel.model.records import NoteKind, Run, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
@@ -72,6 +72,10 @@ def _decidable(state: State, todo_id: str) -> Todo:
     if todo.delivery and not todo.reviewer:
         detail = f"{todo_id} is {todo.delivery.words}, and nobody is asked to review it now"
         raise Conflict(detail, "loopx land", "status")
+    run = state.get(Run, actor.run)
+    if todo.delivery and run and run.wake_id and run.started_in < todo.delivery.submitted_in:
+        detail = f"{todo_id} has been handed in anew since this run began"
+        raise Conflict(detail, "stop: a new run will review it", "changed")
     replacing = f"loopx why {todo_id}"
     if not actor.is_agent:
         replacing = f"change the stages: loopx todo edit {todo_id} --reviewer user:NAME"

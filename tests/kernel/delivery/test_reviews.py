@@ -186,3 +186,13 @@ def test_a_verdict_can_be_repeated_though_the_clock_was_set_back(loopx):
     before = loopx.ledgers()
     assert loopx("review approve t --agent cy")["todo"]["status"] == "done"
     assert loopx.ledgers() == before
+
+
+def test_a_person_who_repeats_an_approval_does_not_pass_the_next_stage_too(loopx):
+    loopx.add("t", "--reviewer user:kim --reviewer agent:bob")
+    loopx("agent retire bob")
+    loopx.finish("t")
+    loopx("review approve t --user kim")
+    assert not loopx("review approve t --user kim")["changed"]
+    assert standing(loopx) == ("in_review", "board")
+    assert loopx("review approve t --user kim --comment 'For bob too'")["todo"]["status"] == "done"

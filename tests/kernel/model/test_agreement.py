@@ -125,6 +125,7 @@ class History:
                 todo["status"] in ("todo", "in_progress")
                 and todo.get("checkout_run_id") not in self.live
                 and todo.get("claimed_by", agent) == agent
+                and ("claimed_by" in todo or f"agent:{agent}" not in todo.get("reviewers", ()))
                 and "assignee_user" not in todo
                 and all(
                     todos[key]["status"] == "done" and not todos[key].get("finalize_pending")
@@ -168,7 +169,7 @@ def check_agreement(loopx, agent, expected):
     for todo_id in IDS:
         if todo_id in expected:
             assert claim_in_a_copy(loopx, f"claim {todo_id} --agent {agent}") == todo_id
-        else:
+        elif f"agent:{agent}" not in loopx.todo(todo_id).get("reviewers", ()):  # it may ask
             assert loopx.raw(f"claim {todo_id} --agent {agent}")[0] in (3, 4)
 
 
@@ -193,3 +194,26 @@ def test_the_ready_list_should_run_and_claim_agree_with_or_without_the_cache(loo
     before = answers(loopx)
     shutil.rmtree(loopx.home / "cache")
     assert answers(loopx) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "path", "then", "words", "next_step"),
+    [
+        ("", "a", "", "queued to land on main", "landing"),
+        ("--reviewer user:kim", "a", "", "waiting for its checks", "landing"),
+        ("--reviewer user:kim", "a", "land", "in review with user:kim", "review"),
+        ("--reviewer agent:bob", "a", "land", "in review with agent:bob", "agent"),
+        ("", "AGENTS.md", "land", "waits for gate", "gate"),
+        ("", "a", "hold t --reason Wait --user kim", "on hold", "hold"),
+    ],
+)
+def test_status_why_and_claim_agree_on_each_stage(project, flags, path, then, words, next_step):
+    loopx = project.loopx
+    project.register()
+    project.submit("t", {path: "fine"}, flags)
+    if then:
+        loopx(then)
+    why, item = loopx("why t"), (loopx.section("waiting") | loopx.section("needs_you"))["t"]
+    assert (why["live"], why["path"]["code"]) == (True, next_step)
+    assert words in item["detail"] and any(words in reason["detail"] for reason in why["reasons"])
+    assert loopx.ready() == [] and loopx.fails(3, "claim t --agent ada")

@@ -179,3 +179,10 @@ def test_one_grant_answers_all_the_gates_of_a_todo_that_it_covers(loopx, answer)
     loopx(answer.format(gate=gates[0]), "--user", "kim")
     assert [loopx.todo(gate)["decision"] for gate in gates] == ["approved", "approved"]
     assert (loopx.ready(), loopx.gates()) == (["t"], [])
+
+
+def test_a_refusal_does_not_tell_an_agent_how_to_pass_for_a_person(loopx):
+    loopx.add("t", "--authority publish --assign-agent bob")
+    for line in (f"gate approve {loopx.gates()[0]}", "todo cancel t", "config set max_runs 9"):
+        hint = loopx.fails(4, f"{line} --agent ada")["hint"]
+        assert not any(word in hint for word in ("--user", "--agent", "LOOPX_"))
