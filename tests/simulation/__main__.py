@@ -17,7 +17,14 @@ _PROGRESS = 30
 _PATIENCE = 300
 """Seconds to wait for one seed, which takes a few."""
 _VERDICTS = ("committed", "unchanged", "refused")
-_HEADINGS = {"fault": "FAULTS", "refusal": "REFUSALS", "stranded": "STRANDED, AND SHOWN"}
+_HEADINGS = {
+    "fault": "FAULTS",
+    "refusal": "REFUSALS",
+    "stranded": "STRANDED, AND SHOWN",
+    "work": "WORK HANDED IN",
+    "stage": "CHANGES OF STAGE",
+    "queue": "THE MERGE QUEUE",
+}
 
 
 def main(arguments=None):
@@ -28,10 +35,11 @@ def main(arguments=None):
         "--jobs", type=_positive, default=os.cpu_count(), help="by default, one for each core"
     )
     parser.add_argument("--seed", type=int, help="run this seed alone, and print every step")
+    parser.add_argument("--delivery", action="store_true", help="only checks and the merge queue")
     asked = parser.parse_args(arguments)
     if asked.seed is not None:
-        return _repeat(asked.seed)
-    return _soak(asked.first_seed, asked.operations, asked.jobs)
+        return _repeat(asked.seed, asked.delivery)
+    return _soak(asked.first_seed, asked.operations, asked.jobs, asked.delivery)
 
 
 def _positive(text):
@@ -40,17 +48,17 @@ def _positive(text):
     return int(text)
 
 
-def _repeat(seed):
-    result = simulate(seed, keep_steps=True)
+def _repeat(seed, delivery):
+    result = simulate(seed, keep_steps=True, delivery=delivery)
     print(*result.steps, sep="\n")
     print(result.detail or f"Every promise held. The last commit is {result.last_hash}")
     return 1 if result.broken else 0
 
 
-def _soak(first_seed, wanted, jobs):
+def _soak(first_seed, wanted, jobs, only_delivery):
     started = told = time.monotonic()
     operations, tally, failures = 0, Counter(), defaultdict(list)
-    for result in _results(range(first_seed, first_seed + wanted), jobs):
+    for result in _results(range(first_seed, first_seed + wanted), jobs, only_delivery):
         operations += result.operations
         tally += result.tally
         if result.broken:
@@ -75,23 +83,29 @@ def _soak(first_seed, wanted, jobs):
     return 1 if failures else 0
 
 
-def _results(seeds, jobs):
+def _simulate(seed, top, kinds):
+    return [simulate(seed, under=top, delivery=kind) for kind in kinds]
+
+
+def _results(seeds, jobs, only_delivery):
     """In the order of their seeds, so that the summary is the same for any number of jobs."""
     with (
         TemporaryDirectory(prefix="loopx-soak-", dir=MEMORY) as top,
         multiprocessing.Pool(jobs) as pool,
     ):
-        results = pool.imap(partial(simulate, under=top), seeds)
+        kinds = [True] if only_delivery else [False, True]
+        results = pool.imap(partial(_simulate, top=top, kinds=kinds), seeds)
         for seed in seeds:
             try:
-                yield results.next(_PATIENCE)
+                yield from results.next(_PATIENCE)
             except multiprocessing.TimeoutError:
-                sys.exit(f"Seed {seed} hangs, or its process died. {how_to_repeat(seed)}")
+                hints = "\n".join(how_to_repeat(seed, kind) for kind in kinds)
+                sys.exit(f"Seed {seed} hangs, or its process died.\n{hints}")
 
 
 def _print_tally(tally):
     print(f"{'OPERATION':16}", *(f"{verdict.upper():>10}" for verdict in _VERDICTS))
-    for name in OPERATIONS:
+    for name in (*OPERATIONS, "land"):
         print(f"{name:16}", *(f"{tally[verdict, name]:10,}" for verdict in _VERDICTS))
     for kind, heading in _HEADINGS.items():
         print(f"\n{heading}")

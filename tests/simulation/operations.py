@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.kernel.delivery import completion, guard, verdicts
+from loopx.kernel.delivery import completion, guard, registration, undo, verdicts
 from loopx.kernel.liveness import monitors, polling, recovery, run_watchdog, subtree_watchdog
 from loopx.kernel.model import settings
 from loopx.kernel.model.checkouts import Checkout
@@ -13,10 +13,12 @@ from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import (
     Agent,
     Goal,
+    Land,
     Mode,
     Period,
     Policy,
     Process,
+    Repository,
     Run,
     RunStatus,
     Todo,
@@ -47,6 +49,8 @@ from loopx.kernel.work import (
     run_control,
     should_run,
 )
+
+REPOSITORY = "app"
 
 
 class Operation(NamedTuple):
@@ -326,6 +330,27 @@ def decompose(tx, todo, children, partial):
     """`children` gives the blockers of each key."""
     asked = [decompositions.Child(key=k, title=k, blocked_by=on) for k, on in children.items()]
     return decompositions.decompose(tx, todo, asked, partial).children
+
+
+# A registered repository
+
+
+@operation("repo set")
+def set_repository(tx, land, checks=None):
+    before = tx.get(Repository, REPOSITORY) or registration.blank(REPOSITORY, ".", "main")
+    new = registration.Settings(land=Land(land), checks=checks)
+    registration.register(tx, registration.configured(before, new))
+
+
+@operation("submit")
+def submit(tx, todo, work, changes):
+    result = completion.Result("it works", no_change=None if changes else "it was so already")
+    completion.done(tx, todo, result, work)
+
+
+@operation("undo")
+def request_undo(tx, todo, revert):
+    return undo.request(tx, todo, "it was wrong", revert).todo_id
 
 
 # Monitors and capabilities

@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 from simulation import audits, calm
 from simulation.cast import GOALS, Cast, NothingFits
+from simulation.delivery import story
+from simulation.delivery.world import DeliveryWorld
 from simulation.machine import Machine
 from simulation.model.calls import Broken, Who
 from simulation.moves import MOVES
@@ -41,6 +43,7 @@ class Result(NamedTuple):
     broken: str | None = None
     """The promise, if one was."""
     detail: str = ""
+    is_delivery: bool = False
 
     def report(self):
         """With the last steps, and the earlier commits that name what the failure names."""
@@ -53,21 +56,23 @@ class Result(NamedTuple):
                 "...",
                 *self.steps[-_LAST_STEPS:],
                 f"Seed {self.seed} broke a promise. {self.detail}",
-                how_to_repeat(self.seed),
+                how_to_repeat(self.seed, self.is_delivery),
             ]
         )
 
 
-def how_to_repeat(seed):
-    return f"To repeat it: PYTHONPATH=tests python -m simulation --seed {seed}"
+def how_to_repeat(seed, is_delivery):
+    options = f"--seed {seed}" + (" --delivery" if is_delivery else "")
+    return f"To repeat it: PYTHONPATH=tests python -m simulation {options}"
 
 
-def simulate(seed, keep_steps=False, under=MEMORY):
+def simulate(seed, keep_steps=False, under=MEMORY, delivery=False):
+    kind, live_through = (DeliveryWorld, story.live_through) if delivery else (World, _live_through)
     machine, broken, detail = Machine(), None, ""
     with TemporaryDirectory(prefix="loopx-simulation-", dir=under) as top, machine.running():
-        world = World(Path(top) / ".loopx", machine, random.Random(seed))
+        world = kind(Path(top) / ".loopx", machine, random.Random(seed))
         try:
-            _live_through(world)
+            live_through(world)
         except Broken as error:
             broken, detail = error.promise, str(error)
         except Exception:
@@ -75,9 +80,8 @@ def simulate(seed, keep_steps=False, under=MEMORY):
         finally:
             world.close()
     steps = [_spell(*step) for step in enumerate(world.history)] if broken or keep_steps else []
-    return Result(
-        seed, world.operations, world.tally, world.model.ledgers.hash, steps, broken, detail
-    )
+    last_hash = world.model.ledgers.hash
+    return Result(seed, world.operations, world.tally, last_hash, steps, broken, detail, delivery)
 
 
 def _live_through(world):

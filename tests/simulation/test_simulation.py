@@ -62,7 +62,7 @@ def test_a_soak_of_nothing_is_refused(amount, capsys):
 
 def test_the_model_takes_nothing_from_loopx():
     loaded = python(
-        "-c", "import sys, simulation.model.judge, simulation.model.paths; print(*sys.modules)"
+        "-c", "import sys, simulation.model.delivery, simulation.model.paths; print(*sys.modules)"
     ).stdout.split()
     assert "simulation.model.promises" in loaded
     assert not [name for name in loaded if name.startswith("loopx")]

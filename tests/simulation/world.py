@@ -38,9 +38,12 @@ class World:
         self.faults = Faults()
         self.writers = [self._open(), self._open()]
         self.writers[0].create()
-        self.model = Model(home / "ledgers", machine.processes.get)
+        self.model = self.new_model(home / "ledgers", machine.processes.get)
         self.history, self.tally, self.operations = [], Counter(), 0
         self._recent = deque(maxlen=12)
+
+    def new_model(self, *where):
+        return Model(*where)
 
     def close(self):
         for writer in self.writers:
@@ -85,12 +88,9 @@ class World:
             require(SAFE_TO_REPEAT, is_answered, f"the repeat was refused: {again.answer}")
 
     def _is_repeatable(self, call):
-        """A claim has to name its run, and a second approval mustn't fit the next stage."""
+        """A claim has to name its run."""
         if call.name == "claim":
             return bool(call.who.run)
-        if call.name == "review approve" and call.who.is_person:
-            asked = self.model.facts.todos[call.args["todo"]].get("reviewer")
-            return asked not in ("board", f"user:{call.who.user}")
         return OPERATIONS[call.name].repeatable
 
     def _dying(self, call):

@@ -30,7 +30,7 @@ def is_in_effect(model, call, answer):
             return facts.todos[answer.todo].get("checkout_run_id") == answer.run
         case "dispatch" | "run start" if answer:
             return "ended_at" not in facts.runs[answer]
-        case "done":
+        case "done" | "submit":
             is_dropped = "withdrawn" in todo and "reviewers" in todo  # nobody wants it reviewed
             is_handed_in = todo["status"] in ("done", "in_review") or is_dropped
             return is_handed_in and "checkout_run_id" not in todo

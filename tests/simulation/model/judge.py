@@ -55,6 +55,9 @@ class Model:
         self._committed = set()
         list(self.ledgers.news())
 
+    def promises(self):
+        return promises.OF_EVERY_COMMIT
+
     def label(self, who):
         agent = self.facts.runs.get(who.run, {}).get("agent", who.agent)
         return agent and f"agent:{agent}"
@@ -82,7 +85,7 @@ class Model:
         for ledger in _NEVER_REMOVED:
             require(KEPT, all(new for _, new in change.of(ledger)), f"{ledger} lost a record")
         self.permissions.hear(change)
-        for promise in promises.OF_EVERY_COMMIT:
+        for promise in self.promises():
             promise(self, change)
         for _, todo in change.claims():
             self.workers[todo["todo_id"]].add(f"agent:{todo['claimed_by']}")

@@ -79,12 +79,14 @@ class _Moment:
         if stopping & facts.modes(todo["goal_id"]):
             return None  # a person's decision
         needs = {*todo.get("required_capabilities", ())} if advances else set()
+        barred = todo.get("reviewers", ()) if advances and not name else ()
         able = [
             agent
             for agent in ([facts.agents[name]] if name else facts.agents.values())
             if "retired" not in agent
             and agent["mode"] not in stopping
             and needs.issubset(agent.get("capabilities", ()))
+            and f"agent:{agent['name']}" not in barred
             and not self._is_over_budget(agent, todo)
         ]
         if not able:

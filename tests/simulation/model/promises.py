@@ -166,6 +166,9 @@ def only_ready_work_starts(model, change):
             f"it was {old['status']}": old["status"] not in ("todo", "in_progress"),
             "it is another's": old.get("claimed_by", agent["name"]) != agent["name"],
             "it is a person's": "assignee_user" in old,
+            "it was offered to its reviewer": "claimed_by" not in old
+            and f"agent:{agent['name']}" in old.get("reviewers", ())
+            and not change.call.args.get("todo"),
             "it is on hold": model.permissions.is_on_hold(todo),
             "a work mode forbids it": {agent["mode"], *facts.modes(todo["goal_id"])} != {"active"},
             "its agent is retired": "retired" in agent,
