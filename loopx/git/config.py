@@ -12,9 +12,10 @@ Settings = list[tuple[str, str]]
 _NOBODY = {"name": "loopx", "email": "loopx@localhost"}
 
 
-def read(directory: Path, keys: str) -> Settings:
+def read(directory: Path, keys: str, file: Path | None = None) -> Settings:
     """Those whose keys match a regular expression. A key alone means true."""
-    listed = git.query(directory, "config", "-z", "--get-regexp", keys) or ""
+    only = [f"--file={file}"] if file else []
+    listed = git.query(directory, "config", *only, "-z", "--get-regexp", keys) or ""
     entries = (entry.partition("\n") for entry in git.names(listed))
     return [(key, value if has_value else "true") for key, has_value, value in entries]
 

@@ -18,6 +18,9 @@ def original(home: Path, repo: Repo) -> Path | None:
         return None  # on a server, a copy is the same workspace
     home, mark = home.resolve(), repo.common / "loopx" / digest(first.hex())
     others = [repo.top / NAME, repo.common.parent / NAME]
+    for record in repo.common.glob("worktrees/*/gitdir"):  # a copy of a worktree isn't listed
+        with suppress(OSError):
+            others.append(Path(os.fsdecode(record.read_bytes().strip())).parent / NAME)
     with suppress(OSError, ValueError):
         common, marked = map(os.fsdecode, mark.read_bytes().split(b"\0"))
         if (common, marked) == (str(repo.common), str(home)):

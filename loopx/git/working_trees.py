@@ -1,6 +1,8 @@
 """A directory of checked-out files that loopx made, whether a linked worktree or a clone."""
 
-from collections.abc import Iterable, Mapping
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -53,16 +55,18 @@ class WorkingTree:
     def __init__(self, top: Path, source: Repo) -> None:
         self.top, self.source = top, source
 
-    def run(self, *arguments: str, stdin: str = "") -> str:
+    def run(
+        self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
+    ) -> str:
         """With `--git-dir`, since git would look further up for a `.git` that has gone."""
-        return git.run(self.top, "--git-dir=.git", *git.NO_HOOKS, *arguments, stdin=stdin)
+        options = ("--git-dir=.git", *git.NO_HOOKS)
+        return git.run(self.top, *options, *arguments, stdin=stdin, variables=variables)
 
     @property
     def git_directory(self) -> Path:
-        link = self.top / ".git"
-        return (
-            link if link.is_dir() else self.top / link.read_text().removeprefix("gitdir:").strip()
-        )
+        if (link := self.top / ".git").is_dir():
+            return link
+        return self.top / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
 
     @property
     def is_merging(self) -> bool:
@@ -133,16 +137,24 @@ class WorkingTree:
         """From the person's own copies where those will do, which needs no network."""
         if not (self.top / ".gitmodules").exists():
             return
-        copies = [
-            (f"url.{copy}.insteadOf", url)
-            for key, url in self.source.settings
-            if key.startswith("submodule.") and key.endswith(".url")
-            if (
-                copy := self.source.common / "modules" / key[len("submodule.") : -len(".url")]
-            ).is_dir()
-        ]
-        update = ("submodule", "--quiet", "update", "--init", "--checkout", *options)
-        if copies:
+        update = ("submodule", "--quiet", "update", "--init", "--checkout", "--recursive", *options)
+        own = Path(self.source.run("rev-parse", "--absolute-git-dir").removesuffix("\n"))
+        if copies := [
+            rewrite
+            for holder in dict.fromkeys((own, self.source.common))
+            for rewrite in _submodule_copies(holder, self.source.settings)
+        ]:
+            local = config.as_variables([*copies, ("protocol.file.allow", "always")])
             with suppress(GitError):
-                self.run(*config.as_options([*copies, ("protocol.file.allow", "always")]), *update)
-        self.run(*update, "--recursive")
+                self.run(*update, variables=local)
+                return
+        self.run(*update)
+
+
+def _submodule_copies(holder: Path, settings: config.Settings) -> Iterator[tuple[str, str]]:
+    """Settings that lead from each submodule's URL to its copy in a git directory, at any depth."""
+    for key, url in settings:
+        named = re.fullmatch(r"submodule\.(.+)\.url", key)
+        if named and (file := holder / "modules" / named[1] / "config").is_file():
+            yield f"url.{file.parent}.insteadOf", url
+            yield from _submodule_copies(file.parent, config.read(holder, r"^submodule\.", file))

@@ -134,17 +134,8 @@ def _fill(tree: WorkingTree) -> None:
     with suppress(GitError):  # the work may not need them
         tree.update_submodules()
     head = tree.head()
-    git.output(
-        tree.top,
-        "hook",
-        "run",
-        "--ignore-missing",
-        "post-checkout",
-        "--",
-        "0" * len(head),
-        head,
-        "1",
-    )
+    hook = ("hook", "run", "--ignore-missing", "post-checkout")
+    git.output(tree.top, *hook, "--", "0" * len(head), head, "1")
 
 
 def relink(place: Path, repo: Repo) -> bool:
@@ -162,7 +153,9 @@ def relink(place: Path, repo: Repo) -> bool:
         if Path(os.fsdecode((own / "gitdir").read_bytes().strip())).parent.name != place.name:
             return False
         link.write_bytes(os.fsencode(f"gitdir: {own}\n"))
-    (own / "gitdir").write_bytes(os.fsencode(f"{link.resolve()}\n"))
+    back = os.fsencode(f"{link.resolve()}\n")
+    if (own / "gitdir").read_bytes() != back:  # another git may be reading it
+        (own / "gitdir").write_bytes(back)
     return True
 
 
