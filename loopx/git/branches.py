@@ -48,6 +48,8 @@ def delete(repo: Repo, name: str, target: str) -> bool:
 
 
 def send(repo: Repo, remote: str, todo_id: str, commit: str) -> None:
+    if _has_large_files(repo):  # a repository that loopx made has no hook to upload them
+        repo.run("-c", "lfs.allowIncompletePush=true", "lfs", "push", remote, commit)
     refspec = f"{commit}:{_folder(todo_id)}/{commit}"
     git.run(repo.top, "push", "--quiet", "--no-follow-tags", "--", remote, refspec)
 
@@ -55,15 +57,21 @@ def send(repo: Repo, remote: str, todo_id: str, commit: str) -> None:
 def receive(repo: Repo, remote: str, todo_id: str) -> None:
     if refs := _sent(repo, remote, todo_id):
         repo.fetch(remote, *refs)
+        if _has_large_files(repo):  # Git LFS may refuse to push a commit whose files it lacks
+            git.output(repo.top, "lfs", "fetch", remote, *(ref.rpartition("/")[2] for ref in refs))
 
 
-def forget(repo: Repo, remote: str, todo_id: str) -> None:
-    if refs := _sent(repo, remote, todo_id):
+def forget(repo: Repo, remote: str, todo_id: str, commit: str = "*") -> None:
+    if refs := _sent(repo, remote, todo_id, commit):
         repo.run("push", "--quiet", "--delete", "--", remote, *refs)
 
 
-def _sent(repo: Repo, remote: str, todo_id: str) -> list[str]:
-    return repo.run("ls-remote", "--", remote, f"{_folder(todo_id)}/*").split()[1::2]
+def _has_large_files(repo: Repo) -> bool:
+    return any(repo.common.glob("lfs/objects/*/*/*"))
+
+
+def _sent(repo: Repo, remote: str, todo_id: str, commit: str = "*") -> list[str]:
+    return repo.run("ls-remote", "--", remote, f"{_folder(todo_id)}/{commit}").split()[1::2]
 
 
 def _folder(todo_id: str) -> str:
