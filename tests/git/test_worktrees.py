@@ -1,11 +1,22 @@
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
 from deadlines import until
+from git.sites import script
 from harness import Clone
+from loopx.git import git
+from loopx.git.git import GitError
+from loopx.git.working_trees import CheckoutError
+from loopx.kernel import workspace
+from loopx.operations import worktrees
 from loopx.system import locks
 
 COMMIT = "git add -A; git -c user.name=A -c user.email=a@example.test commit -qm work"
 DONE = "loopx done --evidence ok"
+PAUSE = "loopx block $LOOPX_TODO --owner board --action look"
 BUILD = f'echo "$LOOPX_RUN" > "$LOOPX_TODO.txt"; {COMMIT}; {DONE}'
 
 
@@ -99,25 +110,18 @@ def test_an_umbrella_gets_its_childrens_work_without_answering_for_it(team, clon
     assert (team.ran(), team.loopx.todo("top")["status"]) == (["top", "child", "top"], "done")
 
 
-def test_blockers_that_conflict_block_their_dependant_on_a_person(team, clone):
-    team.hire(f'echo "$LOOPX_TODO" > same; {COMMIT}; {DONE}')
+def test_a_conflict_between_blockers_goes_to_the_agent_with_the_merge_begun(team, clone):
+    team.hire(
+        'if [ "$LOOPX_TODO" = c ]; then cat; grep -q "<<<<" same || exit; fi\n'
+        f'echo "$LOOPX_TODO" > same; {COMMIT}; {DONE}'
+    )
     add(team, "a")
     add(team, "b")
     add(team, "c", "--blocked-by a --blocked-by b")
-    team.beat("--until-idle")
-    assert team.ran() == ["a", "b"]
-    assert "merge loopx/b by hand" in team.loopx.section("needs_you")["c"]["detail"]
-    tree = Clone(team.loopx.home / "worktrees" / "c")
-    tree.git("merge --no-commit --strategy ours loopx/b")
-    tree.write("same", "resolved")
-    team.loopx("unblock c --user kim")
-    team.beat()
-    assert "commit the merge" in team.loopx.todo("c")["route"]["action"]
-    assert (tree.top / "same").read_text().endswith("resolved")
-    tree.commit()
-    team.loopx("todo cancel c --user kim")
-    team.beat()
-    assert trees(team) == []
+    runs = team.beat("--until-idle")["runs"]
+    assert (team.ran(), team.loopx.todo("c")["status"], trees(team)) == ([*"abc"], "done", [])
+    assert "Resolve the conflicts in same" in team.log(runs[-1])
+    assert len(clone.git("branch --merged loopx/c --list loopx/*").splitlines()) == 3
 
 
 def test_work_reaches_dependants_from_an_agents_own_branch_and_past_other_todos(team, clone):
@@ -163,7 +167,7 @@ def test_ids_that_git_would_refuse(team, clone):
 def test_a_stop_signal_ends_the_wait_for_the_worktrees_lock(team, clone):
     team.hire(BUILD)
     add(team, "t")
-    with locks.held(team.loopx.home / "worktrees" / ".lock"):
+    with locks.held(team.loopx.home / "locks" / "worktrees"):
         beat = team.start()
         until(lambda: team.loopx("run list")["runs"])
         beat.terminate()
@@ -189,3 +193,107 @@ def test_a_dependant_gets_its_blockers_work_under_either_name(team, clone, by_pa
         team.loopx.add(todo_id, f"--repository {name} {flags}")
     team.beat("--until-idle")
     assert files(clone, "loopx/b") == ["README", "a.txt", "b.txt"]
+
+
+def prepare(team, clone, todo_id):
+    """The todo's worktree, as a run would find it."""
+    opened = workspace.Workspace(team.loopx.home)
+    return Clone(worktrees.prepare(opened, todo_id, [clone.top], locks.never).checkout.top)
+
+
+def test_a_branch_starts_from_main_and_picks_up_what_main_gains(team, clone):
+    clone.git("switch -qc experiment")
+    clone.commit("experiment")
+    add(team, "t", "--scope own")
+    prepare(team, clone, "t").commit("own")
+    assert files(clone, "loopx/t") == ["README", "own"]
+    clone.git("switch -q main")
+    clone.commit("news")
+    team.hire(DONE)
+    team.beat()
+    assert (files(clone, "loopx/t"), trees(team)) == (["README", "news", "own"], [])
+    diff = team.loopx.text("diff t")
+    assert "+a line in own" in diff and "news" not in diff
+
+
+def test_a_branch_that_an_agent_renames_still_reaches_dependants(team, clone):
+    team.hire(f'git branch -m "feature/$LOOPX_TODO"; {BUILD}')
+    add(team, "a")
+    add(team, "b", "--blocked-by a")
+    team.beat("--until-idle")
+    assert files(clone, "loopx/b") == ["README", "a.txt", "b.txt"]
+    stat = team.loopx.text("diff b --stat")
+    assert "b.txt" in stat and "a.txt" not in stat
+
+
+def test_a_branch_of_an_earlier_workspace_is_neither_reused_nor_moved(team, clone):
+    old = clone.worktree("old")
+    old.git("switch -qc loopx/t")
+    old.commit("abandoned")
+    shutil.rmtree(old.top)
+    add(team, "t")
+    prepare(team, clone, "t").commit("new")
+    assert files(clone, team.loopx.rows("todos")["t"]["branch"]) == ["README", "new"]
+    assert files(clone, "loopx/t") == ["README", "abandoned"]
+
+
+@pytest.mark.parametrize("command", ["show-ref", "rev-list", "merge", "refs/heads/main^{commit}"])
+def test_a_failed_git_call_is_not_read_as_nothing_to_merge(team, clone, monkeypatch, command):
+    add(team, "t")
+    prepare(team, clone, "t")
+    clone.commit("news")
+    run = git.run
+
+    def failing(directory, *arguments, **options):
+        if command in arguments:
+            raise GitError("fatal: Input/output error", 128)
+        return run(directory, *arguments, **options)
+
+    monkeypatch.setattr(git, "run", failing)
+    with pytest.raises(CheckoutError, match="Input/output error"):
+        prepare(team, clone, "t")
+
+
+def test_the_sweep_spares_a_todo_that_is_started_again_meanwhile(team, clone):
+    loopx = team.loopx
+    team.hire(f'[ "$LOOPX_TODO" = a ] && touch unsaved; {PAUSE}')
+    for todo_id in "ab":
+        add(team, todo_id)
+    team.beat("--until-idle")
+    for todo_id in "ab":
+        loopx(f"todo cancel {todo_id} --user kim")
+    sweep = worktrees.sweep(workspace.Workspace(loopx.home))
+    assert next(sweep).todo_id == "a"
+    loopx("todo reopen b --user kim")
+    loopx.claim("b")
+    assert (list(sweep), trees(team)) == ([], ["a", "b"])
+
+
+def test_a_checkout_that_hangs_holds_up_no_other_todo(team, clone, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    hang = f"mkdir {tmp_path}/once && read go < {fifo}"
+    script(clone.top / ".git/hooks/post-checkout", hang)
+    team.hire(BUILD, "--max-runs 2")
+    add(team, "a", "--scope a.txt")
+    add(team, "b", "--scope b.txt")
+    beat = team.start()
+    until(lambda: team.loopx("status")["counts"].get("done"))
+    assert len(team.ran()) == 1
+    fifo.write_text("go\n")
+    beat.communicate(timeout=60)
+    assert team.loopx("status")["counts"]["done"] == 2
+
+
+def test_a_todo_keeps_its_commits_when_its_repository_is_registered(team, clone):
+    loopx = team.loopx
+    team.hire(f"touch early; {COMMIT}; {PAUSE}")
+    add(team, "t")
+    team.beat()
+    loopx(f"repo add {clone.top} --check true --user kim")
+    loopx("unblock t --user kim")
+    claimed = loopx("claim t --agent ada")
+    Clone(Path(claimed["directory"])).commit("late")
+    loopx(f"done t --run {claimed['run_id']} --evidence ok")
+    assert loopx("land")["landed"] == ["t"]
+    assert (files(clone, "main"), trees(team)) == (["README", "early", "late"], [])
+    assert not clone.git("branch --list loopx/*")
