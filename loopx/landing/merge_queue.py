@@ -64,7 +64,7 @@ class MergeQueue:
         for todo in (todo for todo in todos if not todo.reviewer):
             if landed := candidates.landed_as(self._source, self._target, todo):
                 self._record_landed([(todo, landed)])
-            elif stages.submitted(todo).landing_at:
+            elif stages.submitted(todo).landing:
                 self._record_not_landed([todo])
         self._is_red = bool(was_red) and self._trials.target_fails(self._target, not self._rechecks)
 
@@ -156,7 +156,9 @@ class MergeQueue:
         results, todos = self._results(batch[-1]), [candidate.todo for candidate in batch]
         assert not failure(results)
         with self._source.writing() as tx:
-            current = [merge_queue.current(tx, self._repository, todo) for todo in todos]
+            current = [
+                merge_queue.current(tx, self._repository, todo, to_land=True) for todo in todos
+            ]
             if not all(current):
                 return False
             for todo in filter(None, current):

@@ -30,7 +30,7 @@ def served(state: State) -> list[Repository]:
 def to_do(workspace: Workspace, state: State, repository: Repository) -> list[object]:
     """What a pass would see to. While this stays the same, another pass is only a retry."""
     todos = merge_queue.in_flight(state, repository)
-    unsure = [todo for todo in todos if stages.submitted(todo).landing_at]
+    unsure = [todo for todo in todos if stages.submitted(todo).landing]
     due = [
         t
         for stage in (Stage.QUEUED, Stage.CHECKING)

@@ -369,6 +369,7 @@ def test_undo_reverts_through_the_queue_and_opens_the_todo_again(app):
     answer = app.loopx("undo a --reason 'It is slow' --user kim")
     assert (answer["landed_after"], app.stage("a")) == (["b"], ("done", "landed"))
     assert not app.loopx("undo a --reason 'It is slow' --user kim")["changed"]
+    app.loopx.fails(3, "todo reopen a --user kim")
 
     assert app.land() == ([answer["revert"]["todo_id"]], [], [])
     assert (app.files(), app.stage("a")) == ({"b.txt"}, ("todo", "undone"))

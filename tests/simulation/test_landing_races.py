@@ -8,14 +8,10 @@ import pytest
 from simulation.delivery import authors, story
 from simulation.delivery.world import DeliveryWorld
 from simulation.machine import Machine
-from simulation.model.calls import Broken, Who
+from simulation.model.calls import Who
 from simulation.model.delivery import stage
 
 KIM = Who(user="kim")
-
-
-def until_mended(reason):
-    return pytest.mark.xfail(strict=True, raises=Broken, reason=reason)
 
 
 @pytest.fixture
@@ -39,16 +35,18 @@ def stage_of_t(world):
     return stage(world.model.facts.todos["t"])
 
 
-@until_mended("a landing that fails leaves the todo queued, whatever is asked of it now")
-def test_a_reviewer_added_during_a_landing_that_fails_is_asked(world):
+def test_it_is_too_late_to_add_a_reviewer_to_work_that_is_landing(world):
     go_up_to(world, "north", "move")
     world.call("edit", KIM, todo="t", reviewers=["user:lee"])
-    world.git.target = world.git.commit({"README": "fine again"}, [world.git.target])
-    world.land("north")
-    assert stage_of_t(world) == "review"
+    assert "reviewers" not in world.model.facts.todos["t"]
 
 
-@until_mended("a second host takes over the mark of a landing, and then clears it")
+def test_a_host_that_dies_while_landing_holds_up_no_other(world):
+    go_up_to(world, "north", "move")
+    world.land("south")
+    assert stage_of_t(world) == "landed"
+
+
 def test_a_host_that_fails_to_land_a_todo_leaves_it_safe_for_the_other(world):
     go_up_to(world, "north", "move")
     world.refusals = 1
@@ -59,7 +57,6 @@ def test_a_host_that_fails_to_land_a_todo_leaves_it_safe_for_the_other(world):
     assert stage_of_t(world) == "landed"
 
 
-@until_mended("the table of stages lacks this move")
 def test_an_undone_todo_can_be_cancelled_and_reopened(world):
     git, before = world.git, world.git.target
     world.land("north")

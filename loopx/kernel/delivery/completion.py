@@ -154,7 +154,7 @@ def _handed_in(tx: Transaction, todo: Todo) -> Todo:
 def reconsider(tx: Transaction, todo: Todo) -> Todo:
     """What is asked of a submission has changed, so it is checked again before it goes on."""
     delivery = stages.submitted(todo)
-    if delivery.landing_at or delivery.stage is Stage.REVIEW:
+    if delivery.landing or delivery.stage is Stage.REVIEW:
         return tx.put(replace(todo, delivery=replace(delivery, is_checked=False)))
     return advance(tx, replace(todo, delivery=replace(delivery, is_checked=False)))
 

@@ -15,6 +15,8 @@ from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import (
     ActionKind,
     CheckResult,
+    Delivery,
+    Move,
     NoteKind,
     Repository,
     Stage,
@@ -70,11 +72,21 @@ def commands(repository: Repository, todos: Sequence[Todo]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*repository.checks, *(c for todo in todos for c in todo.checks)]))
 
 
-def current(state: State, repository: Repository, seen: Todo) -> Todo | None:
-    """The todo, if nothing that the queue relied on has changed, and it may still go on."""
+def current(state: State, repository: Repository, seen: Todo, to_land: bool = False) -> Todo | None:
+    """The todo, if nothing that the queue relied on has changed, and it may still go on.
+
+    While another host lands it, all that this one may do is to try the same.
+    """
     todo = state.require(Todo, seen.todo_id)
-    is_same = relied_on(todo) == relied_on(seen) and repositories.of(state, todo) == repository
-    return todo if is_same and not obstacle(state, todo) else None
+    if relied_on(todo) != relied_on(seen) or repositories.of(state, todo) != repository:
+        return None
+    if stages.submitted(todo).landing and not (to_land and _is_in_place(repository, todo)):
+        return None
+    return None if obstacle(state, todo) else todo
+
+
+def _is_in_place(repository: Repository, todo: Todo) -> bool:
+    return stages.following(repository, todo) is stages.submitted(todo).stage
 
 
 def relied_on(todo: Todo) -> tuple[object, ...]:
@@ -99,17 +111,26 @@ def begin_landing(tx: Transaction, todo: Todo, results: Sequence[CheckResult]) -
     before = stages.submitted(todo)
     was_flaky = {result.command for result in before.checks if result.flaky}
     checks = _without_output([replace(r, flaky=r.flaky or r.command in was_flaky) for r in results])
-    delivery = replace(before, checks=checks, landing_host=processes.host(), landing_at=tx.now)
-    return tx.put(replace(todo, delivery=delivery))
+    landing = (*_others(tx, before), Move(processes.host(), tx.now))
+    return tx.put(replace(todo, delivery=replace(before, checks=checks, landing=landing)))
 
 
 def record_not_landed(tx: Transaction, todo_id: str) -> None:
     """Git shows that the target doesn't have it. Another host may be just about to change that."""
     todo = tx.require(Todo, todo_id)
-    delivery = stages.submitted(todo)
-    is_stale = delivery.landing_at and tx.now - delivery.landing_at > _LONGEST_LANDING
-    if delivery.landing_host == processes.host() or is_stale:
-        tx.put(replace(todo, delivery=replace(delivery, landing_host=None, landing_at=None)))
+    delivery, repository = stages.submitted(todo), repositories.of(tx, todo)
+    others = _others(tx, delivery)
+    todo = tx.put(replace(todo, delivery=replace(delivery, landing=others)))
+    if delivery.landing and not others and repository and not _is_in_place(repository, todo):
+        completion.advance(tx, todo)  # its repository's settings changed while it was landing
+
+
+def _others(state: State, delivery: Delivery) -> tuple[Move, ...]:
+    return tuple(
+        move
+        for move in delivery.landing
+        if move.host != processes.host() and state.now - move.began_at <= _LONGEST_LANDING
+    )
 
 
 def record_landed(
@@ -120,7 +141,7 @@ def record_landed(
     delivery = stages.submitted(todo)
     if not delivery.is_in_flight or delivery.commit != commit:
         return None
-    delivery = replace(delivery, landed_commit=landed_commit, landing_host=None, landing_at=None)
+    delivery = replace(delivery, landed_commit=landed_commit, landing=())
     todo = closing.close(
         tx, stages.move(replace(todo, delivery=delivery), Stage.LANDED), Status.DONE
     )
@@ -140,8 +161,6 @@ def send_back(
         failed=True,
         failures=before.failures + 1,
         strikes=0 if why_a_person else before.strikes + 1,
-        landing_host=None,
-        landing_at=None,
     )
     thread.record(tx, todo, NoteKind.RETURN, output, cause := cause[: limits.TITLE_LENGTH])
     todo = replace(

@@ -13,7 +13,7 @@ MOVES = {
     Stage.QUEUED: (*_ONWARD, Stage.LANDED, Stage.RETURNED),
     Stage.RETURNED: (Stage.CHECKING,),
     Stage.LANDED: (Stage.UNDONE, Stage.RETURNED),
-    Stage.UNDONE: (Stage.CHECKING,),
+    Stage.UNDONE: (Stage.CHECKING, Stage.RETURNED),
     Stage.UNCHANGED: (Stage.RETURNED,),
     Stage.ON_BRANCH: (Stage.RETURNED,),
 }

@@ -101,7 +101,14 @@ def reopen(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
         )
     if todo.is_open:
         return todo
+    if todo.undoes:
+        raise Conflict(
+            f"{todo_id} is a revert", f"loopx undo {todo.undoes} --reason TEXT", "task_class"
+        )
     goals.require_open(tx, todo.goal_id)
+    if revert := tx.first(Todo, "open_undo = ?", todo_id):
+        detail = f"{todo_id} opens again once its revert, {revert.todo_id}, has landed"
+        raise Conflict(detail, f"loopx why {revert.todo_id}", "status")
     note = thread.draft(tx, todo, NoteKind.REOPENING, limits.text(reason, "the reason"))
     return start_again(tx, todo, note, Stage.RETURNED)
 

@@ -62,10 +62,14 @@ def _withdrawn(todo: Todo) -> Todo:
     """Whatever takes a todo out of review takes its submission out of the queue."""
     if not (todo.delivery and todo.is_in_flight):
         return todo
-    if todo.delivery.landing_at:
+    refuse_while_landing(todo)
+    return replace(todo, delivery=replace(todo.delivery, stage=Stage.RETURNED))
+
+
+def refuse_while_landing(todo: Todo) -> None:
+    if todo.delivery and todo.delivery.landing:
         detail = f"{todo.todo_id} is landing on {todo.delivery.target} at this moment"
         raise Conflict(detail, "loopx land", "status")
-    return replace(todo, delivery=replace(todo.delivery, stage=Stage.RETURNED))
 
 
 def _retract_requests(tx: Transaction, before: Todo, after: Todo) -> None:

@@ -82,6 +82,7 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
     )
     has_new_stages = todo.reviewers != before.reviewers and not todo.reviewer
     if todo.is_in_flight and (has_new_stages or _demands(todo) != _demands(before)):
+        statuses.refuse_while_landing(todo)
         todo = completion.reconsider(tx, todo)
     placement.hand_down(tx, todo)
     if todo.checkout_run_id and _boundary(todo) != _boundary(before):

@@ -37,7 +37,7 @@ def _demands(cast, share):
 
 def _in_flight_id(cast):
     """Mostly one that is landing at this moment, if there is one."""
-    landing = [key for key, t in cast.facts.todos.items() if "landing_at" in t.get("delivery", ())]
+    landing = [key for key, t in cast.facts.todos.items() if "landing" in t.get("delivery", ())]
     return cast.any(*landing) if landing and cast.odds(0.7) else cast.todo_id("in_review")
 
 

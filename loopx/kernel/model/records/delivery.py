@@ -97,6 +97,12 @@ _WORDS = {
 
 
 @record
+class Move(Value):
+    host: str
+    began_at: datetime
+
+
+@record
 class Delivery(Value):
     """A todo's last submission. To the kernel, a commit is only a token."""
 
@@ -122,9 +128,8 @@ class Delivery(Value):
     gate_id: str | None = None
     protected: tuple[str, ...] = ()
     """The paths that the gate asks about."""
-    landing_host: str | None = None
-    landing_at: datetime | None = None
-    """Set while that host moves the target, when it is too late to stop it."""
+    landing: tuple[Move, ...] = ()
+    """The hosts that are moving the target to it. It is too late to stop them."""
     landed_commit: str | None = None
 
     @property
