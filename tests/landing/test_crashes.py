@@ -146,7 +146,8 @@ def test_a_push_that_outlives_its_lander_arrives_in_the_middle_of_the_next_landi
         read old new ref
         if mkfifo {pushing}; then read go < {pushing}; exit; fi
         echo > {pushing}
-        while [ $(git rev-parse main) = $old ]; do sleep 0.02; done
+        tracking={project.clone.top}/.git/refs/remotes/origin/main  # the last that a push writes
+        while [ $(cat $tracking) = $old ]; do sleep 0.02; done
     """)
     hook.chmod(0o755)
     lander = project.loopx.spawn("land", env=os.environ | {"GIT_COMMITTER_NAME": "The first"})
