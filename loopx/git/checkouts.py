@@ -144,9 +144,3 @@ def prefix_of(directory: Path) -> str:
 def blob_at(checkout: Checkout, revision: str, path: str) -> str | None:
     """The id of a file's content at a revision."""
     return git.output(checkout.top, "rev-parse", "--verify", "--quiet", f"{revision}:{path}")
-
-
-def create_empty(directory: Path, remote: str) -> bool:
-    """A repository with a remote and no commit. False without git."""
-    git.output(directory.parent, "init", "--quiet", directory.name)
-    return git.output(directory, "remote", "add", "origin", remote) is not None

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Timer
+from typing import IO
 
 from loopx.kernel.model.errors import OutsideFailure
 from loopx.kernel.model.repository_names import without_credentials
@@ -54,20 +55,26 @@ def environment() -> dict[str, str]:
 
 
 def run(
-    directory: Path, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
+    directory: Path,
+    *arguments: str,
+    stdin: str | IO[bytes] = "",
+    into: IO[bytes] | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> str:
-    """What git prints."""
+    """What git prints, unless that goes `into` a file."""
     # Files, since a hook's background child would hold a pipe open. No terminal, so no prompt.
-    with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
-        given.write(os.fsencode(stdin))
-        given.seek(0)
+    with TemporaryFile() as typed, TemporaryFile() as out, TemporaryFile() as err:
+        if isinstance(stdin, str):
+            typed.write(os.fsencode(stdin))
+            stdin = typed
+        stdin.seek(0)
         try:
             process = subprocess.Popen(
                 ["git", "--no-optional-locks", *arguments],
                 cwd=directory,
                 env={**environment(), **_NO_PROMPTS, **(variables or {})},
-                stdin=given,
-                stdout=out,
+                stdin=stdin,
+                stdout=into or out,
                 stderr=err,
                 start_new_session=True,
             )

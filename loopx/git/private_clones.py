@@ -3,9 +3,12 @@
 import os
 import re
 import shutil
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import file_digest
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from loopx.git import config, git
 from loopx.git.working_trees import WorkingTree
@@ -51,16 +54,11 @@ class PrivateClone(WorkingTree):
         """Give it the repository's settings and tags, and the target under its own name."""
         self.link()
         (self.git_directory / _INHERITED).write_bytes(config.as_file(self.source.settings))
-        tags = self.source.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        self.run(
-            "update-ref",
-            "--stdin",
-            stdin="".join(
-                f"update {ref} {name}\n" for name, ref in map(str.split, tags.splitlines())
-            ),
-        )
+        shape = "--format=update %(refname) %(objectname)"
+        updates = self.source.run("for-each-ref", shape, "refs/tags")
         if (self.git_directory / "HEAD").read_text().strip() != f"ref: refs/heads/{target}":
-            self.run("update-ref", f"refs/heads/{target}", commit)
+            updates += f"update refs/heads/{target} {commit}\n"
+        self.run("update-ref", "--stdin", stdin=updates)
 
     def check_out(self, commit: str, branch: str | None = None) -> None:
         """Exactly this commit's files, and no others."""
@@ -71,6 +69,15 @@ class PrivateClone(WorkingTree):
         self.update_submodules("--force")
         if (self.top / ".gitmodules").exists():
             self.run("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdxq")
+
+    def settle(self) -> None:
+        """Git distrusts a file as new as its index, and would read each again at every `status`."""
+        earlier, top = time.time() - 2, os.fspath(self.top)
+        for name in git.names(self.run("ls-files", "-z")):
+            with suppress(OSError):
+                if os.lstat(file := f"{top}/{name}").st_mtime > earlier:
+                    os.utime(file, (earlier, earlier), follow_symlinks=False)
+        self.run("update-index", "-q", "--refresh")
 
     def copy_in(self, globs: Sequence[str]) -> None:
         """Files of the person's checkout that git doesn't track, such as `.env`."""
@@ -92,9 +99,12 @@ class PrivateClone(WorkingTree):
         with (self.git_directory / "info" / "exclude").open("ab") as file:
             file.write(os.fsencode("".join(f"\n/{pattern}" for pattern in patterns) + "\n"))
 
-    def hand_over(self, commit: str) -> None:
-        """Give the repository a commit of the clone's, with its large files."""
-        self.source.fetch(str(self.git_directory), commit)
+    def hand_over(self, commit: str, known: str) -> None:
+        """Give the repository a commit with its large files, given one that it has already."""
+        with TemporaryFile() as pack:
+            only_new = ("--revs", "--local", "--stdout", "--quiet", "--window=0")
+            self.run("pack-objects", *only_new, stdin=f"{commit}\n^{known}\n", into=pack)
+            self.source.run("unpack-objects", "-q", "--strict", stdin=pack)
         for file in (self.git_directory / "lfs" / "objects").glob("*/*/*"):
             theirs = self.source.common / file.relative_to(self.git_directory)
             if not theirs.exists() and _is_whole(file):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from loopx.git import config, git
 from loopx.git.git import GitError
@@ -25,7 +26,10 @@ class Repo:
         self.top = (inside / up).resolve()
 
     def run(
-        self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
+        self,
+        *arguments: str,
+        stdin: str | IO[bytes] = "",
+        variables: Mapping[str, str] | None = None,
     ) -> str:
         return git.run(self.top, *git.NO_HOOKS, *arguments, stdin=stdin, variables=variables)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from loopx.git import config, git
 from loopx.git.git import GitError
@@ -13,6 +13,10 @@ from loopx.git.repos import Repo
 from loopx.kernel.model.reasons import format_list
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+_FIELDS = {"1": 8, "u": 10, "?": 1}
+"""In an entry of `git status`, by its kind: how many come before the path."""
 
 
 class CheckoutError(Exception):
@@ -56,11 +60,15 @@ class WorkingTree:
         self.top, self.source = top, source
 
     def run(
-        self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
+        self,
+        *arguments: str,
+        stdin: str = "",
+        into: IO[bytes] | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> str:
         """With `--git-dir`, since git would look further up for a `.git` that has gone."""
         options = ("--git-dir=.git", *git.NO_HOOKS)
-        return git.run(self.top, *options, *arguments, stdin=stdin, variables=variables)
+        return git.run(self.top, *options, *arguments, stdin=stdin, into=into, variables=variables)
 
     @property
     def git_directory(self) -> Path:
@@ -73,13 +81,16 @@ class WorkingTree:
         return any((self.git_directory / name).exists() for name in _UNFINISHED)
 
     def head(self) -> str:
-        return self.run("rev-parse", "--verify", "HEAD").strip()
+        return _commit(self.run("rev-parse", "--verify", "HEAD").strip())
 
     def status(self) -> Status:
-        options = ("--no-renames", "--untracked-files=all", "--ignore-submodules=untracked")
-        entries = git.names(self.run("status", "--porcelain", "-z", *options))
-        untracked = [entry[3:] for entry in entries if entry.startswith("??")]
-        return Status(self.head(), [entry[3:] for entry in entries], untracked, self.is_merging)
+        shape = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
+        scope = ("--untracked-files=all", "--ignore-submodules=untracked")
+        head, *entries = git.names(self.run("status", *shape, *scope)) or [""]
+        paths = [(e[0], e.split(" ", _FIELDS[e[0]])[-1]) for e in entries if e[0] in _FIELDS]
+        untracked = [path for kind, path in paths if kind == "?"]
+        commit = _commit(head.removeprefix("# branch.oid "))
+        return Status(commit, [path for _, path in paths], untracked, self.is_merging)
 
     def clear_locks(self, more: Iterable[Path] = ()) -> None:
         """A git that was killed leaves these. Call it only while no run is in the directory."""
@@ -149,6 +160,13 @@ class WorkingTree:
                 self.run(*update, variables=local)
                 return
         self.run(*update)
+
+
+def _commit(said: str) -> str:
+    """What a checkout says goes on into other commands."""
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", said):
+        raise GitError("the checkout is on no commit")
+    return said
 
 
 def _submodule_copies(holder: Path, settings: config.Settings) -> Iterator[tuple[str, str]]:

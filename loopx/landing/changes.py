@@ -5,27 +5,34 @@ from loopx.git.git import GitError
 from loopx.kernel.delivery.submission import Work
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import Stage, Todo
-from loopx.landing import checkouts
+from loopx.landing import saving
 from loopx.landing.sources import Source
+from loopx.system import threads
 from loopx.views.text import encodable
 
 
 def work(source: Source, todo: Todo) -> Work | None:
     """The commit that its checkout is on or, with no checkout here, that its branch is on."""
     clone = source.checkout(todo)
-    if clone.exists:
-        clone.link()
-        commit, unsaved, _, is_merging = clone.status()
-        checkouts.collect(source, todo, commit)
-    elif last := last_commit(source, todo):
-        commit, unsaved, is_merging = last, [], False
-    else:
-        return None
-    forks = _forks(source, todo, commit)
+    if not clone.exists:
+        last = last_commit(source, todo)
+        return _of_commit(source, todo, last, source.target.newest_known()) if last else None
+    clone.link()
+    status = threads.meanwhile(clone.status)
+    try:
+        commit, target = clone.head(), source.target.newest_known()
+        saving.collect(source, todo, commit, target)
+        found = _of_commit(source, todo, commit, target)
+    finally:
+        _, unsaved, _, is_merging = status()
+    return found._replace(unsaved=unsaved, is_merging=is_merging)
+
+
+def _of_commit(source: Source, todo: Todo, commit: str, target: str) -> Work:
+    forks = _forks(source, todo, commit, target)
     differing = (set(merges.changed_paths(source.repo, fork, commit)) for fork in forks)
-    changed = sorted(set.intersection(*differing))
-    same_as = _same_as(source, todo, commit, forks)
-    return Work(clone.top, commit, forks[0], changed, unsaved, is_merging, same_as)
+    changed, same_as = sorted(set.intersection(*differing)), _same_as(source, todo, commit, forks)
+    return Work(source.checkout(todo).top, commit, forks[0], changed, same_as=same_as)
 
 
 def last_commit(source: Source, todo: Todo) -> str | None:
@@ -36,8 +43,8 @@ def last_commit(source: Source, todo: Todo) -> str | None:
     return tip if tip and (not last or source.repo.contains(tip, last)) else last
 
 
-def _forks(source: Source, todo: Todo, commit: str) -> list[str]:
-    points = source.starting_points(todo, source.target.newest_known())
+def _forks(source: Source, todo: Todo, commit: str, target: str) -> list[str]:
+    points = source.starting_points(todo, target)
     if forks := merges.forks(source.repo, commit, list(points.values())):
         return forks
     branch = source.repository.target
@@ -65,13 +72,15 @@ def diff(source: Source, todo: Todo, as_stat: bool) -> str:
         todo.delivery,
         source.checkout(todo),
     )
-    is_handed_in = delivery and delivery.stage not in (Stage.RETURNED, Stage.UNDONE)
-    if clone.exists and not is_handed_in:
-        clone.link()
-        clone.hand_over(commit := clone.head())
-        return encodable(clone.run(*arguments, _forks(source, todo, commit)[0], "--"))
-    if not is_handed_in and (commit := last_commit(source, todo) or ""):
-        return encodable(source.repo.run(*arguments, _forks(source, todo, commit)[0], commit, "--"))
+    if not delivery or delivery.stage in (Stage.RETURNED, Stage.UNDONE):
+        target = source.target.newest_known()
+        if clone.exists:
+            clone.link()
+            clone.hand_over(head := clone.head(), target)
+            return encodable(clone.run(*arguments, _forks(source, todo, head, target)[0], "--"))
+        if commit := last_commit(source, todo):
+            base = _forks(source, todo, commit, target)[0]
+            return encodable(source.repo.run(*arguments, base, commit, "--"))
     if not (delivery and delivery.commit and delivery.base):
         return ""
     source.obtain(todo, delivery.commit)

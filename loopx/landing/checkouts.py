@@ -1,4 +1,4 @@
-"""A todo's own checkout of a registered repository: making it, saving it and removing it."""
+"""A todo's own checkout of a registered repository: making it, and bringing it up to date."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from loopx.git import branches, worktrees
 from loopx.git.git import GitError
-from loopx.git.private_clones import PrivateClone
 from loopx.git.working_trees import Behind, CheckoutError
-from loopx.kernel import processes
 from loopx.kernel.delivery import check_runs
 from loopx.kernel.delivery import worktrees as rules
 from loopx.kernel.model.checkouts import Checkout
-from loopx.kernel.model.records import CheckResult, Repository, Stage, Todo
+from loopx.kernel.model.records import CheckResult, Repository, Todo
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing.checks import Shell
+from loopx.landing.saving import describe, move_branch
 from loopx.landing.sources import Missing, Source
 from loopx.system import directories, locks
 from loopx.system.locks import Stop
@@ -72,10 +71,6 @@ def prepare(
     return Prepared(checkout, todo.branch or "", repository.target, behind)
 
 
-def describe(clone: PrivateClone) -> Checkout:
-    return Checkout(clone.top.resolve(), clone.git_directory, clone.head(), [], processes.host())
-
-
 def _with_branch(source: Source, todo_id: str) -> Todo:
     with source.workspace.read() as state:
         todo = state.require(Todo, todo_id)
@@ -111,6 +106,7 @@ def _make(source: Source, todo: Todo, target: str, stop: Stop) -> None:
         clone.create(target)
         clone.refresh(source.repository.target, target)
         clone.check_out(target, todo.branch)
+        clone.settle()
         clone.copy_in(source.repository.copy)
         if setup := source.repository.setup:
             result = Shell(source.workspace, source.repository, stop).run(setup, clone.top)
@@ -151,85 +147,3 @@ def _take_up(source: Source, todo: Todo, target: str, to_work: bool) -> Behind:
         if other != source.repository.target:
             clone.run("update-ref", f"refs/heads/{other}", commit)
     return clone.catch_up(wanted)
-
-
-def save(source: Source, todo: Todo) -> Checkout | None:
-    """Bring the commit that the checkout is on into the repository, and onto the todo's branch."""
-    clone = source.checkout(todo)
-    if not clone.exists:
-        return None
-    clone.link()
-    checkout = describe(clone)
-    if checkout.head and checkout.head != todo.branch_commit:
-        collect(source, todo, checkout.head)
-        with source.writing() as tx:
-            rules.record_saved(tx, todo.todo_id, checkout.head)
-        move_branch(source, todo, checkout.head)
-    return checkout
-
-
-def save_if_possible(workspace: Workspace, repository: Repository, todo: Todo) -> Checkout | None:
-    """Otherwise the commits stay in the checkout, where the next run on this host finds them."""
-    try:
-        return save(Source(workspace, repository), todo)
-    except (GitError, OSError):
-        return None
-
-
-def collect(source: Source, todo: Todo, commit: str) -> None:
-    source.checkout(todo).hand_over(commit)
-    if source.relay:
-        branches.send(source.repo, source.relay, todo.todo_id, commit)
-
-
-def move_branch(source: Source, before: Todo, commit: str) -> None:
-    """After the store has the commit: a branch that is ahead of the store holds a person's work."""
-    if before.branch:
-        branches.move(source.repo, before.branch, before.branch_commit, commit)
-
-
-def remove(source: Source, todo_id: str) -> None:
-    """Unless it has been reopened meanwhile. Its branch goes too, if the target has all of that."""
-    with locks.held(worktrees.lock_of(source.workspace.home, todo_id), locks.at_once):
-        with source.workspace.read() as state:
-            todo = state.require(Todo, todo_id)
-            if not rules.is_removable(state, todo):
-                return
-        clone = source.checkout(todo)
-        if clone.exists:
-            todo = _saved_for_good(source, todo)
-        directories.remove(clone.top)
-        keeps_branch = not _delete_branch(source, todo)
-        with source.writing() as tx:
-            rules.record_checkout_removed(tx, todo_id, source.host, keeps_branch)
-
-
-def _delete_branch(source: Source, todo: Todo) -> bool:
-    target = source.target.newest_known() if source.relay else source.target.known()
-    if todo.branch_commit and not source.repo.contains(target, todo.branch_commit):
-        return False
-    if source.relay:
-        with suppress(GitError):  # they are in nobody's way
-            branches.forget(source.repo, source.relay, todo.todo_id)
-    return not todo.branch or branches.delete(source.repo, todo.branch, target)
-
-
-def _saved_for_good(source: Source, todo: Todo) -> Todo:
-    clone = source.checkout(todo)
-    clone.link()
-    status = clone.status()
-    # All was committed when it was handed in. New files since are a reviewer's or a tool's.
-    was_clean = todo.delivery and todo.delivery.stage is not Stage.RETURNED
-    if set(status.unsaved) - set(status.untracked if was_clean else ()):
-        raise CheckoutError(f"commit or discard what is unsaved in {clone.top}")
-    if clone.has_own_submodule_commits():
-        raise CheckoutError(f"push the commits of the submodules in {clone.top}")
-    if status.head == todo.branch_commit or (
-        source.host and worktrees.is_elsewhere(todo) and source.repo.commit(status.head)
-    ):
-        return todo
-    save(source, todo)
-    if not source.repo.contains(f"refs/heads/{todo.branch}", status.head):
-        raise CheckoutError(f"put the commits in {clone.top} on a branch of {source.repo.top}")
-    with source.workspace.read() as state:
-        return state.require(Todo, todo.todo_id)

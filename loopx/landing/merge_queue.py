@@ -209,6 +209,9 @@ class MergeQueue:
         self._report(Step("returned", f"returned to {to_whom}: {cause}", todo.todo_id))
 
     def _record_landed(self, landed: Sequence[tuple[Todo, str]], results: Results = ()) -> None:
+        for todo, _ in landed:  # a revert has no checkout, with which its ref would go
+            if todo.undoes and (revert := stages.submitted(todo).commit):
+                self._source.forget(todo.undoes, revert)
         with self._source.writing() as tx:
             now = [
                 merge_queue.record_landed(tx, todo.key, stages.submitted(todo).commit, commit)

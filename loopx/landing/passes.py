@@ -15,7 +15,7 @@ from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.todos import placement
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.landing import checkouts
+from loopx.landing import removal
 from loopx.landing.merge_queue import MergeQueue
 from loopx.landing.sources import Source, lock_of
 from loopx.landing.trials import Trials
@@ -98,7 +98,7 @@ def _sweep(source: Source, report: Callable[[Step], None]) -> None:
     for todo in finished:
         try:
             with suppress(Stopped):  # someone is making it again
-                checkouts.remove(source, todo.todo_id)
+                removal.remove(source, todo.todo_id)
         except (CheckoutError, GitError, OSError) as error:
             with source.writing() as tx:
                 worktrees.record_kept(tx, todo.todo_id, str(error))

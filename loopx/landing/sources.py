@@ -1,6 +1,6 @@
 """A registered repository as this host has it."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from loopx.git import branches, copies, repos
@@ -61,6 +61,12 @@ class Source:
                 branches.receive(self.repo, self.relay, todo_id)
             self.target.newest()
         return self.repo.commit(commit) is not None
+
+    def forget(self, todo_id: str, commit: str = "*") -> None:
+        """Take what has landed off the relay. If that fails, it is in nobody's way."""
+        if self.relay:
+            with suppress(GitError):
+                branches.forget(self.repo, self.relay, todo_id, commit)
 
     def starting_points(self, todo: Todo, target: str) -> dict[str, str]:
         """The commits that a todo's work builds on, by the names that its checkout has for them."""

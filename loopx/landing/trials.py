@@ -90,7 +90,8 @@ class Trials:
         try:
             self._check_out(commit)
         except GitError as error:
-            return CheckResult("git checkout", error.status or 1, tail=str(error))
+            needs = "Each submodule's commit has to be pushed, and Git LFS installed if it is used."
+            return CheckResult("git checkout", error.status or 1, tail=f"{error}\n{needs}")
         self._tree.copy_in(self._repository.copy)
         setup = self._repository.setup
         return failure([self._shell.run(setup, self._tree.top)] if setup else [])

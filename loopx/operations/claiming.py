@@ -97,6 +97,6 @@ def _left_behind(caller: Caller, directory: Path, todo_id: str | None) -> Checko
         repository = registered.of(state, todo)
     if not repository:
         return caller.checkout(directory)
-    from loopx.landing import checkouts
+    from loopx.landing import saving
 
-    return checkouts.save_if_possible(caller.workspace, repository, todo)
+    return saving.save_if_possible(caller.workspace, repository, todo)

@@ -24,13 +24,13 @@ def done(caller: Caller, directory: Path, todo_id: str | None, result: completio
     todo, repository = _meant(caller, todo_id)
     if not (todo and repository):
         return _record(caller, todo_id, result, _inspect(caller, todo, directory))
-    from loopx.landing import changes, checkouts, sources  # each loads only what it needs
+    from loopx.landing import changes, saving, sources  # each loads only what it needs
 
     source = sources.Source(caller.workspace, repository)
     work = changes.work(source, todo)
     finished = _record(caller, todo_id, result, work)
     if work:
-        checkouts.move_branch(source, todo, work.commit)
+        saving.move_branch(source, todo, work.commit)
     return finished
 
 

@@ -14,7 +14,7 @@ from loopx.kernel.model.records import Agent, Repository, Run, Todo
 from loopx.kernel.model.repository_names import plain_name
 from loopx.kernel.runs import runs
 from loopx.kernel.workspace import Workspace
-from loopx.landing import checkouts
+from loopx.landing import checkouts, saving
 from loopx.landing.checkouts import Prepared
 from loopx.landing.sources import Source
 from loopx.operations import worktrees as unregistered
@@ -79,5 +79,5 @@ def leave(workspace: Workspace, run: Run, place: Place) -> Checkout | None:
         return place.checkout and git_checkouts.at(place.directory)
     is_its_own = run.run_id in (todo.checkout_run_id, todo.leaving_run)
     if is_its_own and todo.is_open and not todo.is_in_flight:
-        return checkouts.save_if_possible(workspace, repository, todo)
+        return saving.save_if_possible(workspace, repository, todo)
     return None

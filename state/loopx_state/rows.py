@@ -130,7 +130,11 @@ class Commit(NamedTuple):
         """Whether loopx could have written the line, which a matching hash doesn't show."""
         try:
             texts = (self.command, *self.actor.values())
-            counts = (self.number, self.format, *(n for span in self.ledgers.values() for n in span[:3]))
+            counts = (
+                self.number,
+                self.format,
+                *(n for span in self.ledgers.values() for n in span[:3]),
+            )
             is_typed = {*map(type, texts)} == {str} and {*map(type, counts)} == {int}
             return is_typed and 0 <= min(counts) <= max(counts) < 2**63 and self.line() == line
         except (ValueError, TypeError, AttributeError, OverflowError):

@@ -1,6 +1,7 @@
 """A git checkout as the rules see it. `loopx.git` finds these facts; the kernel runs no git."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +27,18 @@ class Checkout(NamedTuple):
 
     def is_at(self, path: str) -> bool:
         """Whether this is the repository at an absolute path, or one of its linked worktrees."""
-        return path.startswith("/") and Path(path).resolve() in (self.common, self.common.parent)
+        return path.startswith("/") and self.common in (Path(path).resolve(), _common(Path(path)))
 
     def is_of(self, repository: str) -> bool:
         return self.is_at(repository) or any(
             repository_names.is_remote_of(remote, repository) for remote in self.remotes
         )
+
+
+def _common(top: Path) -> Path:
+    """In a linked worktree, or with a separate git directory, `.git` is a file that leads there."""
+    found = top / ".git"
+    with suppress(OSError, ValueError):
+        found = top / os.fsdecode(found.read_bytes()).removeprefix("gitdir:").strip()
+        found /= os.fsdecode((found / "commondir").read_bytes()).strip()
+    return found.resolve()

@@ -90,7 +90,8 @@ class DeliveryModel(Model):
         require(STOPPED, commit == self._handed_in[key], f"{commit} of {key} was withdrawn")
         self._require_approved(todo)
         changed = self.git.changed(parent, step)
-        if checks.PROTECTED in changed and ("undoes" not in todo or "executors" in todo):
+        by_an_agent = any(who.startswith("agent:") for who in todo.get("executors", ()))
+        if checks.PROTECTED in changed and ("undoes" not in todo or by_an_agent):
             is_allowed = self._work(key) in self._allowances[key]
             require(APPROVED, is_allowed, f"nobody let {commit} of {key} change a protected path")
         if "prove" in todo:
