@@ -6,7 +6,7 @@ SCHEMA := node_modules/@octokit/graphql-schema/schema.json
 # Or every process that a test or a benchmark starts would compile loopx again.
 unexport PYTHONDONTWRITEBYTECODE
 
-BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild heartbeat landing mcp_calls dashboard
+BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild heartbeat landing real_project sandbox mcp_calls dashboard
 
 .PHONY: demo test test-postgres lint bench soak fuzz
 

@@ -6,6 +6,10 @@ import sys
 
 
 def main() -> None:
+    if os.access("/run/loopx/socket", os.F_OK):  # the sandbox's, which is its only way to the store
+        from loopx.sandbox import client
+
+        os._exit(client.main(sys.argv[1:]))
     # A command is one short process. Collecting garbage while modules load, and tearing the
     # interpreter down afterwards, would be a fifth of its time.
     gc.disable()

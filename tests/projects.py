@@ -25,6 +25,8 @@ class Project:
         self.clone.commit("README")
 
     def register(self, flags="", check="sh check.sh"):
+        """Unless the flags say otherwise, its checks are unconfined, and may leave marks."""
+        flags = flags if "--sandbox" in flags else f"--sandbox off {flags}"
         answer = self.loopx(
             f"repo add {shlex.quote(str(self.clone.top))} --user kim {flags}", "--check", check
         )

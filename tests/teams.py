@@ -17,7 +17,7 @@ class Team:
     def hire(self, body, flags="", agent="ada"):
         """Each run of the agent leaves its todo's id in `marks`, and then does `body`."""
         file = self.script(f"{agent}.sh", f'echo "$LOOPX_TODO" >> "$MARKS"\n{body}')
-        self.loopx(f"agent set {agent} --command {file} --user kim {flags}")
+        self.loopx(f"agent set {agent} --command {file} --sandbox off --user kim {flags}")
 
     def ran(self):
         return self.marks.read_text().split() if self.marks.exists() else []

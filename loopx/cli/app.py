@@ -2,14 +2,15 @@
 
 import inspect
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from loopx.cli.framework import capabilities, confirmation, ids, options, output, progress
+from loopx.cli.framework import capabilities, confined, confirmation, ids, options, output, progress
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
 from loopx.kernel.model.actors import Actor, named
 from loopx.kernel.model.errors import (
@@ -20,6 +21,7 @@ from loopx.kernel.model.errors import (
     Refused,
     StoreFailure,
 )
+from loopx.system import requester
 from loopx_state import StoreError
 
 _GROUPS = {
@@ -108,6 +110,16 @@ def run(arguments: Sequence[str]) -> int:
         with output.printing():
             output.fail(failure, as_json)
         return failure.exit_code
+
+
+@cache
+def load_for_runs() -> Callable[[Sequence[str]], int]:
+    """Load all that a confined run may ask for, so that each of its requests costs only a fork."""
+    for path in confined.COMMANDS:
+        next(_offering(path.split()[0]))
+    for module in ("landing.changes", "landing.saving", "git.inspection", "sandbox.variables"):
+        import_module(f"loopx.{module}")
+    return run
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
@@ -244,6 +256,7 @@ _GLOBAL_OPTIONS = inspect.signature(_global_options).parameters
 def _build(path: str, command: Command) -> Any:
     def callback(**values: Any) -> int:
         call = Call(path, Actor(), values["json"])
+        call._for_runs = load_for_runs
         try:
             with progress.shown(not call.as_json):
                 reply = _answer(call, command, built.params, values)
@@ -267,6 +280,8 @@ def _build(path: str, command: Command) -> Any:
 
 
 def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str, Any]) -> Reply:
+    if requester.current:
+        typed = confined.as_run(requester.current, call.name, typed)
     values = typed | ids.expanded(call, params, typed)
     call.actor = named(values["agent"], values["run"], values["user"])
     own = {name: value for name, value in values.items() if name not in _GLOBAL_OPTIONS}

@@ -142,5 +142,6 @@ def prefix_of(directory: Path) -> str:
 
 
 def blob_at(checkout: Checkout, revision: str, path: str) -> str | None:
-    """The id of a file's content at a revision."""
-    return git.output(checkout.top, "rev-parse", "--verify", "--quiet", f"{revision}:{path}")
+    """The id of a file's content at a revision. A partial clone fetches nothing for it."""
+    asked = ("rev-parse", "--verify", "--quiet", f"{revision}:{path}")
+    return git.output(checkout.top, *asked, variables={"GIT_ALLOW_PROTOCOL": "none"})

@@ -1,7 +1,7 @@
 """Git's settings: reading them, and passing them on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from loopx.git import git
@@ -35,9 +35,9 @@ def as_options(settings: Iterable[tuple[str, str]]) -> list[str]:
     return [word for key, value in settings for word in ("-c", f"{key}={value}")]
 
 
-def as_variables(settings: Settings) -> dict[str, str]:
-    """For a child's environment, after those that this process has."""
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+def as_variables(settings: Settings, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """For a child's environment, after those that it has."""
+    first = int(environment.get("GIT_CONFIG_COUNT") or 0)
     variables = {"GIT_CONFIG_COUNT": str(first + len(settings))} if settings else {}
     for number, (key, value) in enumerate(settings, first):
         variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

@@ -18,6 +18,7 @@ _OURS = {
     "logs",
     "quarantine",
     "repositories",
+    "running",
     "scratch",
     "store",
     "worktrees",

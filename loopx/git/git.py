@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import IO
 
 from loopx.kernel.model.errors import OutsideFailure
 from loopx.kernel.model.repository_names import without_credentials
+from loopx.system.launchers import Launcher, Process
 
 TIMEOUT = 600
 """Seconds. A hook or a remote may hang."""
@@ -39,6 +39,7 @@ _NO_PROMPTS = {
     "GPG_TTY": "",
 }
 _MESSAGE = 1500
+_PRINTED = 256 * 2**20
 
 
 class GitError(OutsideFailure):
@@ -60,41 +61,42 @@ def run(
     stdin: str | IO[bytes] = "",
     into: IO[bytes] | None = None,
     variables: Mapping[str, str] | None = None,
+    launcher: Launcher | None = None,
 ) -> str:
     """What git prints, unless that goes `into` a file."""
-    # Files, since a hook's background child would hold a pipe open. No terminal, so no prompt.
+    # Files, since a hook's background child would hold a pipe open.
     with TemporaryFile() as typed, TemporaryFile() as out, TemporaryFile() as err:
         if isinstance(stdin, str):
             typed.write(os.fsencode(stdin))
             stdin = typed
         stdin.seek(0)
         try:
-            process = subprocess.Popen(
+            process = (launcher or Launcher(environment())).start(
                 ["git", "--no-optional-locks", *arguments],
-                cwd=directory,
-                env={**environment(), **_NO_PROMPTS, **(variables or {})},
-                stdin=stdin,
-                stdout=into or out,
-                stderr=err,
-                start_new_session=True,
+                directory,
+                (stdin.fileno(), (into or out).fileno(), err.fileno()),
+                {**_NO_PROMPTS, **(variables or {})},
             )
         except OSError as error:
             raise GitError(f"git couldn't be run: {error}") from None
         status = _wait(process)
+        if out.seek(0, os.SEEK_END) > _PRINTED:
+            raise GitError("git printed more than loopx reads")
         out.seek(0)
         err.seek(0)
-        printed, said = os.fsdecode(out.read()), err.read().decode(errors="replace")
+        printed, said = os.fsdecode(out.read(_PRINTED)), err.read(_PRINTED).decode(errors="replace")
     if status:
         raise GitError(_message(said or printed, status), status, printed)
     return printed
 
 
-def _wait(process: "subprocess.Popen[bytes]") -> int:
+def _wait(process: Process) -> int:
     """A timer, since `wait` with a timeout polls, and would double the time of a short call."""
 
     def end(number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, number)
+            if process.pid:
+                os.killpg(process.pid, number)
 
     timer = Timer(TIMEOUT, end, [signal.SIGALRM])
     timer.start()
@@ -126,10 +128,12 @@ def query(directory: Path, *arguments: str) -> str | None:
         raise
 
 
-def output(directory: Path, *arguments: str) -> str | None:
+def output(
+    directory: Path, *arguments: str, variables: Mapping[str, str] | None = None
+) -> str | None:
     """What git prints, or None if it fails or isn't installed. For what is only nice to know."""
     try:
-        return run(directory, *arguments)
+        return run(directory, *arguments, variables=variables)
     except GitError:
         return None
 

@@ -3,24 +3,33 @@
 import os
 import re
 import shutil
+import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from hashlib import file_digest
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
 
 from loopx.git import config, git
-from loopx.git.working_trees import WorkingTree
+from loopx.git.git import GitError
+from loopx.git.working_trees import WorkingTree, commit_id
+from loopx.kernel.model import limits
 
 _SHA256_LENGTH = 64
 _INHERITED = "inherited"
+_INSTALLED = 100
+"""A new directory with more files than this is a tool's, such as `node_modules`."""
 
 
 class PrivateClone(WorkingTree):
     @property
     def exists(self) -> bool:
         return (self.top / ".git" / "HEAD").is_file()
+
+    @property
+    def git_directory(self) -> Path:
+        return self.top / ".git"
 
     def create(self, commit: str) -> None:
         """Empty, for a repository that has this commit."""
@@ -43,20 +52,38 @@ class PrivateClone(WorkingTree):
 
     def link(self) -> None:
         """Point it at its repository, which may have been moved, copied or changed."""
-        own, objects = self.git_directory, self.source.common / "objects"
+        objects = self.source.common / "objects"
         # The relative path survives a move. Git LFS understands only the other.
-        paths = f"{os.path.relpath(objects, (own / 'objects').resolve())}\n{objects}\n"
-        (own / "objects" / "info" / "alternates").write_bytes(os.fsencode(paths))
+        paths = f"{os.path.relpath(objects, self.top.resolve() / '.git' / 'objects')}\n{objects}\n"
+        self._write("objects/info/alternates", os.fsencode(paths))
         if (shallow := self.source.common / "shallow").exists():
-            shutil.copyfile(shallow, own / "shallow")
+            self._write("shallow", shallow.read_bytes())
 
-    def refresh(self, target: str, commit: str) -> None:
+    def clear_locks(self, more: Iterable[Path] = ()) -> None:
+        if self.launcher:
+            self._script("find .git -name '*.lock' -type f -exec rm -f {} +")
+        else:
+            super().clear_locks(more)
+
+    def _write(self, name: str, content: bytes, appends: bool = False) -> None:
+        """A confined run may have left a link in the file's place, so it is written from inside."""
+        if self.launcher:
+            self._script(f"cat {'>>' if appends else '>'} .git/{name}", content)
+        else:
+            with (self.git_directory / name).open("ab" if appends else "wb") as file:
+                file.write(content)
+
+    def _script(self, script: str, given: bytes = b"") -> None:
+        """By an alias, so that it has git's timeout, and its failure is told as git's are."""
+        self.run("-c", f"alias.loopx=!{script}", "loopx", stdin=os.fsdecode(given))
+
+    def refresh(self, target: str, commit: str, is_detached: bool = False) -> None:
         """Give it the repository's settings and tags, and the target under its own name."""
         self.link()
-        (self.git_directory / _INHERITED).write_bytes(config.as_file(self.source.settings))
+        self._write(_INHERITED, config.as_file(self.source.settings))
         shape = "--format=update %(refname) %(objectname)"
         updates = self.source.run("for-each-ref", shape, "refs/tags")
-        if (self.git_directory / "HEAD").read_text().strip() != f"ref: refs/heads/{target}":
+        if is_detached or self.run("branch", "--show-current").strip() != target:
             updates += f"update refs/heads/{target} {commit}\n"
         self.run("update-ref", "--stdin", stdin=updates)
 
@@ -64,11 +91,8 @@ class PrivateClone(WorkingTree):
         """Exactly this commit's files, and no others."""
         self.clear_locks()
         onto = ("-B", branch) if branch else ("--detach",)
-        self.run("checkout", "--quiet", "--force", *onto, commit, "--")
+        self.run("checkout", "--quiet", "--force", "--no-recurse-submodules", *onto, commit, "--")
         self.run("clean", "-ffdxq")
-        self.update_submodules("--force")
-        if (self.top / ".gitmodules").exists():
-            self.run("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdxq")
 
     def settle(self) -> None:
         """Git distrusts a file as new as its index, and would read each again at every `status`."""
@@ -93,29 +117,52 @@ class PrivateClone(WorkingTree):
                 shutil.copy(theirs, ours)
 
     def ignore_untracked(self) -> None:
-        """What was copied in or set up is no part of the work."""
-        listed = self.run("ls-files", "--others", "--exclude-standard", "--directory", "-z")
-        patterns = (re.sub(r"([][*?\\ ])", r"\\\1", name) for name in git.names(listed))
-        with (self.git_directory / "info" / "exclude").open("ab") as file:
-            file.write(os.fsencode("".join(f"\n/{pattern}" for pattern in patterns) + "\n"))
+        """What was copied in or set up is no part of the work. A file that is put beside it is."""
+        listing = ("ls-files", "--others", "--exclude-standard", "-z")
+        names = git.names(self.run(*listing))
+        for folder in (
+            git.names(self.run(*listing, "--directory")) if len(names) > _INSTALLED else ()
+        ):
+            outside = [name for name in names if not name.startswith(folder)]
+            if folder.endswith("/") and len(names) - len(outside) > _INSTALLED:
+                names = [*outside, folder]
+        patterns = (re.sub(r"([][*?\\ ])", r"\\\1", name) for name in names)
+        lines = "".join(f"\n/{pattern}" for pattern in patterns) + "\n"
+        self._write("info/exclude", os.fsencode(lines), appends=True)
+
+    def side_commits(self) -> list[str]:
+        """Those of its branches and its stash that the commit it is on doesn't hold."""
+        refs = ("--no-merged=HEAD", "refs/heads", "refs/stash")
+        return [
+            commit_id(name)
+            for name in self.run("for-each-ref", "--format=%(objectname)", *refs).split()
+        ]
 
     def hand_over(self, commit: str, known: str) -> None:
         """Give the repository a commit with its large files, given one that it has already."""
         with TemporaryFile() as pack:
             only_new = ("--revs", "--local", "--stdout", "--quiet", "--window=0")
             self.run("pack-objects", *only_new, stdin=f"{commit}\n^{known}\n", into=pack)
+            if pack.seek(0, os.SEEK_END) > limits.PACK_BYTES:
+                most = limits.size_name(limits.PACK_BYTES)
+                raise GitError(f"its commits are larger than the limit of {most}")
             self.source.run("unpack-objects", "-q", "--strict", stdin=pack)
-        for file in (self.git_directory / "lfs" / "objects").glob("*/*/*"):
+        for file in (self.git_directory / "lfs" / "objects").glob("??/??/" + "[0-9a-f]" * 64):
             theirs = self.source.common / file.relative_to(self.git_directory)
-            if not theirs.exists() and _is_whole(file):
-                theirs.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, partial := theirs.with_suffix(f".{os.getpid()}"))
-                partial.replace(theirs)
+            if file.is_file() and not theirs.exists():
+                _copy_if_whole(file, theirs)
 
 
-def _is_whole(file: Path) -> bool:
-    """An object of Git LFS is named by its hash."""
-    if not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return file_digest(stream, "sha256").hexdigest() == file.name
+def _copy_if_whole(file: Path, to: Path) -> None:
+    """An object of Git LFS is named by its hash, so no link can pass another file off as one."""
+    with os.fdopen(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb") as original:
+        if not stat.S_ISREG(os.fstat(original.fileno()).st_mode):
+            return
+        to.parent.mkdir(parents=True, exist_ok=True)
+        with NamedTemporaryFile(dir=to.parent) as copy:
+            shutil.copyfileobj(original, copy)
+            copy.seek(0)
+            if file_digest(copy, "sha256").hexdigest() == to.name:
+                os.fchmod(copy.fileno(), 0o644)
+                with suppress(FileExistsError):
+                    os.link(copy.name, to)

@@ -10,7 +10,9 @@ from typing import IO, NamedTuple
 from loopx.git import config, git
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
+from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.reasons import format_list
+from loopx.system.launchers import Launcher
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
@@ -19,8 +21,10 @@ _FIELDS = {"1": 8, "u": 10, "?": 1}
 """In an entry of `git status`, by its kind: how many come before the path."""
 
 
-class CheckoutError(Exception):
+class CheckoutError(Conflict):
     """What a person has to do before the todo can be worked on."""
+
+    code = "no_checkout"
 
 
 class Status(NamedTuple):
@@ -56,8 +60,9 @@ class Behind(NamedTuple):
 
 
 class WorkingTree:
-    def __init__(self, top: Path, source: Repo) -> None:
-        self.top, self.source = top, source
+    def __init__(self, top: Path, source: Repo, launcher: Launcher | None = None) -> None:
+        """Git obeys the tree's own settings. If those can't be trusted, `launcher` confines it."""
+        self.top, self.source, self.launcher = top, source, launcher
 
     def run(
         self,
@@ -68,7 +73,15 @@ class WorkingTree:
     ) -> str:
         """With `--git-dir`, since git would look further up for a `.git` that has gone."""
         options = ("--git-dir=.git", *git.NO_HOOKS)
-        return git.run(self.top, *options, *arguments, stdin=stdin, into=into, variables=variables)
+        return git.run(
+            self.top,
+            *options,
+            *arguments,
+            stdin=stdin,
+            into=into,
+            variables=variables,
+            launcher=self.launcher,
+        )
 
     @property
     def git_directory(self) -> Path:
@@ -81,7 +94,7 @@ class WorkingTree:
         return any((self.git_directory / name).exists() for name in _UNFINISHED)
 
     def head(self) -> str:
-        return _commit(self.run("rev-parse", "--verify", "HEAD").strip())
+        return commit_id(self.run("rev-parse", "--verify", "HEAD").strip())
 
     def status(self) -> Status:
         shape = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
@@ -89,7 +102,7 @@ class WorkingTree:
         head, *entries = git.names(self.run("status", *shape, *scope)) or [""]
         paths = [(e[0], e.split(" ", _FIELDS[e[0]])[-1]) for e in entries if e[0] in _FIELDS]
         untracked = [path for kind, path in paths if kind == "?"]
-        commit = _commit(head.removeprefix("# branch.oid "))
+        commit = commit_id(head.removeprefix("# branch.oid "))
         return Status(commit, [path for _, path in paths], untracked, self.is_merging)
 
     def clear_locks(self, more: Iterable[Path] = ()) -> None:
@@ -144,25 +157,26 @@ class WorkingTree:
         own = f'for c in $({unpushed}); do git rev-list -1 "$c" --not --remotes; done'
         return bool(self.run("submodule", "--quiet", "foreach", "--recursive", own))
 
-    def update_submodules(self, *options: str) -> None:
+    def update_submodules(self) -> None:
         """From the person's own copies where those will do, which needs no network."""
         if not (self.top / ".gitmodules").exists():
             return
-        update = ("submodule", "--quiet", "update", "--init", "--checkout", "--recursive", *options)
+        update = ("submodule", "--quiet", "update", "--init", "--checkout", "--recursive")
         own = Path(self.source.run("rev-parse", "--absolute-git-dir").removesuffix("\n"))
         if copies := [
             rewrite
             for holder in dict.fromkeys((own, self.source.common))
             for rewrite in _submodule_copies(holder, self.source.settings)
         ]:
-            local = config.as_variables([*copies, ("protocol.file.allow", "always")])
+            around = self.launcher.environment if self.launcher else os.environ
+            local = config.as_variables([*copies, ("protocol.file.allow", "always")], around)
             with suppress(GitError):
                 self.run(*update, variables=local)
                 return
         self.run(*update)
 
 
-def _commit(said: str) -> str:
+def commit_id(said: str) -> str:
     """What a checkout says goes on into other commands."""
     if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", said):
         raise GitError("the checkout is on no commit")

@@ -20,22 +20,19 @@ class Candidate(NamedTuple):
     """What has to pass on it, for its own todo and for those before it."""
 
 
-class Unmergeable(NamedTuple):
-    cause: str
-
-
 def build(
     source: Source, target: str, todo: Todo, before: Sequence[Candidate] = ()
-) -> Candidate | Unmergeable:
+) -> Candidate | str:
+    """Or else why it doesn't merge."""
     repo, delivery, branch = source.repo, stages.submitted(todo), source.repository.target
     parent = before[-1].commit if before else target
     commands = merge_queue.commands(source.repository, [*(c.todo for c in before), todo])
     if not (delivery.commit and delivery.base):
         return Candidate(todo, parent, parent, repo.tree(parent), commands)
     if not source.obtain(todo, delivery.commit):
-        return Unmergeable(f"its commit {short(delivery.commit)} can't be found")
+        return f"its commit {short(delivery.commit)} can't be found"
     if source.repository.land is Land.MERGE and not repo.contains(target, delivery.base):
-        return Unmergeable(
+        return (
             f"it is built on commits that {branch} no longer has: leave them out with "
             f"git rebase --onto {branch} {short(delivery.base)}"
         )
@@ -43,14 +40,14 @@ def build(
     if not merged.is_clean:
         paths = [encodable(path) for path in merged.conflicts]
         where = f" in {format_list(paths, 10)}" if paths else ""
-        return Unmergeable(f"it conflicts with {branch}{where}")
+        return f"it conflicts with {branch}{where}"
     commit = merges.commit(repo, merged.tree, [parent, delivery.commit], todo.title, todo.todo_id)
     return Candidate(todo, parent, commit, merged.tree, commands)
 
 
 def chain(
     source: Source, target: str, todos: Sequence[Todo]
-) -> tuple[list[Candidate], list[tuple[Todo, Unmergeable]]]:
+) -> tuple[list[Candidate], list[tuple[Todo, str]]]:
     """Each on top of the one before; and those that don't merge onto the target itself.
 
     One that conflicts only with another of these is in neither list: that other may never land.
@@ -61,7 +58,9 @@ def chain(
         found = build(source, target, todo, built)
         if isinstance(found, Candidate):
             built.append(found)
-        elif isinstance(alone := build(source, target, todo) if built else found, Unmergeable):
+            continue
+        alone = build(source, target, todo) if built else found
+        if isinstance(alone, str):
             unmergeable.append((todo, alone))
     return built, unmergeable
 

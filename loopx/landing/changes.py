@@ -4,20 +4,21 @@ from loopx.git import branches, merges
 from loopx.git.git import GitError
 from loopx.kernel.delivery.submission import Work
 from loopx.kernel.model.errors import Refused
-from loopx.kernel.model.records import Stage, Todo
+from loopx.kernel.model.records import Land, Stage, Todo
 from loopx.landing import saving
 from loopx.landing.sources import Source
-from loopx.system import threads
+from loopx.system import requester, threads
 from loopx.views.text import encodable
 
 
 def work(source: Source, todo: Todo) -> Work | None:
     """The commit that its checkout is on or, with no checkout here, that its branch is on."""
     clone = source.checkout(todo)
-    if not clone.exists:
+    if not source.can_see(clone):
         last = last_commit(source, todo)
         return _of_commit(source, todo, last, source.target.newest_known()) if last else None
-    clone.link()
+    if not requester.current:  # or it was linked as the run began
+        clone.link()
     status = threads.meanwhile(clone.status)
     try:
         commit, target = clone.head(), source.target.newest_known()
@@ -44,13 +45,18 @@ def last_commit(source: Source, todo: Todo) -> str | None:
 
 
 def _forks(source: Source, todo: Todo, commit: str, target: str) -> list[str]:
-    points = source.starting_points(todo, target)
-    if forks := merges.forks(source.repo, commit, list(points.values())):
-        return forks
-    branch = source.repository.target
-    raise Refused(
-        f"{todo.todo_id} shares no history with {branch}", f"git rebase {branch}", "guard_checkout"
-    )
+    """Where its own work begins. What would land along with it counts as its own."""
+    repo, lands, start = source.repo, source.repository.land is Land.MERGE, todo.started_from
+    points = [target] if lands else list(source.starting_points(todo, target).values())
+    if not (forks := merges.forks(repo, commit, points)):
+        branch = source.repository.target
+        raise Refused(
+            f"{todo.todo_id} shares no history with {branch}",
+            f"git rebase {branch}",
+            "guard_checkout",
+        )
+    was_dropped = lands and start and start not in forks and not repo.contains(target, start)
+    return [start] if start and was_dropped and repo.contains(commit, start) else forks
 
 
 def _same_as(source: Source, todo: Todo, commit: str, forks: list[str]) -> str | None:
@@ -74,7 +80,7 @@ def diff(source: Source, todo: Todo, as_stat: bool) -> str:
     )
     if not delivery or delivery.stage in (Stage.RETURNED, Stage.UNDONE):
         target = source.target.newest_known()
-        if clone.exists:
+        if source.can_see(clone):
             clone.link()
             clone.hand_over(head := clone.head(), target)
             return encodable(clone.run(*arguments, _forks(source, todo, head, target)[0], "--"))

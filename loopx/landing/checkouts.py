@@ -9,9 +9,12 @@ from loopx.git.git import GitError
 from loopx.git.working_trees import Behind, CheckoutError
 from loopx.kernel.delivery import check_runs
 from loopx.kernel.delivery import worktrees as rules
+from loopx.kernel.model import repositories
 from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import OutsideFailure
 from loopx.kernel.model.records import CheckResult, Repository, Todo
 from loopx.kernel.workspace import NOBODY, Workspace
+from loopx.landing import confinement
 from loopx.landing.checks import Shell
 from loopx.landing.saving import describe, move_branch
 from loopx.landing.sources import Missing, Source
@@ -50,20 +53,22 @@ def prepare(
             source = Source(workspace, repository)
             target = source.target.newest_known()
             todo = _with_branch(source, todo_id)
-            clone = source.checkout(todo)
             _make(source, todo, target, stop)
-        except (GitError, OSError, _SetupFailed) as error:
+        except (OutsideFailure, OSError, _SetupFailed) as error:
             with workspace.transaction(NOBODY, "land") as tx:
                 failed = error.result if isinstance(error, _SetupFailed) else None
                 check_runs.record_unusable(tx, repository, str(error), failed)
             raise Unusable(f"no work starts in {repository.name}: {error}") from None
         try:
             behind = _take_up(source, todo, target, to_work)
-            checkout = describe(clone)
-        except (GitError, OSError) as error:
-            raise CheckoutError(f"mend or remove {clone.top}: {error}") from None
+            checkout, start = describe(source.checkout(todo)), todo.started_from
+            if to_work and (not start or source.repo.contains(target, start)):
+                start = target
+        except (OutsideFailure, OSError) as error:
+            top = repositories.checkout_directory(workspace.home, todo_id)
+            raise CheckoutError(f"mend or remove {top}: {error}") from None
         with source.writing() as tx:
-            rules.record_checkout(tx, todo_id, checkout)
+            rules.record_checkout(tx, todo_id, checkout, start)
             if not todo.branch_commit:
                 rules.record_saved(tx, todo_id, target)
         if not branches.tip(source.repo, todo.branch or ""):
@@ -102,23 +107,31 @@ def _make(source: Source, todo: Todo, target: str, stop: Stop) -> None:
     unfinished.parent.mkdir(exist_ok=True)
     unfinished.touch()
     directories.remove(clone.top)
+    confinement.forget(clone.top)
+    clone = source.checkout(todo)
     try:
         clone.create(target)
         clone.refresh(source.repository.target, target)
         clone.check_out(target, todo.branch)
+        clone.update_submodules()
         clone.settle()
         clone.copy_in(source.repository.copy)
-        if setup := source.repository.setup:
-            result = Shell(source.workspace, source.repository, stop).run(setup, clone.top)
+        setup, has_work = source.repository.setup, last not in (None, target)
+        if (setup or has_work) and source.confinement.applies:
+            confinement.mark_exposed(clone.top)
+            clone = source.checkout(todo)
+        if setup:
+            result = Shell(source, clone.top, stop).run(setup)
             if not result.passed:
                 raise _SetupFailed(result)
         clone.ignore_untracked()
-        if last and last != target:
+        if last and has_work:
             clone.run("reset", "--quiet", "--hard", last)
             with suppress(GitError):  # mending that is the agent's work
                 clone.update_submodules()
     except BaseException:
         directories.remove(clone.top)
+        confinement.forget(clone.top)
         unfinished.unlink()
         raise
     unfinished.unlink()

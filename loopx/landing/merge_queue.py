@@ -6,12 +6,12 @@ from loopx.git import merges
 from loopx.git.targets import Refusal
 from loopx.kernel.delivery import check_runs, merge_queue, protection, stages
 from loopx.kernel.delivery.check_runs import failure
-from loopx.kernel.model import limits, scopes
+from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Stage, Todo
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
-from loopx.landing import candidates
+from loopx.landing import candidates, proofs
 from loopx.landing.candidates import Candidate
 from loopx.landing.sources import Source
 from loopx.landing.trials import Results, Trials
@@ -39,9 +39,12 @@ class MergeQueue:
             before = self._standing()
             self._look_at_git()
             started_at, was_red = self._target, self._is_red
-            self._land_batch(self._due(Stage.QUEUED)[: limits.BATCH])
-            for todo in self._due(Stage.CHECKING):
-                self._check_alone(todo)
+            try:
+                self._land_batch(merge_queue.batch(self._due(Stage.QUEUED)))
+            except Refusal:  # reviews needn't wait for whatever is in the way
+                self._check_each()
+                raise
+            self._check_each()
             if not any(now := self._standing()):
                 return
             if (now, self._is_red) != (before, was_red):
@@ -66,11 +69,14 @@ class MergeQueue:
                 self._record_landed([(todo, landed)])
             elif stages.submitted(todo).landing:
                 self._record_not_landed([todo])
-        self._is_red = bool(was_red) and self._trials.target_fails(self._target, not self._rechecks)
+        self._is_red = bool(was_red) and self._trials.target_fails(
+            self._target, trusts_failure=not self._rechecks
+        )
 
     def _land_batch(self, todos: Sequence[Todo]) -> None:
         batch = self._merged(todos)
-        if asking := [candidate for candidate in batch if self._asks_a_person(candidate)]:
+        # Without one, a later one may be the first to change the same protected path.
+        while asking := [candidate for candidate in batch if self._asks_a_person(candidate)]:
             batch = self._merged([c.todo for c in batch if c not in asking])
         if batch and self._is_red:
             self._land_a_mend(batch)
@@ -78,14 +84,20 @@ class MergeQueue:
             good = self._passing_length(batch)
             if good and not self._land(batch[:good]):
                 return
-            if good < len(batch) and self._passes_on_retry(batch[good]):
-                self._land([batch[good]])
+            if good < len(batch) and (suspect := self._passes_alone(batch[good].todo)):
+                self._land_if_allowed(suspect)
+
+    def _land_if_allowed(self, alone: Candidate) -> bool:
+        return not self._asks_a_person(alone) and self._land([alone])
 
     def _passing_length(self, batch: Sequence[Candidate]) -> int:
         """Bisect for a length at which the batch passes, and with one more todo fails."""
         good, bad, tried = 0, len(batch) + 1, len(batch)
         while bad - good > 1:
-            good, bad = (good, tried) if failure(self._results(batch[tried - 1])) else (tried, bad)
+            if failure(self._results(batch[tried - 1])):
+                bad = tried
+            else:
+                good = tried
             tried = (good + bad) // 2
         return good
 
@@ -95,61 +107,46 @@ class MergeQueue:
             self._land(batch)
             return
         for candidate in batch:
-            alone = self._merged([candidate.todo])
-            if alone and not failure(self._results(alone[0])):
-                self._land(alone)
+            if (mend := self._passes_alone(candidate.todo)) and self._land_if_allowed(mend):
                 return
+
+    def _check_each(self) -> None:
+        for todo in self._due(Stage.CHECKING):
+            self._check_alone(todo)
 
     def _check_alone(self, todo: Todo) -> None:
         """Before a person's or a reviewer's time is spent on it."""
-        for candidate in self._merged([todo]):
-            passes = not failure(self._results(candidate))
-            if not (passes or (not self._is_red and self._passes_on_retry(candidate))):
+        if not (candidate := self._passes_alone(todo)):
+            return
+        results = self._results(candidate)
+        if todo.prove and (doubt := proofs.doubt(self._source, self._trials, candidate)):
+            self._send_back(todo, doubt)
+            return
+        with self._source.writing() as tx:
+            if not (now := merge_queue.current(tx, self._repository, todo)):
                 return
-            results = self._results(candidate)
-            if todo.prove and (doubt := self._unproven(candidate)):
-                self._send_back(todo, doubt)
-                return
-            with self._source.writing() as tx:
-                if not (now := merge_queue.current(tx, self._repository, todo)):
-                    return
-                now = merge_queue.record_checked(tx, now, results)
-            if now.reviewer or not now.is_open:  # if it is queued, its next step is reported
-                words = (
-                    f"in review with {now.reviewer}"
-                    if now.reviewer
-                    else stages.submitted(now).words
-                )
-                self._report(Step("checked", f"its checks pass, and it is {words}", todo.key))
-
-    def _unproven(self, candidate: Candidate) -> str | None:
-        """Why its tests don't show that its change was needed, if they don't."""
-        repo, branch = self._source.repo, self._repository.target
-        if candidate.commit == candidate.parent:
-            return None
-        changed = merges.changed_paths(repo, candidate.parent, candidate.commit)
-        tests = [path for path in changed if scopes.allow(self._repository.tests, path)]
-        tree = merges.with_files(repo, candidate.parent, candidate.commit, tests)
-        if tree == repo.tree(candidate.parent):
-            return f"it has to add or change a test that fails on {branch} without its change"
-        only_tests = merges.commit(repo, tree, [candidate.parent], "Its tests alone")
-        if not failure(self._trials.of(only_tests, tree, candidate.commands)):
-            return (
-                f"its tests pass on {branch} without the rest of its change, so they prove nothing"
+            now = merge_queue.record_checked(tx, now, results)
+        if now.reviewer or not now.is_open:  # if it is queued, its next step is reported
+            words = (
+                f"in review with {now.reviewer}" if now.reviewer else stages.submitted(now).words
             )
+            self._report(Step("checked", f"its checks pass, and it is {words}", todo.key))
+
+    def _passes_alone(self, todo: Todo) -> Candidate | None:
+        """On the target, with one retry. If not, it goes back, unless the target fails too."""
+        for alone in self._merged([todo]):
+            if not failure(self._results(alone)):
+                return alone
+            if self._is_red:
+                return None
+            results = self._trials.again(alone.commit, alone.tree, alone.commands)
+            if not (failed := failure(results)):
+                return alone
+            self._is_red = self._trials.target_fails(self._target)
+            if not self._is_red:
+                cause = f"`{failed.command}` {failed.verdict}"
+                self._send_back(todo, cause + self._since(todo), failed.tail, results)
         return None
-
-    def _passes_on_retry(self, suspect: Candidate) -> bool:
-        """If it fails again, it goes back, unless what it was merged onto fails too."""
-        results = self._trials.again(suspect.commit, suspect.tree, suspect.commands)
-        if not (failed := failure(results)):
-            return True
-        self._is_red = self._trials.target_fails(suspect.parent)
-        if not self._is_red:
-            self._send_back(
-                suspect.todo, f"`{failed.command}` {failed.verdict}", failed.tail, results
-            )
-        return False
 
     def _land(self, batch: Sequence[Candidate]) -> bool:
         """False if the target or one of the todos has changed since they were checked."""
@@ -179,11 +176,14 @@ class MergeQueue:
     def _merged(self, todos: Sequence[Todo]) -> list[Candidate]:
         built, unmergeable = candidates.chain(self._source, self._target, todos)
         for todo, why in unmergeable:
-            self._send_back(todo, why.cause)
+            self._send_back(todo, why + self._since(todo))
         return built
 
     def _results(self, candidate: Candidate) -> Results:
-        return self._trials.of(candidate.commit, candidate.tree, candidate.commands, self._is_red)
+        trusts = self._is_red and not self._rechecks
+        return self._trials.of(
+            candidate.commit, candidate.tree, candidate.commands, trusts_failure=trusts
+        )
 
     def _asks_a_person(self, candidate: Candidate) -> bool:
         repo, todo = self._source.repo, candidate.todo
@@ -199,6 +199,14 @@ class MergeQueue:
                 Step("gate", f"waits for a person, at {gate.todo_id}: {gate.title}", todo.key)
             )
         return True
+
+    def _since(self, todo: Todo) -> str:
+        """Work may be sound by itself, and fail only beside what has landed meanwhile."""
+        repo, base = self._source.repo, stages.submitted(todo).base
+        is_known = base and repo.contains(self._target, base)
+        landed = merges.landings(repo, base, self._target) if base and is_known else []
+        names = format_list(landing.todo_id for landing in reversed(landed))
+        return f" (landed meanwhile: {names})" if landed else ""
 
     def _send_back(self, todo: Todo, cause: str, output: str = "", results: Results = ()) -> None:
         with self._source.writing() as tx:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from loopx.git.git import GitError
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
 from loopx.kernel.delivery import merge_queue, stages, worktrees
 from loopx.kernel.model import repositories
+from loopx.kernel.model.errors import OutsideFailure
 from loopx.kernel.model.records import Action, ActionKind, Repository, Stage, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
@@ -16,6 +16,7 @@ from loopx.kernel.notices.alerts import About
 from loopx.kernel.todos import placement
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing import removal
+from loopx.landing.checks import Shell
 from loopx.landing.merge_queue import MergeQueue
 from loopx.landing.sources import Source, lock_of
 from loopx.landing.trials import Trials
@@ -66,7 +67,7 @@ def run(
         try:
             _run(Source(workspace, repository), report, stop, rechecks)
             problem = None
-        except (GitError, OSError) as error:
+        except (OutsideFailure, OSError) as error:
             problem = f"nothing lands on {repository.target} of {name} for now: {error}"
         with workspace.transaction(NOBODY, "land") as tx:
             if problem and to_do(workspace, tx, repository):
@@ -87,7 +88,7 @@ def _run(source: Source, report: Callable[[Step], None], stop: Stop, rechecks: b
     subject = About.CHECKOUT.here(source.repository.name)
     with source.workspace.read() as state:
         is_broken = rechecks and alerts.find_open(state, subject)
-    if is_broken and not trials.set_up(source.target.newest_known()):
+    if is_broken and isinstance(trials.tree.set_up(source.target.newest_known()), Shell):
         with source.writing() as tx:
             alerts.close(tx, subject, "its set-up works")
 
@@ -99,7 +100,7 @@ def _sweep(source: Source, report: Callable[[Step], None]) -> None:
         try:
             with suppress(Stopped):  # someone is making it again
                 removal.remove(source, todo.todo_id)
-        except (CheckoutError, GitError, OSError) as error:
+        except (CheckoutError, OutsideFailure, OSError) as error:
             with source.writing() as tx:
                 worktrees.record_kept(tx, todo.todo_id, str(error))
             report(Step("unsaved", str(error), todo.todo_id))

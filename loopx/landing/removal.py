@@ -6,6 +6,7 @@ from loopx.git import branches, worktrees
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel.delivery import worktrees as rules
 from loopx.kernel.model.records import Stage, Todo
+from loopx.landing import confinement
 from loopx.landing.saving import save
 from loopx.landing.sources import Source
 from loopx.system import directories, locks, threads
@@ -26,6 +27,7 @@ def remove(source: Source, todo_id: str) -> None:
             keeps_branch = not _delete_branch(source, todo)
         finally:
             gone()
+        confinement.forget(clone.top)
         with source.writing() as tx:
             rules.record_checkout_removed(tx, todo_id, source.host, keeps_branch)
 
@@ -46,6 +48,8 @@ def _saved_for_good(source: Source, todo: Todo) -> Todo:
     was_clean = todo.delivery and todo.delivery.stage is not Stage.RETURNED
     if set(status.unsaved) - set(status.untracked if was_clean else ()):
         raise CheckoutError(f"commit or discard what is unsaved in {clone.top}")
+    if not was_clean and not all(map(source.repo.commit, clone.side_commits())):
+        raise CheckoutError(f"save or delete the stash and the other branches in {clone.top}")
     if clone.has_own_submodule_commits():
         raise CheckoutError(f"push the commits of the submodules in {clone.top}")
     if status.head == todo.branch_commit or (

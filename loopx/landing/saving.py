@@ -1,11 +1,11 @@
 """Bringing the commits of a todo's checkout into its repository."""
 
 from loopx.git import branches
-from loopx.git.git import GitError
 from loopx.git.private_clones import PrivateClone
 from loopx.kernel import processes
 from loopx.kernel.delivery import worktrees as rules
 from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.errors import OutsideFailure
 from loopx.kernel.model.records import Repository, Todo
 from loopx.kernel.workspace import Workspace
 from loopx.landing.sources import Source
@@ -18,7 +18,7 @@ def describe(clone: PrivateClone) -> Checkout:
 def save(source: Source, todo: Todo) -> Checkout | None:
     """Bring the commit that the checkout is on into the repository, and onto the todo's branch."""
     clone = source.checkout(todo)
-    if not clone.exists:
+    if not source.can_see(clone):
         return None
     clone.link()
     checkout = describe(clone)
@@ -34,7 +34,7 @@ def save_if_possible(workspace: Workspace, repository: Repository, todo: Todo) -
     """Otherwise the commits stay in the checkout, where the next run on this host finds them."""
     try:
         return save(Source(workspace, repository), todo)
-    except (GitError, OSError):
+    except (OutsideFailure, OSError):
         return None
 
 

@@ -1,6 +1,7 @@
 """A registered repository as this host has it."""
 
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from loopx.git import branches, copies, repos
@@ -12,10 +13,12 @@ from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
 from loopx.kernel.delivery import worktrees
 from loopx.kernel.model import repositories, repository_names
-from loopx.kernel.model.records import Land, Repository, Todo
+from loopx.kernel.model.records import Repository, Stage, Status, Todo
 from loopx.kernel.model.repository_names import plain_name
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.workspace import NOBODY, Workspace
+from loopx.landing.confinement import Confinement, is_exposed
+from loopx.system import requester
 
 
 def lock_of(home: Path, repository: str, purpose: str) -> Path:
@@ -47,10 +50,19 @@ class Source:
         """The remote through which todos' commits travel between hosts."""
         return self.repository.remote if self.workspace.server else None
 
+    @cached_property
+    def confinement(self) -> Confinement:
+        return Confinement(self.workspace, self.repository, self.repo.common)
+
     def checkout(self, todo: Todo) -> PrivateClone:
-        return PrivateClone(
-            repositories.checkout_directory(self.workspace.home, todo.todo_id), self.repo
-        )
+        top = repositories.checkout_directory(self.workspace.home, todo.todo_id)
+        is_confined = requester.current or (is_exposed(top) and top.exists())
+        return PrivateClone(top, self.repo, self.confinement.for_git(top) if is_confined else None)
+
+    def can_see(self, clone: PrivateClone) -> bool:
+        """A confined run sees no checkout but its own."""
+        is_hidden = requester.current and requester.current.directory != clone.top
+        return clone.exists and not is_hidden
 
     def obtain(self, todo: Todo, commit: str) -> bool:
         """Make sure that the repository has a commit of a todo's. False if it is nowhere."""
@@ -71,14 +83,13 @@ class Source:
     def starting_points(self, todo: Todo, target: str) -> dict[str, str]:
         """The commits that a todo's work builds on, by the names that its checkout has for them."""
         points = {self.repository.target: target}
-        if self.repository.land is Land.NONE:
-            with self.workspace.read() as state:
-                earlier = worktrees.built_on(state, todo)
-            for other in earlier:
-                if (name := branches.of(other)) and (commit := _finished_commit(other)):
-                    if not self.obtain(other, commit):
-                        raise Missing(other, commit)
-                    points[name] = commit
+        with self.workspace.read() as state:
+            earlier = worktrees.built_on(state, todo)
+        for other in earlier:
+            if (name := branches.of(other)) and (commit := _left_on_branch(other)):
+                if not self.obtain(other, commit):
+                    raise Missing(other, commit)
+                points[name] = commit
         return points
 
     def _open(self) -> Repo:
@@ -105,16 +116,21 @@ class Source:
 
 class Missing(CheckoutError):
     def __init__(self, todo: Todo, commit: str) -> None:
-        super().__init__(
-            f"fetch the commit {commit} of {todo.todo_id} from {todo.branch_host or 'its host'}"
+        where = (
+            f"fetch it from {todo.branch_host}"
+            if todo.branch_host != processes.host()
+            else "restore it"
         )
+        super().__init__(f"the commit {commit} of {todo.todo_id} is missing: {where}")
 
 
-def _finished_commit(todo: Todo) -> str | None:
-    """A todo that was finished before its repository was registered has only its branch."""
-    if todo.is_open:
+def _left_on_branch(todo: Todo) -> str | None:
+    """So is the work of a todo that was finished before its repository was registered."""
+    if todo.status is not Status.DONE:
         return None
-    return todo.delivery.commit if todo.delivery else todo.branch_commit
+    if todo.delivery:
+        return todo.delivery.commit if todo.delivery.stage is Stage.ON_BRANCH else None
+    return todo.branch_commit
 
 
 def _has_remote(repo: Repo, name: str, url: str) -> bool:

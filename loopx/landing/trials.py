@@ -1,16 +1,14 @@
-"""Checking a commit in a clean tree that no agent uses, unless its files have been checked."""
+"""Checking a commit, unless its files have been checked before."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loopx.git.git import GitError
-from loopx.git.private_clones import PrivateClone
 from loopx.kernel.delivery import check_runs
 from loopx.kernel.delivery.check_runs import failure
 from loopx.kernel.model.records import CheckResult, CheckRun
+from loopx.landing.check_tree import CheckTree
 from loopx.landing.checks import Shell
 from loopx.landing.sources import Source
-from loopx.system import directories
 from loopx.system.locks import Stop
 
 Results = tuple[CheckResult, ...]
@@ -21,15 +19,12 @@ class Trials:
 
     def __init__(self, source: Source, stop: Stop) -> None:
         self._source, self._repository = source, source.repository
-        self._shell = Shell(source.workspace, source.repository, stop)
-        self._tree = PrivateClone(
-            source.workspace.home / "cache" / "queue" / source.name, source.repo
-        )
+        self.tree = CheckTree(source, stop)
         self._seen: dict[str, Results] = {}
         self._passed_trees: set[str] = set()
 
     def of(
-        self, commit: str, tree: str, commands: Sequence[str], trusts_failure: bool = False
+        self, commit: str, tree: str, commands: Sequence[str], *, trusts_failure: bool = False
     ) -> Results:
         """A stored pass is always reused. A stored failure may have had another cause."""
         key = check_runs.key(self._repository, tree, commands)
@@ -50,7 +45,7 @@ class Trials:
         self._record(check_runs.key(self._repository, tree, commands), tree, results)
         return results
 
-    def target_fails(self, commit: str, trusts_failure: bool = False) -> bool:
+    def target_fails(self, commit: str, *, trusts_failure: bool = False) -> bool:
         """An older pass isn't trusted: a service that the checks need may have gone since."""
         tree, commands = self._source.repo.tree(commit), self._repository.checks
         key = check_runs.key(self._repository, tree, commands)
@@ -75,36 +70,5 @@ class Trials:
 
     def run(self, commit: str, commands: Sequence[str]) -> Results:
         """Up to the first failure. The set-up is listed only if it is that."""
-        if failed := self.set_up(commit):
-            return (failed,)
-        return tuple(self._shell.until_failure(commands, self._tree.top))
-
-    def rehearse(self, commit: str, commands: Sequence[str]) -> Results:
-        """Every one, for a person or an agent to read. It proves nothing to the queue."""
-        if failed := self.set_up(commit):
-            return (failed,)
-        return tuple(self._shell.run(command, self._tree.top) for command in commands)
-
-    def set_up(self, commit: str) -> CheckResult | None:
-        """What failed, if anything. A commit can be at fault even for git: a submodule's, say."""
-        try:
-            self._check_out(commit)
-        except GitError as error:
-            needs = "Each submodule's commit has to be pushed, and Git LFS installed if it is used."
-            return CheckResult("git checkout", error.status or 1, tail=f"{error}\n{needs}")
-        self._tree.copy_in(self._repository.copy)
-        setup = self._repository.setup
-        return failure([self._shell.run(setup, self._tree.top)] if setup else [])
-
-    def _check_out(self, commit: str) -> None:
-        """The tree is kept from one check to the next, and made anew if one has spoilt it."""
-        if self._tree.exists:
-            try:
-                self._tree.refresh(self._repository.target, self._source.target.known())
-                return self._tree.check_out(commit)
-            except (GitError, OSError):
-                pass
-        directories.remove(self._tree.top)
-        self._tree.create(commit)
-        self._tree.refresh(self._repository.target, self._source.target.known())
-        return self._tree.check_out(commit)
+        ready = self.tree.set_up(commit)
+        return tuple(ready.until_failure(commands)) if isinstance(ready, Shell) else (ready,)

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, create_model
 
 from loopx.kernel.model.errors import LoopxError
 from loopx.mcp.tools import INSTRUCTIONS, READING, WRITING, Tools
-from loopx.system import inputs
+from loopx.system import inputs, requester
 from loopx.views.serializers import Shape
 from loopx.views.text import dumps, encodable
 
@@ -46,6 +46,8 @@ class _Tool:
         )
 
     def call(self, arguments: dict[str, Any]) -> types.CallToolResult:
+        if requester.current:
+            requester.current.pace()
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
             answer = self._function(**dict(inputs.validate(self._arguments, given, self._name)))

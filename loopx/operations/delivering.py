@@ -7,19 +7,19 @@ from typing import NamedTuple
 from loopx.git import branches, checkouts, merges
 from loopx.kernel.delivery import merge_queue, stages, undo
 from loopx.kernel.model import repositories
-from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import CheckResult, Repository, Run, Stage, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import runs
-from loopx.landing import candidates, changes, passes
+from loopx.landing import candidates, changes, confinement, passes
+from loopx.landing.check_tree import CheckTree
 from loopx.landing.checks import Shell
 from loopx.landing.sources import Source, lock_of
-from loopx.landing.trials import Trials
 from loopx.operations import worktrees
 from loopx.operations.caller import Caller
-from loopx.system import locks
+from loopx.system import locks, requester
 from loopx.system.locks import Stop
 
 
@@ -36,13 +36,17 @@ def check(
         if todo
         else checkouts.top_of(directory)
     )
-    if place and place.is_dir():
-        shell = Shell(caller.workspace, repository, stop)
-        return tuple(shell.run(command, place) for command in commands)
     source = Source(caller.workspace, repository)
+    if requester.current and place != requester.current.directory:
+        raise Refused("a confined run checks only its own checkout", "loopx check", "not_yours")
+    if place and place.is_dir():
+        shell = Shell(source, place, stop)
+        if todo and shell.launcher.confines:
+            confinement.mark_exposed(place)
+        return tuple(map(shell.run, commands))
     commit = changes.last_commit(source, todo) if todo else None
     with locks.held(lock_of(caller.workspace.home, repository.name, "queue"), stop):
-        return Trials(source, stop).rehearse(commit or source.target.newest_known(), commands)
+        return CheckTree(source, stop).rehearse(commit or source.target.newest_known(), commands)
 
 
 def _at_hand(state: State, directory: Path) -> Todo | None:
@@ -124,7 +128,7 @@ def preview(caller: Caller, report: Callable[[Step], None]) -> None:
                     )
                 )
         for todo, why in unmergeable:
-            report(Step("returned", f"would be returned: {why.cause}", todo.todo_id))
+            report(Step("returned", f"would be returned: {why}", todo.todo_id))
 
 
 class Undone(NamedTuple):

@@ -16,8 +16,8 @@ from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import CheckResult, Repository
 from loopx.kernel.workspace import Workspace
 from loopx.landing import passes
+from loopx.landing.check_tree import CheckTree
 from loopx.landing.sources import Source, lock_of
-from loopx.landing.trials import Trials
 from loopx.operations import workspaces
 from loopx.operations.caller import Caller
 from loopx.system import locks
@@ -108,7 +108,7 @@ def try_out(workspace: Workspace, repository: Repository) -> tuple[CheckResult, 
     """The set-up and every check, on the target, so that a wrong command shows at once."""
     source = Source(workspace, repository)
     with locks.held(lock_of(workspace.home, repository.name, "queue")):
-        results = Trials(source, locks.never).rehearse(source.target.known(), repository.checks)
+        results = CheckTree(source, locks.never).rehearse(source.target.known(), repository.checks)
     with source.writing() as tx:
         check_runs.record_first(tx, repository, results)
     return results

@@ -1,17 +1,22 @@
 """Ending runs: by their own word, by cancelling them, or by finding that they are lost."""
 
+import time
+from datetime import timedelta
 from pathlib import Path
 
-from loopx.kernel import processes
+from loopx.kernel import location, processes
 from loopx.kernel.liveness import recovery
 from loopx.kernel.liveness.next_steps import Liveness
-from loopx.kernel.model import settings
-from loopx.kernel.model.records import Run
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Process, Run
 from loopx.kernel.model.steps import Step
 from loopx.kernel.processes import Life
 from loopx.kernel.work import run_control
 from loopx.operations.caller import Caller
-from loopx.system import process_groups
+from loopx.system import stop_files
+
+_LOOK = 0.02
+_LATE = 2
 
 
 def finish(
@@ -25,14 +30,41 @@ def finish(
 def cancel(caller: Caller, run_id: str) -> tuple[Run, list[Step]]:
     """First its processes, then its locks.
 
-    Only a process that the heartbeat started is ended. Any other just can't write any more.
+    Only a process that this workspace's heartbeat started is ended. Any other can't write any more.
     """
     with caller.transaction() as tx:
-        run, grace = run_control.ask_to_cancel(tx, run_id), settings.duration(tx, "kill_grace")
-    if run.by_heartbeat and run.process and processes.probe(run.process) is Life.ALIVE:
-        process_groups.end_group(run.process.pid, grace)
+        run_control.ask_to_cancel(tx, run_id)
+    _stop(caller.workspace.home, run_id, tx.actor)
     with caller.transaction() as tx:
         return run_control.record_cancelled(tx, run_id)
+
+
+def stop_at_once(caller: Caller, run_id: str) -> None:
+    """Before the store is opened, which may be locked or out of reach.
+
+    Only the store says whose a run is, so an agent has to wait for that.
+    """
+    if not caller.actor.is_agent and _stop(location.find(), run_id, caller.actor.checked()):
+        caller.changed = True
+
+
+def _stop(home: Path, run_id: str, actor: Actor) -> bool:
+    if not (running := stop_files.find(home, run_id)):
+        return False
+    running.ask_to_stop(actor.label or "nobody")
+    deadline = time.monotonic() + running.grace_seconds * 2 + _LATE
+    while running.file.exists() and _lives(running.supervisor) and time.monotonic() < deadline:
+        time.sleep(_LOOK)
+    if _lives(running.process):  # its supervisor is gone, or stuck
+        from loopx.system import process_trees
+
+        pid, grace = running.process.pid, timedelta(seconds=running.grace_seconds)
+        process_trees.end(lambda: [*process_trees.group(pid), *process_trees.below(pid)], grace)
+    return True
+
+
+def _lives(process: Process) -> bool:
+    return processes.probe(process) is Life.ALIVE
 
 
 def recover(caller: Caller, directory: Path, dry_run: bool = False) -> tuple[list[Step], int]:

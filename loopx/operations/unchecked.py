@@ -34,7 +34,9 @@ class Unchecked(NamedTuple):
 _BY_FILE = {
     "uv.lock": Suggestion("uv run pytest -q", "uv sync"),
     "poetry.lock": Suggestion("poetry run pytest -q", "poetry install"),
-    **dict.fromkeys(("pytest.ini", "pyproject.toml", "setup.py"), Suggestion("pytest -q")),
+    **dict.fromkeys(
+        ("pytest.ini", "pyproject.toml", "setup.py"), Suggestion("python3 -m pytest -q")
+    ),
     "Cargo.toml": Suggestion("cargo test"),
     "go.mod": Suggestion("go test ./..."),
     "pom.xml": Suggestion("mvn -q test"),

@@ -11,12 +11,14 @@ from loopx.git import exclude
 from loopx.git.git import GitError
 from loopx.kernel.delivery import check_runs
 from loopx.kernel.liveness.next_steps import Liveness
-from loopx.kernel.model.records import Agent, Extension, Message
+from loopx.kernel.model.records import Agent, Extension, Message, Repository, Switch
+from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
 from loopx.landing import passes
 from loopx.landing.sources import Source
-from loopx.operations import unchecked
+from loopx.operations import unchecked, unconfined
 from loopx.runner import environment
+from loopx.sandbox import support
 
 _LEAST_SPACE = 100 * 2**20
 
@@ -40,7 +42,7 @@ def of_programs() -> Iterator[Finding]:
 
 def of_workspace(workspace: Workspace) -> Iterator[Finding]:
     home, verified = workspace.store.home, workspace.store.verify()
-    yield Finding("store", True, f"{verified.commits:,} commits are whole")
+    yield Finding("store", True, f"it is whole, up to commit {verified.commits:,}")
     problem = (
         None
         if os.access(home / ("cache" if workspace.server else "ledgers"), os.W_OK)
@@ -54,16 +56,22 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
     yield finding("version control", problem, "state stays out of git", hint)
     with workspace.read() as state:
         team = [agent for agent in state.find(Agent) if agent.is_startable]
+        is_registered = bool(state.every(Repository))
         extensions = [extension for extension in state.find(Extension) if extension.enabled]
         stranded = sum(some.size for some in Liveness(state).stranded())
         stuck = state.first(Message, "state IN ('failed', 'queued') AND attempts > 0")
     yield from _of_repositories(workspace)
+    if lack := unconfined.find(workspace):
+        yield Finding("sandbox", True, lack.warning, lack.mend)
+    if is_registered and not team:
+        hint = "loopx agent set NAME --adapter claude-code, or --command COMMAND"
+        yield Finding("agents", True, "the heartbeat has none to start", hint)
     for agent in team:
         missing = environment.missing_requirement(workspace.project, agent)
         yield finding(
             f"agent {agent.name}",
             missing and "it can't be started",
-            "it can be started",
+            f"it can be started, {_how_confined(agent, is_registered)}",
             missing or "",
         )
     yield from (of_provider(workspace, extension) for extension in extensions)
@@ -73,6 +81,11 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         yield finding("outbox", problem, "nothing is stuck", hint)
     problem = f"stranded todos: {stranded:,}" if stranded else None
     yield finding("work", problem, "nothing is stranded", "loopx status says what each needs")
+
+
+def _how_confined(agent: Agent, is_registered: bool) -> str:
+    is_on = confinement.switch_of(agent, is_registered) is not Switch.OFF
+    return "and its runs are confined" if is_on and not support.here().problem else "unconfined"
 
 
 def _of_repositories(workspace: Workspace) -> Iterator[Finding]:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from loopx.git import git
 from loopx.kernel import store_url
-from loopx.kernel.model.records import Agent, Run
+from loopx.kernel.model.records import Agent, Run, Switch
 from loopx.kernel.model.state import State
+from loopx.kernel.team import confinement
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.adapters.webhook import HOOK_TOKEN
+from loopx.sandbox import support
 from loopx.system import programs
 
 
@@ -18,14 +20,14 @@ def directory(project: Path, agent: Agent) -> Path:
 
 
 def variables(home: Path, run: Run, place: Path) -> dict[str, str]:
-    """Never LOOPX_USER: whoever started the heartbeat lends the agent no authority."""
-    kept = {
-        name: value
-        for name, value in git.environment().items()
-        if name not in ("LOOPX_USER", HOOK_TOKEN)
-    }
-    kept.pop("LOOPX_RUN_CAP_USD", None)
-    return kept | {
+    """Unconfined. Never LOOPX_USER: whoever started the heartbeat lends a run no authority."""
+    dropped = ("LOOPX_USER", "LOOPX_RUN_CAP_USD", HOOK_TOKEN)
+    kept = {name: value for name, value in git.environment().items() if name not in dropped}
+    return kept | identity(home, run, place)
+
+
+def identity(home: Path, run: Run, place: Path) -> dict[str, str]:
+    return {
         **programs.variables(place),
         "LOOPX_HOME": str(home),
         "LOOPX_AGENT": run.agent,
@@ -60,6 +62,11 @@ def missing_requirement(project: Path, agent: Agent) -> str | None:
     """What a person has to do before this agent can be started."""
     if missing := [name for name in agent.requires_env if not os.environ.get(name)]:
         return f"set {', '.join(missing)[:300]} for the heartbeat: agent {agent.name} requires it"
+    if confinement.switch_of(agent, by_default=False) is Switch.ON:
+        if agent.url:
+            return f"turn off the sandbox of agent {agent.name}: it runs on another machine"
+        if (found := support.here()).problem:
+            return f"{found.mend}. Agent {agent.name} needs the sandbox, but {found.problem}"
     needed = adapter_for(agent).programs()
     if needed and not os.path.isdir(directory(project, agent)):  # noqa: PTH112 (Path's would raise)
         return (

@@ -5,7 +5,7 @@ import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from enum import Enum, auto
 from math import inf
@@ -23,8 +23,9 @@ from loopx.kernel.todos import conditions
 from loopx.kernel.work import agent_setup, dispatch
 from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.operations import repositories, worktrees
+from loopx.operations import repositories, unconfined, worktrees
 from loopx.runner import environment, logs, supervisor
+from loopx.runner.confining import Commands
 from loopx.runner.landers import Landers
 from loopx.system.signals import Signals
 from loopx_state import StoreError
@@ -53,8 +54,10 @@ class Heartbeat:
         parallel: int,
         only: str | None,
         find_pollers: Callable[[], Pollers],
+        commands: Commands,
         report: Callable[[Step | Run], None],
     ) -> None:
+        self._commands, self._pid = commands, os.getpid()
         self._workspace, self._home = workspace, workspace.store.home
         self._parallel, self._only = parallel, only
         self._retry = _FIRST_RETRY
@@ -69,7 +72,7 @@ class Heartbeat:
     def run(self, until: Until) -> int | None:
         """Returns the signal that stopped it, if one did."""
         self._landers = Landers(self._workspace, self._report_landing, until is not Until.ONE_BEAT)
-        with Signals() as signals:
+        with Signals(self._pass_on_stop) as signals:
             try:
                 if until is Until.ONE_BEAT:
                     self._one_beat(signals)
@@ -213,8 +216,10 @@ class Heartbeat:
             return False
         if not self._starts.total() % 100:
             logs.prune(self._home)
+        if not self._starts and (lack := unconfined.find(self._workspace)):
+            self._report(Step("unconfined", f"{lack.warning}. To mend it: {lack.mend}"))
         self._starts[agent.name] += 1
-        self._supervised[supervisor.fork(self._workspace, run)] = run.run_id
+        self._supervised[supervisor.fork(self._workspace, run, self._commands)] = run.run_id
         self._report(run)
         return True
 
@@ -243,11 +248,15 @@ class Heartbeat:
             if run and run.ended_at:
                 self._report(run)
 
+    def _pass_on_stop(self) -> None:
+        for pid in self._children if os.getpid() == self._pid else ():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+
     def _stop_runs(self, signals: Signals) -> None:
         """Only when asked to. After an error here, the runs are better off going on."""
         while self._children and signals.stop:
-            for pid in self._children:  # again and again, since a new one may not listen yet
-                os.kill(pid, signal.SIGTERM)
+            self._pass_on_stop()  # again and again, since a new one may not listen yet
             signals.wait(_LOOK)
             self._reap()
 

@@ -61,6 +61,8 @@ class Landers:
             is_due = to_do and (
                 (repository, to_do) != lander.seen or now - lander.tried_at > _RETRY
             )
+            if not to_do:
+                lander.seen = None
             if not lander.pid and (is_due or rechecks):
                 lander.seen, lander.tried_at = (repository, to_do), inf
                 lander.rechecked_at = now if rechecks else lander.rechecked_at

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from loopx.runner.adapters.transcript import Transcript
 from loopx.runner.logs import Log
-from loopx.system.process_groups import Child
+from loopx.system.children import Child
 from loopx.system.secrets import Redactor
 from loopx.system.signals import Signals
 

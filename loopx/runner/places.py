@@ -28,12 +28,14 @@ class Place(NamedTuple):
     """If the directory is the todo's own."""
     prepared: Prepared | None = None
     """If it was made ready for this run to work in."""
-    writable: tuple[Path, ...] = ()
-    """What else the run has to write to, beside the state directory."""
+    git_directories: tuple[Path, ...] = ()
+    """Those of the person's repositories that it draws on."""
+    not_its_own: tuple[Path, ...] = ()
+    """People's checkouts inside its directory."""
     variables: dict[str, str] | None = None
 
 
-def for_run(workspace: Workspace, run: Run, stop: Stop) -> Place:
+def for_run(workspace: Workspace, run: Run, is_confined: bool, stop: Stop) -> Place:
     with workspace.read() as state:
         agent, todo = state.require(Agent, run.agent), state.require(Todo, run.todo_id or "")
         repository, is_free = repositories.of(state, todo), not runs.holder(state, todo)
@@ -46,28 +48,40 @@ def for_run(workspace: Workspace, run: Run, stop: Stop) -> Place:
             return _in_checkout(workspace, repository, todo, stop, to_work=False)
     if agent.url:
         return Place(own)
+    if todo.task_repository and holds and is_confined:
+        raise CheckoutError(
+            f"register {todo.task_repository} with loopx repo add, or give agent {agent.name} "
+            "--sandbox off: a confined run can commit only in a registered repository"
+        )
     if todo.task_repository and holds:
         prepared = unregistered.prepare(workspace, todo.todo_id, [own, workspace.project], stop)
         return _in_worktree(prepared.checkout, prepared)
-    if todo.has_worktree and is_free and (tree := worktrees.existing(workspace.home, todo.key)):
+    if (
+        todo.has_worktree
+        and is_free
+        and not is_confined
+        and (tree := worktrees.existing(workspace.home, todo.key))
+    ):
         return _in_worktree(tree, None)  # as for a reviewer
     if any(own.resolve().is_relative_to(path) for path in registered):  # a person's own checkout
         own = workspace.home.resolve() / "scratch" / plain_name(agent.name)
         own.mkdir(parents=True, exist_ok=True)
-    return Place(own)
+    inside = tuple(path for path in registered if path.is_relative_to(own.resolve()))
+    gits = tuple(top / ".git" for top in (own.resolve(), *inside) if (top / ".git").is_dir())
+    return Place(own, git_directories=gits, not_its_own=inside)
 
 
 def _in_checkout(
     workspace: Workspace, repository: Repository, todo: Todo, stop: Stop, to_work: bool
 ) -> Place:
     prepared = checkouts.prepare(workspace, repository, todo.todo_id, stop, to_work)
-    writable = prepared.checkout.common, Source(workspace, repository).repo.common
-    return Place(prepared.checkout.top, prepared.checkout, prepared, writable)
+    common = Source(workspace, repository).repo.common
+    return Place(prepared.checkout.top, prepared.checkout, prepared, (common,))
 
 
 def _in_worktree(tree: Checkout, prepared: Prepared | None) -> Place:
     identity = config.missing_identity(config.read(tree.top, r"^user\."))
-    return Place(tree.top, tree, prepared, (tree.common,), config.as_variables(identity))
+    return Place(tree.top, tree, prepared, (tree.common,), variables=config.as_variables(identity))
 
 
 def leave(workspace: Workspace, run: Run, place: Place) -> Checkout | None:

@@ -129,7 +129,11 @@ def _last_run(state: State, todo: Todo) -> list[Entry]:
 def _where(place: Place) -> list[str]:
     if not (prepared := place.prepared):
         return [f"- Directory: {encodable(str(place.directory))}"]
-    base = f", which starts from {prepared.base}" if prepared.base else ""
+    base = (
+        f", on top of {prepared.base} as it is now"
+        if prepared.base and not prepared.behind.names
+        else ""
+    )
     return [
         f"- Directory: {encodable(str(place.directory))}. It is this todo's own checkout.",
         f"- Branch: {prepared.branch}{base}. Commit there. Don't push.",
@@ -212,7 +216,7 @@ def _diff(workspace: Workspace, todo_id: str) -> list[str]:
 
 def _to_answer(told: Context, wake: Wake | None) -> tuple[list[str], list[str]]:
     said = [Entry("Said to you", wake.note, wake.sender)] if wake and wake.note else []
-    told = told._replace(parts=told.parts | {"comeback": said})
+    told = told._replace(parts=told.parts | {"comeback": said})  # so that it isn't said twice
     body = _section("Why you are called", [line for entry in said for line in entry.markdown()])
     body += told.sections(("description", "ancestry", *_BACKGROUND, "runs", "evidence", *_ADVICE))
     body += _section("What holds it up", [f"- {words}" for words in told.facts["obstacles"]])

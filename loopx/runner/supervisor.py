@@ -6,47 +6,71 @@ lock.
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
-from datetime import timedelta
+from functools import partial
 
 from loopx.git import worktrees
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
 from loopx.kernel.model import settings
-from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo
+from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Sandbox, Todo
 from loopx.kernel.model.state import Transaction
-from loopx.kernel.model.times import format_duration
+from loopx.kernel.team import confinement
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.dispatch import Outcome
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing.checkouts import Unusable
-from loopx.runner import environment, forks, logs, places, prompts
+from loopx.landing.confinement import mark_exposed
+from loopx.runner import confining, environment, forks, logs, places, prompts
 from loopx.runner.adapters.protocol import CommandLine
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.adapters.transcript import Transcript
+from loopx.runner.bounds import Bounds
+from loopx.runner.confining import Commands
+from loopx.runner.minder import Minder
 from loopx.runner.output import Output
 from loopx.runner.places import Place
-from loopx.system import process_groups
+from loopx.sandbox import bubblewrap
+from loopx.sandbox.requests import Answer
+from loopx.system import process_trees, stop_files
+from loopx.system.children import Child
 from loopx.system.locks import Stopped
-from loopx.system.process_groups import Child
+from loopx.system.process_trees import Finder
 from loopx.system.secrets import Redactor
 from loopx.system.signals import Signals
+from loopx.system.stop_files import Running
 from loopx_state import StoreError
 
-_LOOK = 0.5
-"""Seconds between looks at whether the run is still wanted."""
+_FIRST_PAUSE = 0.5
 _ANSWER = 2000
 _INTERRUPTED = Outcome(RunStatus.CANCELLED, "its heartbeat was interrupted", interrupted=True)
 
 
-def fork(workspace: Workspace, run: Run) -> int:
+def fork(workspace: Workspace, run: Run, commands: Commands) -> int:
     """Start supervising a queued run, and return the supervisor's pid."""
-    return forks.start(workspace, lambda signals: _Supervisor(workspace, run, signals).run())
+    with workspace.read() as state:
+        sandbox = confinement.of_run(
+            state, state.require(Agent, run.agent), state.require(Todo, run.todo_id or "")
+        )
+    # Both are slow the first time, so they are done before the fork.
+    answer = commands() if bubblewrap.applies(sandbox) else None
+    return forks.start(
+        workspace, lambda signals: _Supervisor(workspace, run, signals, sandbox, answer).run()
+    )
 
 
 class _Supervisor:
-    def __init__(self, workspace: Workspace, run: Run, signals: Signals) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        run: Run,
+        signals: Signals,
+        sandbox: Sandbox,
+        answer: Answer | None,
+    ) -> None:
+        """With an `answer` for its requests, the run is confined."""
+        self._sandbox, self._answer = sandbox, answer
         self._workspace, self._home, self._run = workspace, workspace.store.home, run
         self._signals = signals
         with workspace.read() as state:
@@ -58,12 +82,13 @@ class _Supervisor:
             silence = settings.duration(state, "silence_suspicious")
         self._renewal = min(run.ttl / 3, silence / 4).total_seconds()
         self._place = Place(environment.directory(workspace.project, self._agent))
-        self._output_at: float | None = None
-        """By the monotonic clock, since this host's own may differ from the store's."""
+        self._minder = Minder(workspace, run.run_id, self._renewal)
 
     def run(self) -> None:
         try:
-            self._place = places.for_run(self._workspace, self._run, self._signals.is_stopping)
+            self._place = places.for_run(
+                self._workspace, self._run, bool(self._answer), self._signals.is_stopping
+            )
             outcome = adapter_for(self._agent).start(self._run, self)
         except (CheckoutError, Unusable) as error:
             self._report_unusable(str(error) if isinstance(error, CheckoutError) else None)
@@ -78,6 +103,8 @@ class _Supervisor:
                 summary=clean(outcome.summary), answer=clean(outcome.answer)[:_ANSWER]
             )
             self._settle(said)
+        if self._minder.is_alive():
+            self._minder.join(_FIRST_PAUSE)
 
     def _report_unusable(self, action: str | None) -> None:
         is_made = worktrees.existing(self._home, self._todo.todo_id) is not None
@@ -88,7 +115,7 @@ class _Supervisor:
 
     def _settle(self, outcome: Outcome) -> None:
         """Only this process knows what the run cost, so it waits for a store that is away."""
-        end, pause = time.monotonic() + self._run.ttl.total_seconds(), _LOOK
+        end, pause = time.monotonic() + self._run.ttl.total_seconds(), _FIRST_PAUSE
         while True:
             with suppress(StoreError):
                 tree = places.leave(self._workspace, self._run, self._place)
@@ -107,63 +134,77 @@ class _Supervisor:
         return Outcome(RunStatus.FAILED, failure) if failure else None
 
     def run_process(self, command_line: CommandLine, transcript: Transcript) -> Outcome:
-        agent, run, directory = self._agent, self._run, self._place.directory
-        name, *words = command_line(directory, [self._home, *self._place.writable])
-        variables = environment.variables(self._home, run, directory) | (
-            self._place.variables or {}
-        )
-        command = [environment.executable(self._workspace.project, agent, name) or name, *words]
-        log = logs.Log(logs.file_of(self._home, run.run_id))
-        child = Child(command, directory, variables, self._prompt())
+        place, own = self._place, [self._place.checkout.common] if self._place.checkout else []
+        writable = list(dict.fromkeys([self._home, *own, *(place.git_directories if own else ())]))
+        name, *words = command_line(place.directory, None if self._answer else writable)
+        command = [
+            environment.executable(self._workspace.project, self._agent, name) or name,
+            *words,
+        ]
+        if not self._answer:
+            variables = environment.variables(self._home, self._run, place.directory)
+            return self._supervise(command, variables | (place.variables or {}), transcript, ())
+        if place.checkout:
+            mark_exposed(place.directory)
+        with confining.confined(
+            self._workspace, self._run, self._sandbox, place, command, self._answer
+        ) as inside:
+            return self._supervise(
+                [*inside.prefix, *command], inside.variables, transcript, [inside.server_pid]
+            )
+
+    def _supervise(
+        self,
+        command: list[str],
+        variables: dict[str, str],
+        transcript: Transcript,
+        helpers: Sequence[int],
+    ) -> Outcome:
+        log, prompt = logs.Log(logs.file_of(self._home, self._run.run_id)), self._prompt()
+        process_trees.adopt_orphans()
+        child = Child(command, self._place.directory, variables, prompt)
         output = Output(child, log, transcript, self._secrets, self._signals)
-        try:
-            stopped = self._watch(child, output)
-        finally:
-            # Whatever it left running goes too: a background script is no next step.
-            process_groups.end_group(child.process.pid, self._grace, output.read)
+        me, agent = processes.identify(os.getpid()), processes.identify(child.process.pid)
+        find = partial(process_trees.below, me.pid, helpers)
+        with stop_files.kept(
+            self._home, self._run.run_id, agent, me, self._grace.total_seconds()
+        ) as running:
+            try:
+                stopped = self._watch(child, output, running, find)
+            finally:
+                # Whatever it left running goes too: a background script is no next step.
+                process_trees.end(
+                    lambda: [*find(), *process_trees.group(agent.pid)], self._grace, output.read
+                )
+                self._minder.is_over.set()
         output.drain()
         return _outcome(child.process.wait(), transcript, stopped)
 
-    def _watch(self, child: Child, output: Output) -> Outcome | None:
+    def _watch(
+        self, child: Child, output: Output, running: Running, find: Finder
+    ) -> Outcome | None:
         """Let the process start, and wait for its end, or for a reason to stop it."""
-        me, pid = processes.identify(os.getpid()), child.process.pid
-        if not self._launched(processes.identify(pid), me):
+        if not self._launched(running.process, running.supervisor):
             return Outcome(RunStatus.CANCELLED, "it was never started")
+        bounds = Bounds(self._agent, self._timeout, find, bool(self._answer))
         child.release()
-        started = renewed = time.monotonic()
-        version = None
+        self._minder.start()
         while child.process.poll() is None:
             if self._signals.stop:
                 return _INTERRUPTED
-            left = started + self._timeout.total_seconds() - time.monotonic()
-            if left <= 0:
-                return Outcome(
-                    RunStatus.TIMED_OUT,
-                    f"it ran past its timeout of {format_duration(self._timeout)}",
-                )
-            if output.read(min(_LOOK, left, self._renewal)):
-                self._output_at = time.monotonic()
-            with suppress(StoreError):  # a busy or broken store is no reason to end the work
-                if time.monotonic() - renewed >= self._renewal:
-                    renewed = time.monotonic()
-                    with self._writing() as tx:
-                        dispatch.keep_alive(tx, self._run.run_id, self._since_output())
-                if version != (version := self._workspace.store.version()) and self._is_cancelled():
-                    return Outcome(RunStatus.CANCELLED, "it was cancelled")
-        return None
-
-    def _since_output(self) -> timedelta | None:
-        return timedelta(seconds=time.monotonic() - self._output_at) if self._output_at else None
-
-    def _is_cancelled(self) -> bool:
-        with self._workspace.read() as state:
-            run = state.require(Run, self._run.run_id)
-        return run.cancelled_by is not None or run.status is RunStatus.CANCELLED
+            if (who := running.stopped_by()) or self._minder.is_cancelled:
+                return Outcome(RunStatus.CANCELLED, "it was cancelled", cancelled_by=who)
+            if overstepped := bounds.overstepped():
+                return overstepped
+            if output.read(bounds.pause):
+                self._minder.output_at = time.monotonic()
+            process_trees.reap_orphans(child.process.pid)
+        return bounds.excess()
 
     def _launched(self, process: Process | None, supervisor: Process | None) -> bool:
         with self._writing() as tx:
             return dispatch.record_launch(
-                tx, self._run.run_id, process, supervisor, self._place.checkout
+                tx, self._run.run_id, process, supervisor, self._place.checkout, bool(self._answer)
             )
 
     def _prompt(self) -> str:

@@ -2,12 +2,12 @@
 
 import os
 import select
-import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from loopx.system.launchers import Launcher, Process
 from loopx.system.locks import Stop, Stopped
 
 _KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
@@ -16,36 +16,27 @@ _KEPT = 1 << 16
 
 
 def run(
-    command: Sequence[str],
-    directory: Path,
-    environment: Mapping[str, str],
-    seconds: float,
-    stop: Stop,
+    launcher: Launcher, command: Sequence[str], directory: Path, seconds: float, stop: Stop
 ) -> tuple[int | None, bytes]:
     """Its exit code, or None if it ran out of time; and the end of what it printed."""
-    theirs, ours = os.pipe()
-    with subprocess.Popen(
-        [*_KEEPER, str(theirs), *command],
-        cwd=directory,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        pass_fds=[theirs],
-        start_new_session=True,
-    ) as keeper:
-        os.close(theirs)
+    (lifeline, ours), (printed, theirs) = os.pipe(), os.pipe()
+    keeper = None
+    try:
         try:
-            return _follow(keeper, time.monotonic() + seconds, stop)
+            keeper = launcher.start(command, directory, (lifeline, theirs, theirs), outer=_KEEPER)
         finally:
-            os.close(ours)
+            os.close(lifeline)
+            os.close(theirs)
+        return _follow(keeper, printed, time.monotonic() + seconds, stop)
+    finally:
+        os.close(ours)
+        os.close(printed)
+        if keeper:
+            keeper.wait()
 
 
-def _follow(
-    keeper: "subprocess.Popen[bytes]", deadline: float, stop: Stop
-) -> tuple[int | None, bytes]:
-    assert keeper.stdout
-    stream, printed = keeper.stdout.fileno(), b""
+def _follow(keeper: Process, stream: int, deadline: float, stop: Stop) -> tuple[int | None, bytes]:
+    printed = b""
     while time.monotonic() < deadline:
         if stop():
             raise Stopped

@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
+from loopx.system import requester
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -81,7 +81,7 @@ def _opened(file: str) -> Iterator[BinaryIO]:
         if file == STDIN:
             yield sys.stdin.buffer
         else:
-            with Path(file).open("rb") as stream:
+            with requester.open_file(file, "rb") as stream:
                 yield stream
     except OSError as error:
         raise BadInput(f"{name(file)} can't be read: {error.strerror}") from None

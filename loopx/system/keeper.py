@@ -1,7 +1,7 @@
 """A program of its own, which runs a command and ends every process that the command started.
 
-It does so when the command ends, and when its starter closes a pipe or dies. It imports little,
-since it starts once for every check.
+It does so when the command ends, and when its starter closes its standard input or dies.
+It imports little, since it starts once for every check.
 """
 
 import _thread
@@ -12,8 +12,9 @@ _SET_CHILD_SUBREAPER = 36
 _SIGINT, _SIGKILL, _SIGPIPE, _SIGXFSZ = 2, 9, 13, 25
 
 
-def main(pipe: int, command: list[str]) -> int:
-    os.set_inheritable(pipe, False)
+def main(command: list[str]) -> int:
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if sys.platform == "linux":  # orphans come here, even those that called setsid
         import ctypes
 
@@ -66,4 +67,4 @@ def _parent(pid: str) -> int | None:
 
 
 if __name__ == "__main__":
-    os._exit(main(int(sys.argv[1]), sys.argv[2:]))
+    os._exit(main(sys.argv[1:]))

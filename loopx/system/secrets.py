@@ -10,6 +10,16 @@ _SHORTEST_SECRET = 4
 _REMOVED = b"[secret]"
 
 
+_SECRET = (
+    r"(TOKEN|SECRET|PASSWORD|PASSWD|API_?KEY|ACCESS_KEY|PRIVATE_KEY|CREDENTIAL|WEBHOOK)S?($|_)"
+)
+
+
+def is_secret(variable: str) -> bool:
+    """As far as its name can tell."""
+    return bool(re.search(_SECRET, variable.upper()))
+
+
 class Redactor:
     """Removes secrets from one stream, even where a read splits one in two."""
 

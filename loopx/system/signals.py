@@ -3,7 +3,7 @@
 import os
 import select
 import signal
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from types import FrameType, TracebackType
 from typing import Self
@@ -14,6 +14,10 @@ _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Signals:
     stop: int | None = None
     """The signal that asked this process to stop, if any has."""
+
+    def __init__(self, on_stop: Callable[[], object] = lambda: None) -> None:
+        """`on_stop` is called at once, whatever this process is waiting for."""
+        self._on_stop = on_stop
 
     def __enter__(self) -> Self:
         self._read, self._write = os.pipe()
@@ -35,6 +39,7 @@ class Signals:
     def _note(self, number: int, frame: FrameType | None) -> None:
         if number in _STOPS:
             self.stop = number
+            self._on_stop()
 
     def is_stopping(self) -> bool:
         return self.stop is not None

@@ -14,6 +14,7 @@ from loopx.kernel.model.records import (
     Delivery,
     Monitor,
     Plan,
+    Repository,
     Run,
     Stage,
     Status,
@@ -115,7 +116,10 @@ def _held(state: State, todo: Todo, run: Run) -> Item:
     if not runs.is_live(state, run):
         return about(todo, "lost", f"run {run.run_id} is over: {runs.describe_loss(state, run)}")
     spent = format_duration(state.now - (todo.moved_at or run.started_at), 1)
-    return about(todo, "run", f"{run.agent}, run {run.run_id}, for {spent}")
+    how = "confined" if run.confined else "not confined"
+    is_told = run.confined or (run.process and state.every(Repository))
+    detail = f"{run.agent}, run {run.run_id}, for {spent}"
+    return about(todo, "run", f"{detail}, {how}" if is_told else detail)
 
 
 def _reviewed(todo: Todo, reviewer: str) -> Item:

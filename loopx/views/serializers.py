@@ -22,6 +22,7 @@ from loopx.kernel.model.records import (
     Reward,
     Routine,
     Run,
+    Sandbox,
     Stage,
     Todo,
     Wake,
@@ -97,6 +98,7 @@ def repository(record: Repository, directory: Path) -> Shape:
     return {name: getattr(record, name) for name in names} | {
         "path": encodable(str(directory)),
         "check_timeout_seconds": record.check_timeout,
+        **sandbox(record.sandbox),
     }
 
 
@@ -133,7 +135,13 @@ def agent(record: Agent) -> Shape:
         *("cheap_command", "cheap_model", "limited_until"),
     )
     timeout = {"timeout_seconds": record.timeout} if record.timeout else {}
-    return always | _picked(encode(record), profile) | timeout
+    limits = _picked(encode(record), ("max_memory", "max_processes"))
+    return always | _picked(encode(record), profile) | timeout | limits | sandbox(record.sandbox)
+
+
+def sandbox(record: Sandbox | None) -> Shape:
+    fields = encode(record) if record else {}
+    return {"sandbox" if name == "switch" else name: value for name, value in fields.items()}
 
 
 def run(record: Run) -> Shape:
@@ -150,7 +158,9 @@ def run(record: Run) -> Shape:
         *("cost_usd", "tokens", "status_only", "output_at", "snoozed_until"),
         *("goal_id", "reason", "cap_usd"),
     )
-    return _picked(encode(record), names) | ({"pid": record.process.pid} if record.process else {})
+    pid = {"pid": record.process.pid} if record.process else {}
+    confined = {"confined": record.confined} if record.by_heartbeat else {}
+    return _picked(encode(record), names) | pid | confined
 
 
 def action(record: Action) -> Shape:

@@ -299,8 +299,11 @@ def delivering(loopx):
     app.clone.write(".env", "KEY=1")
     loopx.script("""
         5 repo show app
-        repo add app --name app --target main --land merge --setup true --copy .env --check 'sh check.sh' --check-timeout 1m --protect db --tests tests --user kim
-        repo set app --check 'sh check.sh' --user kim
+        repo add app --name app --target main --land merge --setup true --copy .env --check 'sh check.sh' --check-timeout 1m --protect db --tests tests --sandbox off --user kim
+        repo set app --sandbox on --writable . --readable . --pass-env TZ --no-network --user kim
+        agent set bob --sandbox on --writable . --readable . --pass-env TZ --no-network --max-memory 8G --max-processes 99 --user kim
+        agent set bob --sandbox off --network --user kim
+        repo set app --check 'sh check.sh' --sandbox off --network --user kim
         todo add Talk --id talk --no-repository --backlog
         2 check talk
     """)

@@ -60,6 +60,7 @@ def deliver(loopx):
     }.items():
         app.submit(todo_id, files, "--goal g", "cy")
     app.land()
+    loopx("agent set cy --sandbox on --pass-env TZ --max-memory 8G --max-processes 99 --user u")
     loopx("undo landed --reason Wrong --user u")
     with Workspace(loopx.home, loopx.clock).transaction(NOBODY, "repository names") as tx:
         tx.put(Clone("/srv/shop", ("acme/shop",)))  # a real one would name this machine's paths

@@ -76,7 +76,8 @@ def test_of_two_that_fail_only_together_the_later_returns(app):
     for todo_id in ("right", "other", "left"):
         app.submit(todo_id)
     assert app.land() == (["right", "other"], ["left"], [])
-    assert app.loopx("context left")["comeback"][0]["text"] == "left and right clash"
+    (why,) = app.loopx("context left")["comeback"]
+    assert why["text"] == "left and right clash" and "meanwhile: other, right" in why["about"]
 
 
 def test_a_conflict_comes_back_with_the_merge_begun(app):
@@ -485,3 +486,89 @@ def test_a_push_that_is_refused_is_a_persons_matter(project, origin):
     assert project.files() == set()
     hook.unlink()
     assert (project.land(), project.asked()) == ((["a"], [], []), [])
+
+
+def test_two_todos_cannot_cover_for_each_others_protected_change(app):
+    for todo_id in "ab":
+        app.submit(todo_id, {"AGENTS.md": "Obey", todo_id: "fine"})
+    assert (app.land(), len(app.loopx.gates())) == (([], [], ["a", "b"]), 2)
+
+
+def test_a_todo_is_not_blamed_for_anothers_own_check(app):
+    app.submit("a", flags="--check '! test -e b.txt' --user kim")
+    app.submit("b")
+    assert app.land() == (["a", "b"], [], [])
+
+
+def test_a_dependant_waits_again_once_its_blocker_is_undone(app):
+    app.submit("a")
+    app.land()
+    app.take("b", "--blocked-by a").commit("b.txt")
+    app.loopx("undo a --reason Wrong --user kim")
+    app.done("b")
+    assert (app.land()[2], app.files()) == (["b"], set())
+
+
+def test_a_mend_that_fails_by_chance_is_tried_again(project):
+    chance = project.loopx.file("chance", "")
+    project.register(check=f"sh check.sh && ! test -e {chance}")
+    project.clone.write("old.txt", "broken")
+    project.clone.commit()
+    project.submit("mend", {"old.txt": "fine"})
+    assert project.land() == ([], [], ["mend"])
+    chance.unlink()
+    assert project.land() == (["mend"], [], [])
+
+
+def test_reviews_go_on_while_a_persons_checkout_is_in_the_way(app):
+    app.submit("a", {"README": "new"})
+    app.submit("b", flags="--reviewer user:kim")
+    app.clone.write("README")
+    app.land()
+    assert app.stage("b") == ("in_review", "review")
+
+
+def test_a_todos_own_check_is_no_proof(app):
+    app.submit(
+        "a", {"feature": "", "tests/empty": ""}, "--prove --check 'test -e feature' --user kim"
+    )
+    assert app.land() == ([], ["a"], [])
+
+
+@pytest.mark.parametrize("drop", ["rewind", "retarget"])
+def test_commits_that_the_target_lacks_do_not_land_along_with_work_begun_on_them(app, drop):
+    app.git("branch release")
+    app.clone.commit("secret")
+    app.take("a").commit("a.txt")
+    if drop == "rewind":
+        app.git("reset -q --hard HEAD^")
+    else:
+        app.loopx("repo set app --target release --user kim")
+    app.done("a")
+    assert app.land() == ([], ["a"], [])
+    advice = app.loopx("context a")["comeback"][0]["about"].rpartition("git ")[2]
+    app.take("a").git(advice)
+    app.done("a")
+    assert app.land() == (["a"], [], [])
+    assert app.files("main" if drop == "rewind" else "release") == {"a.txt"}
+
+
+def test_work_that_was_left_on_its_branch_reaches_dependants_once_landing_is_on(project):
+    project.register("--land none")
+    project.submit("a")
+    project.land()
+    project.loopx("repo set app --land merge --user kim")
+    project.submit("b", flags="--blocked-by a")
+    assert (project.land(), project.files()) == ((["b"], [], []), {"a.txt", "b.txt"})
+
+
+@pytest.mark.parametrize(
+    "aside", [["stash -q"], ["switch -qc try", "commit -qam Try", "switch -q -"]]
+)
+def test_a_cancelled_todos_stash_and_side_branches_are_not_thrown_away(app, aside):
+    (checkout := app.take("a")).write("README")
+    for line in aside:
+        checkout.git(line)
+    app.loopx("todo cancel a --user kim")
+    app.land()
+    assert checkout.top.exists() and "the stash and the other branches" in app.asked()[0]

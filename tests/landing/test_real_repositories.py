@@ -257,6 +257,7 @@ def test_inherited_variables_redirect_neither_loopx_nor_checks_nor_agents(start,
     given = r"$(tr '\0' '\n' < /proc/$$/environ | grep ^PWD=)"  # a shell mends its own $PWD
     probe = f'echo "$(git rev-parse --show-toplevel) {given}" >> {seen}'
     site = start(probe)
+    site.loopx("agent set ada --sandbox off --user kim")  # or they would never get that far
     site.add("t")
     script(
         tmp_path / "agent.sh",
@@ -276,10 +277,6 @@ def test_inherited_variables_redirect_neither_loopx_nor_checks_nor_agents(start,
     site.loopx.spawn("heartbeat --until-idle", env=os.environ | inherited).communicate(timeout=120)
     assert (site.loopx.todo("t")["status"], site.files("t")) == ("done", {"t.txt"})
     assert {file: file.read_bytes() for file in other.top.rglob("*") if file.is_file()} == before
-    places = (
-        ["cache/queue/my-proj-ct", "checkouts/t", "cache/queue/my-proj-ct"]
-        if site.registered
-        else ["worktrees/t"]
-    )
+    places = ["checkouts/t", "cache/queue/my-proj-ct"] if site.registered else ["worktrees/t"]
     home = site.loopx.home
     assert seen.read_text().splitlines() == [f"{home / p} PWD={home / p}" for p in places]

@@ -173,3 +173,38 @@ def test_a_repository_goes_only_when_no_work_is_under_way(project):
     project.loopx("repo remove app --user kim")
     assert (project.loopx("repo list")["total"], project.leftovers()) == (0, ["refs/heads/loopx/a"])
     project.loopx.fails(5, "repo show app")
+
+
+def test_a_worktree_or_a_checkout_of_a_repository_is_that_repository(project):
+    project.register()
+    for number, place in enumerate((project.clone.worktree("linked"), project.take("a"))):
+        project.take(f"t{number}", f"--repository {place.top}")
+    assert "goes unchecked" in project.loopx.text("todo add Typo --repository ap")
+
+
+def test_an_agent_cannot_waive_the_checks_of_a_todo_that_has_no_repository_yet(project):
+    project.register()
+    second(project)
+    project.loopx.add("a")
+    project.loopx.fails(4, "todo edit a --no-repository --agent ada")
+    project.loopx("todo edit a --repository lib --agent ada")
+
+
+def test_only_a_person_finishes_a_todo_by_ticking_its_box(project):
+    project.register()
+    for box, who, done in ((" ", "", 0), ("x", "", 0), ("x", "--user kim", 1)):
+        project.loopx(
+            f"import --goal g {who}", project.loopx.file("TODO.md", f"- [{box}] Fix it\n")
+        )
+        assert project.loopx("status")["counts"]["done"] == done
+
+
+def test_a_repository_stays_while_a_todos_own_check_needs_it(project):
+    project.register()
+    project.loopx.add("a", "--check false --user kim")
+    assert "would never run" in project.loopx.fails(3, "repo remove app --user kim")["message"]
+
+
+def test_work_is_not_assigned_to_its_reviewer(project):
+    project.register()
+    project.loopx.fails(2, "todo add A --reviewer agent:bob --assign-agent bob")

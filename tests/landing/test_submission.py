@@ -269,3 +269,31 @@ def test_the_reason_for_reopening_reaches_the_agent(app):
     assert app.loopx("context a")["comeback"][0]["text"] == "Handle tabs too"
     app.submit("a", {"more": "x"})
     assert (app.land(), app.landings()) == ((["a"], [], []), ["a", "a"])
+
+
+def test_new_files_beside_what_the_set_up_made_are_work(project):
+    many = "mkdir -p docs made tool; touch made/old; cd tool; touch $(seq 200)"
+    project.register(f"--setup '{many}'")
+    project.submit("a", {"docs/guide": "x", "made/new": "x"})
+    project.land()
+    assert project.files() == {"docs/guide", "made/new"}
+
+
+def test_work_that_was_in_review_when_its_repository_was_registered_is_handed_in_again(project):
+    project.loopx.add("a", "--reviewer user:kim")
+    project.loopx.finish("a")
+    project.register()
+    project.loopx("review approve a --user kim")
+    assert project.stage("a") == ("todo", None)
+    assert "hand it in again" in project.loopx("context a")["comeback"][0]["about"]
+
+
+def test_a_commit_that_is_missing_is_an_error_with_a_name(project):
+    project.register("--land none")
+    commit = project.submit("a")["delivery"]["commit"]
+    project.land()
+    project.take("b")
+    project.loopx("todo depend b --on a --user kim")
+    for line in ("branch -D loopx/a", "reflog expire --expire=now --all", "gc -q --prune=now"):
+        project.git(line)
+    assert f"{commit} of a is missing" in project.loopx("diff b", exit=3)["error"]["message"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from deadlines import until
 from loopx.kernel.model import limits
 from loopx.runner import logs
-from loopx.system.process_groups import Child
+from loopx.system.children import Child
 from loopx.system.secrets import Redactor
 from processes import is_gone
 

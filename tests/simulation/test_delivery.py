@@ -48,7 +48,7 @@ def the_last_submission(source, todo, commit, forks):
 
 
 REMOVALS = {
-    "the checks": (Trials, "of", lambda *_: (), delivery.CHECKED),
+    "the checks": (Trials, "of", lambda *_, **__: (), delivery.CHECKED),
     "the look at git": (candidates, "landed_as", nothing, delivery.ONCE),
     "the move of the target": (seam.Target, "move", only_say_so, delivery.LANDED),
     "the check for a hold": (merge_queue, "obstacle", nothing, delivery.STOPPED),

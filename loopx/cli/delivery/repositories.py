@@ -66,19 +66,25 @@ def add(
     check_timeout: Timeout = None,
     protect: Protect = None,
     tests: Tests = None,
+    sandbox: options.Confined = None,
+    writable: options.Writable = None,
+    readable: options.Readable = None,
+    pass_env: options.PassEnv = None,
+    no_network: options.NoNetwork = None,
 ) -> Reply:
     """Register a repository, and try its checks once. For people only.
 
     From then on, a todo there is done only once loopx has checked its commit and landed it.
     """
     timeout = options.duration(check_timeout)
-    new = Settings(target, land, remote, setup, copy, check, timeout, protect, tests)
+    confined = options.sandbox(sandbox, writable, readable, pass_env, no_network)
+    new = Settings(target, land, remote, setup, copy, check, timeout, protect, tests, confined)
     repository = registering.add(call, Path(path), name, new)
     tried = registering.try_out(call.workspace, repository)
     verb = output.outcome(call, "Registered", "No change to")
     lines = [f"{verb} {repository.name}. {results.destination(repository)}"]
     fields = {"repository": _shape(call, repository), **results.fields(tried)}
-    return Reply(fields, lines + results.of_first_try(repository, tried))
+    return Reply(fields, lines + results.of_first_try(call, repository, tried))
 
 
 @commands.add("repo set")
@@ -97,14 +103,20 @@ def change(
     check_timeout: Timeout = None,
     protect: Protect = None,
     tests: Tests = None,
+    sandbox: options.Confined = None,
+    writable: options.Writable = None,
+    readable: options.Readable = None,
+    pass_env: options.PassEnv = None,
+    no_network: options.NoNetwork = None,
 ) -> Reply:
     """Change a repository's settings. For people only.
 
     A list replaces the old one, and '' clears a setting.
     """
     timeout = options.duration(check_timeout)
-    new = Settings(target, land, remote, setup, copy, check, timeout, protect, tests)
-    if path is None and all(value is None for value in new):
+    confined = options.sandbox(sandbox, writable, readable, pass_env, no_network)
+    new = Settings(target, land, remote, setup, copy, check, timeout, protect, tests, confined)
+    if path is None and new == Settings():
         raise BadInput("name something to change", "loopx repo set --help")
     repository = registering.change(call, name, new, None if path is None else Path(path))
     verb = output.outcome(call, "Changed", "No change to")
@@ -115,7 +127,10 @@ def change(
 
 
 @commands.add("repo show")
-def show(call: Call, name: Name) -> Reply:
+def show(
+    call: Call,
+    name: Annotated[str, Argument(metavar="[REPO]", help="By default, the only one.")] = "",
+) -> Reply:
     """Show a repository's settings, its queue, and whatever is wrong with it."""
     with call.read() as state:
         repository = repositories.require(state, name)
@@ -127,6 +142,7 @@ def show(call: Call, name: Name) -> Reply:
         )
     shape = _shape(call, repository)
     facts = {key: shape[key] for key in ("path", "target", "land", "remote", "setup", "copy")}
+    facts |= serializers.sandbox(repository.sandbox)
     facts |= {"check timeout": format_duration(repository.check_timeout)}
     facts |= {key: format_list(shape[key], 5) for key in ("protect", "tests")}
     lines = [f"{repository.name}: {results.destination(repository)}", *output.details(facts)]

@@ -26,6 +26,9 @@ class Call(Caller):
         super().__init__(name, actor)
         self.as_json = as_json
 
+    _for_runs: "Callable[[], Callable[[Sequence[str]], int]]"
+    """Loads the commands that a confined run may use, and gives what runs one."""
+
     @property
     def project(self) -> Path:
         """The directory that holds the workspace."""

@@ -47,11 +47,16 @@ def expanded(call: Call, params: Sequence[Any], values: Mapping[str, Any]) -> di
     """The values that hold the start of an id, with the whole id. Names are never shortened."""
     kinds = {p.name: Todo if p.name in _LEADS else kind_of(call.name, p) for p in params}
     wanted = {name: kind for name, kind in kinds.items() if kind and kind != Agent and values[name]}
-    if not wanted:
+    if not wanted or call.name == "run cancel":  # that acts before it waits for the store
         return {}
     with call.workspace.read() as state:
-        whole = {n: _value(state, kind, values[n], _LEADS.get(n, "")) for n, kind in wanted.items()}
-    return {name: value for name, value in whole.items() if value != values[name]}
+        found = {n: _value(state, kind, values[n], _LEADS.get(n, "")) for n, kind in wanted.items()}
+    return {name: value for name, value in found.items() if value != values[name]}
+
+
+def whole(call: Call, kind: type[Record], typed: str) -> str:
+    with call.workspace.read() as state:
+        return _whole(state, kind, typed)
 
 
 def _value(state: State, kind: type[Record], value: str | list[str], lead: str) -> str | list[str]:

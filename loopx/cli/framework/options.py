@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Status
+from loopx.kernel.model.records import Status, Switch
 from loopx.kernel.model.times import parse_duration
+from loopx.kernel.team import confinement
 
 _GOAL = ("--goal", "--goal-id")
 
@@ -42,6 +43,23 @@ Setup = Annotated[
     Option(metavar="COMMAND", help="Run once in each fresh checkout, such as 'npm ci'."),
 ]
 
+Confined = Annotated[
+    Switch | None,
+    Option("--sandbox", help="By default on in a registered repository, where bubblewrap works."),
+]
+Writable = Annotated[
+    list[str] | None, Option(metavar="PATH", help="What else the sandbox may write. Repeatable.")
+]
+Readable = Annotated[
+    list[str] | None, Option(metavar="PATH", help="What it would hide, and may read. Repeatable.")
+]
+PassEnv = Annotated[
+    list[str] | None, Option(metavar="VAR", help="A variable that it lets in. Repeatable.")
+]
+NoNetwork = Annotated[
+    bool | None, Option("--no-network/--network", help="Whether it takes the network away.")
+]
+
 LIMIT = 50
 
 
@@ -52,6 +70,18 @@ def duration(typed: str | None) -> timedelta | None:
 def listed(values: list[str] | None) -> list[str] | None:
     """A repeatable option's new values: None if it wasn't given, and none at all for ''."""
     return [value for value in values if value] if values else None
+
+
+def sandbox(
+    switch: Switch | None,
+    writable: list[str] | None,
+    readable: list[str] | None,
+    pass_env: list[str] | None,
+    no_network: bool | None,
+) -> confinement.Change:
+    return confinement.Change(
+        switch, listed(writable), listed(readable), listed(pass_env), no_network
+    )
 
 
 def long_text(typed: str | None, file: str | None) -> str | None:

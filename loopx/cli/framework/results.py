@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from loopx.cli.framework import output
+from loopx.cli.framework.calls import Call
 from loopx.kernel.model.records import CheckResult, Repository
+from loopx.operations import unconfined
 from loopx.views import serializers
 
 
@@ -23,15 +25,19 @@ def fields(results: Sequence[CheckResult]) -> dict[str, object]:
     }
 
 
-def of_first_try(repository: Repository, results: Sequence[CheckResult]) -> list[str]:
+def of_first_try(call: Call, repository: Repository, results: Sequence[CheckResult]) -> list[str]:
     """What a person is told on registering a repository."""
-    name, target = repository.name, repository.target
+    name, target, told = repository.name, repository.target, lines(results)
     if not all(result.passed for result in results):
-        mend = f"Mend that on {target}, or change the command: loopx repo set {name} --help"
-        return [*lines(results), f"Until it passes, only work that mends it will land. {mend}"]
-    if not repository.checks:
-        return [f"It has no check yet: loopx repo set {name} --check COMMAND"]
-    return lines(results)
+        told.append(
+            f"Until it passes, only work that mends it will land. Mend that on {target}, or"
+        )
+        told.append(f"change the command or what its sandbox allows: loopx repo set {name} --help")
+    elif not repository.checks:
+        told.append(f"It has no check yet: loopx repo set {name} --check COMMAND")
+    if lack := unconfined.find(call.workspace):
+        told.append(f"Note: {lack.warning}. To mend it: {lack.mend}")
+    return told
 
 
 def destination(repository: Repository) -> str:

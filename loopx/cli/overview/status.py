@@ -11,6 +11,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import BadInput, NotFound
 from loopx.kernel.model.records import Goal
 from loopx.kernel.model.times import parse_duration, parse_time, relative
+from loopx.operations import unconfined
 from loopx.views import status
 from loopx.views.status import Report
 
@@ -41,7 +42,20 @@ def show(
         return _past(call, goal, at)
     with call.read() as state:
         report = status.report(state, goal)
-    return Reply(report.fields(), lambda: _draw(report))
+    if not (lack := unconfined.find(call.workspace)):
+        return Reply(report.fields(), lambda: _draw(report))
+
+    def draw() -> None:
+        _draw(report)
+        print(
+            "",
+            *output.wrapped("Note: ", output.styled(f"{lack.warning}. To mend it: {lack.mend}")),
+            sep="\n",
+        )
+
+    return Reply(
+        report.fields() | {"unconfined": {"detail": lack.warning, "hint": lack.mend}}, draw
+    )
 
 
 def _draw(report: Report) -> None:

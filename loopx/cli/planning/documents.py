@@ -13,7 +13,7 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Note, NoteKind
 from loopx.kernel.planning import plans
 from loopx.kernel.todos import documents
-from loopx.system import inputs
+from loopx.system import inputs, requester
 from loopx.views import serializers
 from loopx.views.text import visible
 
@@ -74,7 +74,7 @@ def attachment(
         note = documents.get(state, todo_id, NoteKind.ATTACHMENT, name, revision)
         content = state.store.blob(note.sha256)
     try:
-        with Path(output).open("xb") as stream:
+        with requester.open_file(output, "xb") as stream:
             stream.write(content)
     except OSError as error:
         raise BadInput(f"{output} can't be written: {error.strerror}") from None

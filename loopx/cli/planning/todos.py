@@ -8,7 +8,9 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.options import TodoId
 from loopx.cli.framework.replies import todo_reply
+from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Repository as Registered
 from loopx.kernel.model.records import TaskClass, Todo
 from loopx.kernel.todos import closing, creation, deferrals, dependencies
 from loopx.kernel.work import edits
@@ -113,6 +115,8 @@ def add(
         todo = creation.add(tx, new, allow_duplicate)
         if not (tx.writes or todo_id or creation.describes(tx, new, todo)):
             output.warn(f"{todo.todo_id} has this title and stays as it is; see todo edit")
+        if repository and tx.every(Registered) and not repositories.of(tx, todo):
+            output.warn(f"{repository} is not registered, so work in it goes unchecked")
     return todo_reply(call, todo, "Added", "There is already")
 
 

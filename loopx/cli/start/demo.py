@@ -35,6 +35,7 @@ def _set_up(stage: Stage) -> None:
     for agent in _AGENTS:
         stage.run(f"loopx agent add {agent}")
         stage.run(f"loopx agent set {agent} --command 'sh agent.sh' --timeout 2m --user maria")
+        demo_shop.admit(stage, agent)
 
 
 def _false_claim(stage: Stage) -> None:

@@ -19,7 +19,7 @@ prompt=
 while read -r line; do prompt="$prompt $line"; done
 
 # Each waits at a pipe for the other: both start from the same main, and ada finishes first.
-started=$LOOPX_HOME/../../started finished=$LOOPX_HOME/../../finished
+started=$LOOPX_HOME/../../turns/started finished=$LOOPX_HOME/../../turns/finished
 
 hand_in() {
     git commit --quiet --all --message "$1"
@@ -72,10 +72,18 @@ def create(stage: Stage) -> None:
     stage.directory.mkdir()
     for name, text in _FILES.items():
         (stage.directory / name).write_text(text)
+    (turns := stage.directory.parent / "turns").mkdir()
     for pipe in ("started", "finished"):
-        os.mkfifo(stage.directory.parent / pipe)
+        os.mkfifo(turns / pipe)
     stage.prepare("git init --quiet --template= --initial-branch main")
     stage.prepare("git config user.name Maria")
     stage.prepare("git config user.email maria@example.com")
     stage.prepare("git add .")
     stage.prepare("git commit --quiet --message 'Sell coffee'")
+
+
+def admit(stage: Stage, agent: str) -> None:
+    """Let into the agent's sandbox what only the script that plays it needs."""
+    stage.prepare(
+        f"loopx agent set {agent} --writable ../turns --pass-env DEMO_PYTHON --user maria"
+    )

@@ -100,7 +100,7 @@ def _register(call: Call, is_new: bool, settings: Settings) -> tuple[dict[str, o
     tried = registering.try_out(call.workspace, repository)
     lines = [f"Registered {repository.name}. {results.destination(repository)}"]
     return {"repository": shape, **results.fields(tried)}, lines + results.of_first_try(
-        repository, tried
+        call, repository, tried
     )
 
 

@@ -7,6 +7,7 @@ from typer import Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter, Agent, Goal, Mode
 from loopx.kernel.model.times import format_duration, relative
@@ -60,6 +61,17 @@ def set_(
         Option("--dir", metavar="DIR", help="Where it works. By default, beside .loopx."),
     ] = None,
     capability: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
+    sandbox: options.Confined = None,
+    writable: options.Writable = None,
+    readable: options.Readable = None,
+    pass_env: options.PassEnv = None,
+    no_network: options.NoNetwork = None,
+    max_memory: Annotated[
+        str | None, Option(metavar="SIZE", help="For all of a run's processes, such as 8G.")
+    ] = None,
+    max_processes: Annotated[
+        int | None, Option(metavar="N", help="Of one run, at once. 0 clears it.")
+    ] = None,
 ) -> Reply:
     """Say how the heartbeat starts an agent. '' clears a value. For people only."""
     new = profiles.Profile(
@@ -74,6 +86,9 @@ def set_(
         cheap_model,
         directory,
         options.listed(capability),
+        options.sandbox(sandbox, writable, readable, pass_env, no_network),
+        max_memory,
+        max_processes,
     )
     if new == profiles.Profile():
         raise BadInput("name something to set", "loopx agent set --help")
@@ -99,6 +114,9 @@ def _profile(agent: Agent) -> dict[str, object]:
         "runs at once": agent.max_runs,
         "cap per run": agent.run_cap_usd and f"${agent.run_cap_usd:g}",
         "cheap profile": agent.cheap_model or shlex.join(agent.cheap_command),
+        **serializers.sandbox(agent.sandbox),
+        "memory": agent.max_memory and limits.size_name(agent.max_memory),
+        "processes": agent.max_processes,
     }
 
 

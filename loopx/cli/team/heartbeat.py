@@ -48,7 +48,9 @@ def heartbeat(
     if sys.stdout.isatty() and not call.as_json and (found := unchecked.find(call.workspace)):
         output.warn(f"{found.warning}. To change that: {found.suggestion.command}")
     reporter = _StepReporter(aloud=not call.as_json)
-    beating = Heartbeat(call.workspace, parallel, only, partial(_pollers, call), reporter.tell)
+    beating = Heartbeat(
+        call.workspace, parallel, only, partial(_pollers, call), call._for_runs, reporter.tell
+    )
     stop = beating.run(Until.STOPPED if loop else Until.IDLE if until_idle else Until.ONE_BEAT)
     call.changed = beating.changed
     idle = "Nothing to do" if has_team else "No agent has a command yet: loopx agent set --help"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loopx.cli.framework import options, output
+from loopx.cli.framework import ids, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import deadline
 from loopx.kernel import processes
@@ -73,6 +73,8 @@ def finish(
 @commands.add("run cancel")
 def cancel(call: Call, run_id: RunId) -> Reply:
     """End a run and, if the heartbeat started it, all its processes."""
+    run_endings.stop_at_once(call, run_id)
+    run_id = ids.whole(call, Run, run_id)
     run, steps = run_endings.cancel(call, run_id)
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     return Reply(fields, [f"Run {run_id} has ended: {run.status}", *(step.line for step in steps)])

@@ -8,8 +8,18 @@ from loopx.kernel.delivery import guard, reviews, stages, submission
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Decomposition, NoteKind, Run, RunStatus, Stage, Status, Todo
+from loopx.kernel.model.records import (
+    Decomposition,
+    NoteKind,
+    Run,
+    RunStatus,
+    Stage,
+    Status,
+    Todo,
+    WakeReason,
+)
 from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import authority, closing, creation, readiness, statuses, thread
 
@@ -132,7 +142,9 @@ def _report(tx: Transaction, todo: Todo, result: Result) -> Todo:
 
 def advance(tx: Transaction, todo: Todo) -> Todo:
     """Move finished work on: to the first stage that it still needs, or else to done."""
-    if todo.is_in_flight and (repository := repositories.of(tx, todo)):
+    if repository := repositories.of(tx, todo):
+        if not todo.is_in_flight:
+            return _ask_for_commit(tx, todo)
         stage = stages.following(repository, todo)
         todo = stages.move(todo, stage)
         if stage in (Stage.CHECKING, Stage.QUEUED):
@@ -141,6 +153,14 @@ def advance(tx: Transaction, todo: Todo) -> Todo:
     if reviews.is_due(todo):
         return reviews.request_review(tx, _handed_in(tx, todo))
     return closing.close(tx, todo, Status.DONE)
+
+
+def _ask_for_commit(tx: Transaction, todo: Todo) -> Todo:
+    cause = "its repository was registered while it was in review, so hand it in again"
+    thread.record(tx, todo, NoteKind.RETURN, "", cause)
+    todo = statuses.move(tx, replace(todo, finalize_pending=False), Status.TODO)
+    wakes.wake_owner(tx, todo, WakeReason.RETURNED)
+    return todo
 
 
 def _handed_in(tx: Transaction, todo: Todo) -> Todo:

@@ -47,6 +47,12 @@ def due(state: State, repository: Repository, stage: Stage) -> list[Todo]:
     return [todo for todo in at_stage if not obstacle(state, todo)]
 
 
+def batch(queued: Sequence[Todo]) -> Sequence[Todo]:
+    """It ends at a revert, since what follows may depend on the todo that this opens again."""
+    ends = [n for n, todo in enumerate(queued, 1) if todo.undoes]
+    return queued[: min([limits.BATCH, *ends])]
+
+
 def obstacle(state: State, todo: Todo) -> Reason | None:
     """What keeps the queue from looking at a submission."""
     return (
@@ -168,7 +174,7 @@ def send_back(
     )
     todo = statuses.move(tx, todo, Status.TODO)
     if why_a_person:
-        blocking.escalate(tx, todo, ActionKind.ESCALATE, f"{why_a_person}: {cause}")
+        blocking.escalate(tx, todo, ActionKind.ESCALATE, f"{why_a_person}: {cause}{_choice(todo)}")
     else:
         wakes.wake_owner(tx, todo, WakeReason.RETURNED)
     return tx.require(Todo, todo.todo_id)
@@ -177,6 +183,12 @@ def send_back(
 def _without_output(results: Sequence[CheckResult]) -> tuple[CheckResult, ...]:
     """Every later row of the todo would repeat it."""
     return tuple(replace(result, tail="") for result in results)
+
+
+def _choice(todo: Todo) -> str:
+    if not todo.undoes:
+        return ""
+    return f". Resolving this gives the revert to an agent; `loopx todo cancel {todo.key}` drops it"
 
 
 def _why_a_person(todo: Todo) -> str | None:

@@ -13,6 +13,7 @@ from loopx.kernel.model.records import Land, Repository, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
+from loopx.kernel.team import confinement
 
 _CHECK_TIMEOUT = timedelta(minutes=30)
 _TESTS = (
@@ -34,6 +35,7 @@ class Settings(NamedTuple):
     protect: Sequence[str] | None = None
     """Beside the defaults, unless one of these is empty."""
     tests: Sequence[str] | None = None
+    sandbox: confinement.Change = confinement.Change()
 
 
 def blank(name: str, path: str, target: str) -> Repository:
@@ -64,6 +66,7 @@ def configured(repository: Repository, new: Settings) -> Repository:
         repository,
         target=limits.token(repository.target if new.target is None else new.target, "the target"),
         land=new.land or repository.land,
+        sandbox=confinement.changed(repository.sandbox, new.sandbox),
         check_timeout=new.check_timeout or repository.check_timeout,
     )
 
@@ -105,6 +108,9 @@ def remove(tx: Transaction, name: str) -> Repository:
     own = [todo for todo in _open_work(tx) if repositories.of(tx, todo) == repository]
     begun = [todo for todo in own if todo.is_in_flight or todo.checkout_hosts]
     _require_idle(begun, f"{repository.name} has work under way")
+    if demanding := [todo.todo_id for todo in own if todo.checks or todo.prove]:
+        detail = f"the checks of {format_list(demanding)} would never run"
+        raise Conflict(detail, f"loopx todo edit {demanding[0]} --check '' --no-prove", "in_flight")
     for todo in own:
         if todo.task_repository == repository.name:
             path = str(repositories.directory(tx, repository))
@@ -115,7 +121,7 @@ def remove(tx: Transaction, name: str) -> Repository:
 
 
 def _open_work(state: State) -> list[Todo]:
-    return state.find(Todo, "open_repository IS NOT NULL")
+    return state.find(Todo, "status NOT IN ('done', 'cancelled')")
 
 
 def _require_idle(todos: Sequence[Todo], what: str) -> None:

@@ -58,10 +58,17 @@ def submit(
     if work:
         todo = replace(todo, branch_host=processes.host(), branch_commit=work.commit)
     todo = replace(todo, task_repository=todo.task_repository or repository.name)
-    if last.commit == (fresh.commit and work and (work.same_as or work.commit)):
+    if _is_same_work(last, fresh, work):
         kept = replace(fresh, is_repeat=last.failed, gate_id=last.gate_id, protected=last.protected)
         return replace(todo, delivery=kept)
     return replace(protection.without_gate(tx, todo), delivery=fresh, approvals=())
+
+
+def _is_same_work(last: Delivery, fresh: Delivery, work: Work | None) -> bool:
+    """If so, its approvals stand."""
+    if work and fresh.commit:
+        return last.commit == (work.same_as or work.commit)
+    return not last.commit and last.no_change == fresh.no_change
 
 
 def _require_saved(work: Work) -> None:

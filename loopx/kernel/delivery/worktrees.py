@@ -55,13 +55,13 @@ def record_branch(tx: Transaction, todo_id: str, name: str) -> Todo:
     return tx.put(replace(tx.require(Todo, todo_id), branch=name))
 
 
-def record_checkout(tx: Transaction, todo_id: str, checkout: Checkout) -> Todo:
+def record_checkout(tx: Transaction, todo_id: str, checkout: Checkout, start: str | None) -> Todo:
     """The todo has a checkout of its registered repository on this host."""
     todo = tx.require(Todo, todo_id)
     if lease := leases.of(tx, todo):
         tx.put(replace(lease, checkout=checkout.place, head=checkout.head))
     hosts = tuple(dict.fromkeys((*todo.checkout_hosts, checkout.host)))
-    return tx.put(replace(todo, checkout_hosts=hosts, has_worktree=False))
+    return tx.put(replace(todo, checkout_hosts=hosts, has_worktree=False, started_from=start))
 
 
 def record_saved(tx: Transaction, todo_id: str, commit: str) -> Todo:
@@ -76,7 +76,7 @@ def record_checkout_removed(
     todo = tx.require(Todo, todo_id)
     hosts = tuple(other for other in todo.checkout_hosts if host not in (None, other))
     if not (keeps_branch or hosts):
-        todo = replace(todo, branch=None, branch_host=None, branch_commit=None)
+        todo = replace(todo, branch=None, branch_host=None, branch_commit=None, started_from=None)
     tx.put(replace(todo, checkout_hosts=hosts))
 
 

@@ -27,7 +27,10 @@ class Checkout(NamedTuple):
 
     def is_at(self, path: str) -> bool:
         """Whether this is the repository at an absolute path, or one of its linked worktrees."""
-        return path.startswith("/") and self.common in (Path(path).resolve(), _common(Path(path)))
+        return path.startswith("/") and self.common in (
+            Path(path).resolve(),
+            common_directory(Path(path)),
+        )
 
     def is_of(self, repository: str) -> bool:
         return self.is_at(repository) or any(
@@ -35,7 +38,7 @@ class Checkout(NamedTuple):
         )
 
 
-def _common(top: Path) -> Path:
+def common_directory(top: Path) -> Path:
     """In a linked worktree, or with a separate git directory, `.git` is a file that leads there."""
     found = top / ".git"
     with suppress(OSError, ValueError):

@@ -18,6 +18,8 @@ SCOPE_ALTERNATIVES = 64
 TEXT_BYTES = MB
 PAYLOAD_BYTES = 25 * MB
 IMPORT_BYTES = 1024 * MB
+PACK_BYTES = 2048 * MB
+"""The new commits of one todo."""
 PROPOSALS = 1000
 CHILDREN = 1000
 """Those of one decomposition."""
@@ -37,6 +39,11 @@ RETURNS = 3
 """At this one, a person is asked."""
 TAIL_BYTES = 4000
 """What is kept of a check's output."""
+REQUEST_BYTES = 4 * MB
+"""A confined run's command line."""
+REQUESTS_AT_ONCE = 8
+REQUESTS_A_SECOND = 20
+REQUEST_BURST = 200
 
 
 def identifier(value: str, what: str) -> str:
@@ -85,6 +92,21 @@ def tokens(values: Iterable[str], what: str) -> tuple[str, ...]:
     return distinct
 
 
+def variables(names: Iterable[str], option: str) -> tuple[str, ...]:
+    listed = list(names)
+    if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) for name in listed):
+        raise BadInput(f"{option} takes a variable's name alone, never its value")
+    return tokens(listed, "variable")
+
+
+def parse_size(typed: str) -> int:
+    """Bytes, from such as 512M or 8G."""
+    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,3})?) ?([MGT])(?:I?B)?", typed.strip().upper())
+    if not found or not (count := int(float(found[1]) * MB * 1024 ** "MGT".index(found[2]))) >= MB:
+        raise BadInput(f"{typed[:40]!r} is not a size such as 512M or 8G")
+    return count
+
+
 def commands(values: Iterable[str]) -> tuple[str, ...]:
     """For `sh -c`, which can't be given a NUL."""
     distinct = tuple(dict.fromkeys(statement(value, "a command") for value in values))
@@ -131,4 +153,4 @@ def token_count(value: int) -> int:
 
 
 def size_name(size: int) -> str:
-    return f"{size // (1024 * MB)} GB" if size >= 1024 * MB else f"{size // MB} MB"
+    return f"{size / (1024 * MB):g} GB" if size >= 1024 * MB else f"{size / MB:g} MB"

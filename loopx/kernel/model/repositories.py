@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from loopx.kernel.model.checkouts import common_directory
 from loopx.kernel.model.errors import NotFound
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Repository, Todo
@@ -15,8 +16,16 @@ def named(state: State, name: str | None) -> Repository | None:
     every = state.every(Repository)
     if not name:
         return every[0] if len(every) == 1 else None
-    alike = (r for r in every if identity(name) in r.names or name == str(directory(state, r)))
+    alike = (r for r in every if identity(name) in r.names or _is_at(state, r, name))
     return next((r for r in every if r.name == name), None) or next(alike, None)
+
+
+def _is_at(state: State, repository: Repository, name: str) -> bool:
+    """The path of one of its linked worktrees counts too."""
+    if not name.startswith("/"):
+        return False
+    own = directory(state, repository)
+    return name == str(own) or common_directory(Path(name)) in (own, common_directory(own))
 
 
 def of(state: State, todo: Todo) -> Repository | None:
@@ -24,7 +33,7 @@ def of(state: State, todo: Todo) -> Repository | None:
 
 
 def require(state: State, name: str) -> Repository:
-    if name and (found := named(state, name)):
+    if found := named(state, name):
         return found
     known = format_list(repository.name for repository in state.every(Repository))
     raise NotFound(
@@ -38,5 +47,9 @@ def directory(state: State, repository: Repository) -> Path:
     return Path(os.path.normpath(state.home.resolve().parent / repository.path))
 
 
+def checkouts(home: Path) -> Path:
+    return home.resolve() / "checkouts"
+
+
 def checkout_directory(home: Path, todo_id: str) -> Path:
-    return home.resolve() / "checkouts" / plain_name(todo_id)
+    return checkouts(home) / plain_name(todo_id)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
-from loopx.kernel.model import graphs, settings
+from loopx.kernel.model import graphs, repositories, settings
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import (
@@ -122,7 +122,8 @@ class _Merger:
         if not (todo and base):
             self._create(entry, source)
         elif source != base and (
-            tx.actor.is_agent or (todo.is_open and (todo.owner or todo.reviewers))
+            tx.actor.is_agent
+            or (todo.is_open and (todo.owner or todo.reviewers or self._skips_checks(todo, source)))
         ):
             # The change waits for a later import. An agent could finish todos by editing the file.
             self.kept.append(entry.todo_id)
@@ -133,6 +134,11 @@ class _Merger:
         changed = tx.writes > writes or len(self.moves) > moves
         tx.put(source)
         return "created" if not todo else "updated" if changed else "unchanged"
+
+    def _skips_checks(self, todo: Todo, source: Imported) -> bool:
+        """The file may be in the repository, where agents' work can tick its boxes."""
+        is_ticked = source.status is Status.DONE and repositories.of(self.tx, todo) is not None
+        return is_ticked and not self.tx.actor.is_person
 
     def _resolved(self, entry: Entry) -> Imported:
         parents, blockers = self._existing(entry.parents), self._existing(entry.blocked_by)

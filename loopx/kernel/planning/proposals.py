@@ -199,7 +199,7 @@ def _wanted_again(tx: Transaction, todo: Todo, source: Todo | None) -> Todo:
     if not (authority.may_change(tx, todo) or _is_in_care(tx, todo)):
         return todo
     todo = tx.put(replace(todo, unwanted=False, reason=""))
-    if not source or todo.source_id or todo.checkout_run_id or todo.reviewer:
+    if not source or todo.source_id or todo.checkout_run_id or todo.status is Status.IN_REVIEW:
         return todo
     bounded = replace(
         todo,

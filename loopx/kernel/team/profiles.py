@@ -13,7 +13,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter, Agent
 from loopx.kernel.model.state import Transaction
-from loopx.kernel.team import agents
+from loopx.kernel.team import agents, confinement
 
 _SHELL_WORDS = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
 
@@ -32,6 +32,9 @@ class Profile(NamedTuple):
     cheap_model: str | None = None
     directory: str | None = None
     capabilities: Sequence[str] | None = None
+    sandbox: confinement.Change = confinement.Change()
+    max_memory: str | None = None
+    max_processes: int | None = None
 
 
 def change(tx: Transaction, name: str, new: Profile) -> Agent:
@@ -49,9 +52,7 @@ def store(tx: Transaction, name: str, new: Profile) -> Agent:
     if new.cheap_model and not agent.adapter:
         raise BadInput("--cheap-model needs an --adapter", "for a command, use --cheap-command")
     if new.requires_env is not None:
-        agent = replace(
-            agent, requires_env=limits.tokens(map(_variable, new.requires_env), "variable")
-        )
+        agent = replace(agent, requires_env=limits.variables(new.requires_env, "--requires-env"))
     if new.capabilities is not None:
         agent = replace(agent, capabilities=agents.parse_capabilities(new.capabilities))
     if new.max_runs is not None:
@@ -60,7 +61,15 @@ def store(tx: Transaction, name: str, new: Profile) -> Agent:
         agent = replace(agent, run_cap_usd=limits.dollars(new.run_cap_usd, "the cap") or None)
     if new.directory is not None:
         agent = replace(agent, directory=os.path.realpath(new.directory) if new.directory else None)
-    return tx.put(replace(agent, timeout=new.timeout or agent.timeout))
+    if new.max_memory is not None:
+        is_limit = new.max_memory not in ("", "0")
+        agent = replace(agent, max_memory=limits.parse_size(new.max_memory) if is_limit else None)
+    if new.max_processes is not None:
+        agent = replace(
+            agent, max_processes=limits.number(new.max_processes, "--max-processes") or None
+        )
+    sandbox = confinement.changed(agent.sandbox, new.sandbox)
+    return tx.put(replace(agent, timeout=new.timeout or agent.timeout, sandbox=sandbox))
 
 
 def _started_by(agent: Agent, new: Profile) -> Agent:
@@ -101,9 +110,3 @@ def _url(url: str) -> str:
             "the URL holds credentials, and those are never stored", "set LOOPX_HOOK_TOKEN"
         )
     return parts.geturl()
-
-
-def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise BadInput("--requires-env takes a variable's name alone, never its value")
-    return name

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from loopx.kernel.model import limits, repositories, repository_names, scopes, settings
-from loopx.kernel.model.actors import user_name
+from loopx.kernel.model.actors import agent_label, user_name
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.records import Repository, Status, TaskClass, Todo, WakeReason
 from loopx.kernel.model.schema import title_hash
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
-from loopx.kernel.team import agents, goals
+from loopx.kernel.team import agents, confinement, goals
 from loopx.kernel.todos import (
     authority,
     blocking,
@@ -126,6 +126,7 @@ def build(tx: Transaction, new: NewTodo) -> Todo:
         no_repository=new.no_repository,
         checks=tuple(new.checks),
         prove=new.prove,
+        from_sandbox=confinement.is_confined(tx),
         required_write_scopes=tuple(new.write_scopes),
         required_capabilities=tuple(new.capabilities),
         authority=(*(scope for o in inherited for scope in o.authority), *new.authority),
@@ -174,6 +175,8 @@ def stages(state: State, reviewers: Sequence[str]) -> list[str]:
 def owned_by(state: State, todo: Todo, agent: str | None, user: str | None) -> Todo:
     if agent is not None and user is not None:
         raise BadInput("a todo belongs to an agent or to a person, never to both")
+    if agent and agent_label(agent) in todo.reviewers and repositories.of(state, todo):
+        raise BadInput(f"agent {agent} is to review it, so another has to do the work")
     return replace(
         todo,
         claimed_by=None if agent is None else agents.require_active(state, agent).name,

@@ -1,6 +1,7 @@
 """Which repository a todo belongs to, and whether work in that can start on this host."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from loopx.kernel import processes
 from loopx.kernel.model import repositories
@@ -40,13 +41,32 @@ def is_here(repository: Repository) -> bool:
 
 
 def inherited(state: State, todo: Todo) -> Todo:
-    """Among registered repositories, a todo that names none is in its parent's."""
+    """Among registered repositories, a todo that names none is in its parent's.
+
+    One that names another todo's checkout, as `.` may, is in that todo's.
+    """
+    if todo.task_repository and (other := _working_in(state, todo.task_repository)):
+        return replace(todo, task_repository=other.task_repository)
     parent = state.get(Todo, todo.parent_id) if state.every(Repository) else None
     if parent and not key(todo) and len(state.every(Repository)) > 1:
         return replace(
             todo, task_repository=parent.task_repository, no_repository=parent.no_repository
         )
     return todo
+
+
+def _working_in(state: State, path: str) -> Todo | None:
+    if not path.startswith(f"{repositories.checkouts(state.home)}/"):
+        return None
+    working = state.find(Todo, "open_repository IS NOT NULL")
+    return next(
+        (
+            t
+            for t in working
+            if Path(path).is_relative_to(repositories.checkout_directory(state.home, t.key))
+        ),
+        None,
+    )
 
 
 def hand_down(tx: Transaction, parent: Todo) -> None:

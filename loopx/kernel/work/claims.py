@@ -9,7 +9,7 @@ from loopx.kernel.liveness import monitors, retries
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.checkouts import Checkout
-from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Process, Route, Run, Status, Todo
 from loopx.kernel.model.state import Transaction
@@ -43,6 +43,12 @@ def claim(
         if run and todo_id in (None, mine.todo_id):
             return Claim(mine, runs.renew(tx, run, ttl, process) if runs.loss(tx, run) else run)
 
+    if run and run.confined:  # it could reach no other todo's checkout
+        raise Refused(
+            f"run {run.run_id} is confined to its own todo",
+            "stop: the heartbeat starts a run for each",
+            "not_yours",
+        )
     named = None if todo_id is None else tx.require(Todo, todo_id)
     for lost in retries.lost_todos(tx, agent.name):
         if todo_id in (None, lost.todo_id):

@@ -47,6 +47,8 @@ class Outcome(NamedTuple):
     rate_limited: bool = False
     resets_at: datetime | None = None
     interrupted: bool = False
+    cancelled_by: str | None = None
+    """Who stopped it without waiting for the store."""
 
 
 def only_agent(state: State) -> str | None:
@@ -118,12 +120,15 @@ def record_launch(
     process: Process | None,
     supervisor: Process | None,
     worktree: Checkout | None,
+    confined: bool = False,
 ) -> bool:
     """Store who the run is, before it may do anything. False if it is no longer wanted."""
     run = tx.require(Run, run_id)
     if run.ended_at or run.cancelled_by is not None:
         return False
-    run = replace(run, status=RunStatus.RUNNING, process=process, supervisor=supervisor)
+    run = replace(
+        run, status=RunStatus.RUNNING, process=process, supervisor=supervisor, confined=confined
+    )
     for todo in runs.held(tx, runs.renew(tx, run)):
         if worktree and not todo.checkout_hosts and (lease := leases.of(tx, todo)):
             guard.note_start(tx, _with_worktree(tx, todo), lease, worktree)
@@ -147,6 +152,7 @@ def record_outcome(
 ) -> Run:
     """Record how a run ended. Exit 0 is not done: the todo's fate is whatever is stored."""
     run = tx.require(Run, run_id)
+    run = replace(run, cancelled_by=run.cancelled_by or outcome.cancelled_by)
     if outcome.rate_limited:
         _wait_out(tx, tx.require(Agent, run.agent), outcome.resets_at)
     if outcome.status is RunStatus.SUCCEEDED and run.reported_status:

@@ -9,11 +9,11 @@ from loopx.kernel.liveness import monitors, pending
 from loopx.kernel.model import clones, repositories, scopes
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Status, Todo, WakeReason
+from loopx.kernel.model.records import Repository, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs
-from loopx.kernel.team import goals
+from loopx.kernel.team import confinement, goals
 from loopx.kernel.todos import (
     blocking,
     creation,
@@ -66,6 +66,8 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
         todo = replace(todo, edited_by=tx.actor.label or "nobody")
     if todo.description != before.description and tx.actor.is_person:
         todo = replace(todo, from_outside=False)
+    if todo != before and confinement.is_confined(tx):
+        todo = replace(todo, from_sandbox=True)
     if loosening := _loosening(tx, before, todo):
         tx.actor.require_person(loosening)
     if todo.parent_id and todo.parent_id != before.parent_id:
@@ -128,7 +130,9 @@ def _loosening(state: State, before: Todo, after: Todo) -> str | None:
         return "change a todo's checks"
     if before.prove and not after.prove:
         return "drop the proof that a todo needs"
-    if repositories.of(state, before) not in (None, repositories.of(state, after)):
+    was_unplaced = len(state.every(Repository)) > 1 and not placement.key(before)
+    was_in, is_in = repositories.of(state, before), repositories.of(state, after)
+    if was_in not in (None, is_in) or (was_unplaced and placement.key(after) and not is_in):
         return "take a todo out of its repository"
     if not scopes.within(after.required_write_scopes, before.required_write_scopes):
         return "widen a todo's write scopes"

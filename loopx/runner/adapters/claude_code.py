@@ -9,6 +9,7 @@ from typing import Any
 from loopx.kernel.model import limits
 from loopx.kernel.model.records import Run
 from loopx.runner.adapters.command import Command
+from loopx.runner.adapters.protocol import Login
 from loopx.runner.adapters.transcript import EventTranscript, amount
 
 _ALLOWED_TOOLS = "Bash(loopx:*),Bash(git:*)"
@@ -51,9 +52,26 @@ def _tokens(usage: Any) -> float:
 
 
 class ClaudeCode(Command):
-    _default = ("claude", "--allowedTools", _ALLOWED_TOOLS, "--permission-mode", "acceptEdits")
+    login = Login(
+        (
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "ANTHROPIC_BASE_URL",
+            "ANTHROPIC_MODEL",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+        ),
+        ".claude",
+        {"settings.json": "{}\n", "settings.local.json": "{}\n", "CLAUDE.md": ""}
+        | dict.fromkeys(("agents", "commands", "hooks", "local", "plugins", "rules", "skills")),
+        (".claude.json",),
+    )
+    _default = ("claude",)
     _transcript = ClaudeCodeTranscript
 
-    def _arguments(self, run: Run, directory: Path, writable: Sequence[Path]) -> list[str]:
+    def _arguments(self, run: Run, directory: Path, writable: Sequence[Path] | None) -> list[str]:
         cap = ["--max-budget-usd", f"{run.cap_usd:f}"] if run.cap_usd else []
-        return ["-p", "--output-format", "stream-json", "--verbose", *cap, *self._model_option(run)]
+        tools = "Bash" if writable is None else _ALLOWED_TOOLS
+        has_own = self._agent.command or (run.status_only and self._agent.cheap_command)
+        allowed = [] if has_own else ["--allowedTools", tools, "--permission-mode", "acceptEdits"]
+        printing = ["-p", "--output-format", "stream-json", "--verbose"]
+        return [*allowed, *printing, *cap, *self._model_option(run)]

@@ -8,6 +8,7 @@ from typing import Any
 
 from loopx.kernel.model.records import Run
 from loopx.runner.adapters.command import Command
+from loopx.runner.adapters.protocol import Login
 from loopx.runner.adapters.transcript import EventTranscript
 
 
@@ -25,13 +26,25 @@ class CodexTranscript(EventTranscript):
 
 
 class Codex(Command):
+    login = Login(
+        ("OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_API_KEY"),
+        ".codex",
+        {"config.toml": "", "AGENTS.md": "", "hooks.json": "{}\n"}
+        | dict.fromkeys(("prompts", "rules", "skills")),
+    )
     _default = ("codex",)
     _transcript = CodexTranscript
 
-    def _arguments(self, run: Run, directory: Path, writable: Sequence[Path]) -> list[str]:
-        roots = json.dumps([str(path) for path in writable], ensure_ascii=False)
+    def _arguments(self, run: Run, directory: Path, writable: Sequence[Path] | None) -> list[str]:
+        """Inside loopx's sandbox, its own would keep it from `.git` and from the run's socket."""
+        mode, roots = "danger-full-access", []
+        if writable is not None:
+            listed = json.dumps([str(path) for path in writable], ensure_ascii=False)
+            mode, roots = (
+                "workspace-write",
+                ["-c", f"sandbox_workspace_write.writable_roots={listed}"],
+            )
         return [
-            *("exec", "--json", "--sandbox", "workspace-write", "--skip-git-repo-check"),
-            *("-c", f"sandbox_workspace_write.writable_roots={roots}"),
+            *("exec", "--json", "--sandbox", mode, "--skip-git-repo-check", *roots),
             *(*self._model_option(run), "-C", str(directory), "-"),
         ]

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.work.dispatch import Outcome
-from loopx.runner.adapters.protocol import Supervisor
+from loopx.runner.adapters.protocol import Login, Supervisor
 from loopx.runner.adapters.transcript import Transcript
 
 
 class Command:
     """The adapters of the programs that loopx knows add their arguments and read their events."""
 
+    login = Login()
     _default: Sequence[str] = ()
     """The command of an agent that has none of its own."""
     _transcript: type[Transcript] = Transcript
@@ -23,7 +24,7 @@ class Command:
         return [self._command(cheap)[0] for cheap in (False, True)]
 
     def start(self, run: Run, supervisor: Supervisor) -> Outcome:
-        def command_line(directory: Path, writable: Sequence[Path]) -> list[str]:
+        def command_line(directory: Path, writable: Sequence[Path] | None) -> list[str]:
             return [*self._command(run.status_only), *self._arguments(run, directory, writable)]
 
         return supervisor.run_process(command_line, self._transcript())
@@ -33,7 +34,7 @@ class Command:
             return self._agent.cheap_command
         return self._agent.command or self._default
 
-    def _arguments(self, run: Run, directory: Path, writable: Sequence[Path]) -> list[str]:
+    def _arguments(self, run: Run, directory: Path, writable: Sequence[Path] | None) -> list[str]:
         return []
 
     def _model_option(self, run: Run) -> list[str]:

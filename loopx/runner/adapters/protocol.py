@@ -1,15 +1,29 @@
 """What an adapter and a run's supervisor ask of each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from loopx.kernel.model.records import Run
 from loopx.kernel.work.dispatch import Outcome
 from loopx.runner.adapters.transcript import Transcript
 
-CommandLine = Callable[[Path, Sequence[Path]], list[str]]
-"""Given the directory that a run works in, and the others that it must be able to write to."""
+CommandLine = Callable[[Path, Sequence[Path] | None], list[str]]
+"""Given the directory that a run works in, and the others that it must be able to write to.
+
+With None, loopx confines the run, so the program needn't.
+"""
+
+
+class Login(NamedTuple):
+    """What a program needs of the person's inside the sandbox. Paths start at their home."""
+
+    variables: Sequence[str] = ()
+    directory: str | None = None
+    settings: Mapping[str, str | None] = {}
+    """Names in that directory that stay read-only; and what an empty one holds, if it is a file."""
+    copied: Sequence[str] = ()
+    """Files that it may change, though only for itself."""
 
 
 class Supervisor(Protocol):
@@ -22,6 +36,8 @@ class Supervisor(Protocol):
 
 class Adapter(Protocol):
     """Starts one agent."""
+
+    login: Login
 
     def programs(self) -> list[str]:
         """What has to be installed on this machine. Nothing, if the agent runs elsewhere."""

@@ -5,13 +5,15 @@ from functools import partial
 
 from loopx.kernel.model.records import Run
 from loopx.kernel.work.dispatch import Outcome
-from loopx.runner.adapters.protocol import Supervisor
+from loopx.runner.adapters.protocol import Login, Supervisor
 
 HOOK_TOKEN = "LOOPX_HOOK_TOKEN"
 _TIMEOUT = 30
 
 
 class Webhook:
+    login = Login()
+
     def __init__(self, url: str) -> None:
         self._url = url
 

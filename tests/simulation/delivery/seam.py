@@ -9,6 +9,7 @@ from loopx.git import merges
 from loopx.git.targets import Refusal
 from loopx.kernel.model.records import CheckResult
 from loopx.landing import passes, sources, trials
+from loopx.system import threads
 from simulation.model import checks
 from simulation.model.git import files_of, tree_of
 
@@ -106,6 +107,7 @@ def _checkout(world, todo):
         exists=True,
         top=Path(todo.todo_id),
         status=lambda: (world.heads[todo.todo_id], [], [], False),
+        head=lambda: world.heads[todo.todo_id],
         link=_nothing,
         hand_over=_nothing,
     )
@@ -125,7 +127,8 @@ def installed(world):
         (sources.Source, "checkout", lambda _, todo: _checkout(world, todo)),
         (sources, "Target", lambda *_: Target(world)),
         (trials.Trials, "run", lambda _, *asked: _run_checks(world, *asked)),
-        (trials, "Shell", _nothing),
+        (trials, "CheckTree", _nothing),
+        (threads, "meanwhile", lambda work: work),
         (passes, "_sweep", _nothing),
         # Real hosts don't share this lock, and the world gives each one pass at a time.
         (passes.locks, "held", lambda *_: nullcontext()),

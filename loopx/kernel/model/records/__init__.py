@@ -33,6 +33,7 @@ from loopx.kernel.model.records.messages import (
     ProviderKind,
 )
 from loopx.kernel.model.records.runs import Lease, Process, Reward, Run, RunStatus, Verdict
+from loopx.kernel.model.records.sandbox import Sandbox, Switch
 from loopx.kernel.model.records.team import (
     Adapter,
     Agent,
@@ -102,10 +103,12 @@ __all__ = [
     "Routine",
     "Run",
     "RunStatus",
+    "Sandbox",
     "Setting",
     "Severity",
     "Stage",
     "Status",
+    "Switch",
     "TaskClass",
     "Todo",
     "Value",

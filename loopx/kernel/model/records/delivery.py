@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
 from loopx.kernel.model.records.base import Record, Value, record
+from loopx.kernel.model.records.sandbox import Sandbox
 
 
 class Land(StrEnum):
@@ -35,6 +36,7 @@ class Repository(Record):
     checks: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
+    sandbox: Sandbox | None = None
 
 
 @record

@@ -54,6 +54,7 @@ class Run(Record):
     """Why the heartbeat started it. Empty for every other run."""
     wake_id: str | None = None
     supervisor: Process | None = None
+    confined: bool = False
     cancelled_by: str | None = None
     left_unfinished: bool = False
     """It ended while it still held a todo."""

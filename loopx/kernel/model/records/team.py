@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
 from loopx.kernel.model.records.base import Record, record
+from loopx.kernel.model.records.sandbox import Sandbox
 from loopx.kernel.model.records.todos import Todo
 
 
@@ -61,6 +62,10 @@ class Agent(Record):
     cheap_command: tuple[str, ...] = ()
     cheap_model: str | None = None
 
+    sandbox: Sandbox | None = None
+    max_memory: int | None = None
+    """In bytes."""
+    max_processes: int | None = None
     limited_until: datetime | None = None
     failed_on: tuple[str, ...] = ()
     """The todos of its failed runs since the last that succeeded."""

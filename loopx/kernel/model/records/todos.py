@@ -131,12 +131,16 @@ class Todo(Record):
     delivery: Delivery | None = None
     undoes: str | None = None
     """The todo whose landed work it reverts."""
+    started_from: str | None = None
+    """The target's commit that its checkout builds on, to tell if the target drops that."""
     checkout_hosts: tuple[str, ...] = ()
     """Where it has a checkout of its registered repository."""
 
     # Origin
     from_outside: bool = False
     """Its description was written by someone outside the team, as an issue's body is."""
+    from_sandbox: bool = False
+    """A confined run wrote it, so no run for it is unconfined by default."""
     source_id: str | None = None
     proposal_key: str | None = None
     subjects: tuple[str, ...] = ()

@@ -1,14 +1,11 @@
-"""An agent's process: held at a gate until its identity is stored, and ended as a whole group."""
+"""An agent's process: held at a gate until its identity is stored."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 
 # Exec keeps the pid and the start time. If the supervisor dies first, the pipe ends and so does
@@ -27,7 +24,6 @@ except OSError as error:
     print(f"{sys.argv[2]} can't be run: {error.strerror}", file=sys.stderr)
     sys.exit(126)
 """
-_POLL = 0.02
 
 
 class Child:
@@ -56,34 +52,3 @@ class Child:
         with suppress(BrokenPipeError):
             os.write(self._gate, b"!")
         os.close(self._gate)
-
-
-def signal_group(leader: int, number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, number)
-
-
-def group_lives(leader: int) -> bool:
-    """Zombies don't count: where nothing reaps orphans, they stay for good."""
-    try:
-        os.killpg(leader, 0)
-    except (ProcessLookupError, PermissionError):
-        return False
-    import psutil
-
-    for process in psutil.process_iter():
-        with suppress(OSError, psutil.Error):
-            if os.getpgid(process.pid) == leader and process.status() != psutil.STATUS_ZOMBIE:
-                return True
-    return False
-
-
-def end_group(leader: int, grace: timedelta, pause: Callable[[float], object] = time.sleep) -> None:
-    """Ask every process of the group to end, and kill those that haven't within `grace`."""
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        signal_group(leader, number)
-        deadline = time.monotonic() + grace.total_seconds()
-        while time.monotonic() < deadline:
-            if not group_lives(leader):
-                return
-            pause(_POLL)

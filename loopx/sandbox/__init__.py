@@ -1,0 +1,1 @@
+"""Confining runs and checks with bubblewrap, and the socket by which a run reaches loopx."""

@@ -1,0 +1,61 @@
+"""What a sandbox sees of the files. For each path, the rule of its nearest ancestor holds."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+
+class Mounts:
+    """It starts with everything to be read, and nothing to be written."""
+
+    def __init__(self) -> None:
+        self._options: dict[Path, tuple[str, ...]] = {Path("/"): ("--ro-bind", "/")}
+        self._covers: set[Path] = set()
+        """The places where the machine's own files don't show."""
+        self._secrets: set[Path] = set()
+
+    def arguments(self) -> Iterator[str]:
+        for path in sorted(self._options, key=lambda path: len(path.parts)):
+            yield from (*self._options[path], str(path))
+
+    def shows(self, path: Path) -> bool:
+        return next(p for p in (path, *path.parents) if p in self._options) not in self._covers
+
+    def cover(self, path: Path, *options: str) -> None:
+        """Put something else in its place. By default, an empty directory that nobody else sees."""
+        self._options[path] = options or ("--tmpfs",)
+        self._covers.add(path)
+
+    def bind(self, path: Path, is_writable: bool = False) -> None:
+        real = path.resolve()
+        self._options[real] = ("--bind" if is_writable else "--ro-bind", str(real))
+        self._covers.discard(real)
+        self._keep_link(path, real)
+
+    def overlay(self, path: Path) -> None:
+        """Its files show, and what is written to it is seen by nobody else."""
+        self._options[path] = ("--overlay-src", str(path.resolve()), "--tmp-overlay")
+        self._covers.discard(path)
+
+    def reveal(self, path: Path) -> None:
+        """Let something be read that only a general cover hides. A secret stays hidden."""
+        real = Path(os.path.realpath(path))
+        if os.path.exists(real) and self._secrets.isdisjoint((real, *real.parents)):  # noqa: PTH110 (Path's would raise)
+            if not (self.shows(real) or real in self._covers):
+                self._options[real] = ("--ro-bind", str(real))
+            self._keep_link(path, real)
+
+    def forbid(self, path: Path) -> None:
+        """`reveal` won't show it. Call `hide_forbidden` once all else is in place."""
+        self._secrets.add(Path(os.path.realpath(path)))
+
+    def hide_forbidden(self) -> None:
+        for path in sorted(self._secrets):
+            if path not in self._options and self.shows(path) and os.path.exists(path):  # noqa: PTH110
+                self.cover(path, *(() if path.is_dir() else ("--ro-bind", os.devnull)))
+
+    def _keep_link(self, path: Path, real: Path) -> None:
+        """A name that leads there goes on doing so."""
+        name = Path(os.path.realpath(path.parent), path.name)
+        if name != real and not self.shows(name) and name not in self._options:
+            self._options[name] = ("--symlink", str(real))

@@ -1,0 +1,106 @@
+"""All the processes that a run has started, however they have tried to leave it."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+import psutil
+
+Finder = Callable[[], list[psutil.Process]]
+
+_SET_CHILD_SUBREAPER = 36
+_POLL = 0.02
+
+
+def adopt_orphans() -> None:
+    """On Linux, a process whose parent ends becomes this one's child, even after `setsid`."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def reap_orphans(own: int) -> None:
+    """Those that have ended, up to the child whose exit code is someone else's to collect."""
+    with suppress(ChildProcessError):
+        while (
+            ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        ) and ended.si_pid != own:
+            os.waitpid(ended.si_pid, 0)
+
+
+def below(pid: int, apart: Collection[int] = ()) -> list[psutil.Process]:
+    """Its living descendants, less those `apart` and theirs."""
+    found, pending = [], [pid]
+    while pending:
+        for child in _children(pending.pop()):
+            with suppress(psutil.Error):
+                if child not in apart:
+                    pending.append(child)
+                    found.append(psutil.Process(child))
+    return _living(found)
+
+
+def _children(pid: int) -> list[int]:
+    """Psutil reads every process of the machine for this, and limits are looked at often."""
+    try:
+        if Path(f"/proc/self/task/{os.getpid()}/children").exists():
+            lists = Path(f"/proc/{pid}/task").glob("*/children")
+            return [int(child) for file in lists for child in file.read_text().split()]
+        return [child.pid for child in psutil.Process(pid).children()]
+    except (OSError, psutil.Error):
+        return []
+
+
+def group(leader: int) -> list[psutil.Process]:
+    try:
+        os.killpg(leader, 0)
+    except (ProcessLookupError, PermissionError):
+        return []
+    found = []
+    for process in psutil.process_iter():
+        with suppress(OSError):
+            found += [process] if os.getpgid(process.pid) == leader else []
+    return _living(found)
+
+
+def _living(processes: list[psutil.Process]) -> list[psutil.Process]:
+    """Where nothing reaps orphans, zombies stay for good."""
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def memory(processes: list[psutil.Process]) -> int:
+    """The bytes that they hold. Files that are mapped, such as libraries, don't count."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            held = process.memory_info()
+            total += held.rss - getattr(held, "shared", 0)
+    return total
+
+
+def end(find: Finder, grace: timedelta, pause: Callable[[float], object] = time.sleep) -> None:
+    """Ask each to end, and kill those that haven't within `grace`."""
+    known = find()
+    for process in known:
+        with suppress(psutil.Error):
+            if process.name() != "bwrap":  # it would take the others with it at once
+                process.send_signal(signal.SIGTERM)
+    deadline = time.monotonic() + grace.total_seconds()
+    while known := list({*_living(known), *find()}):
+        for process in known if time.monotonic() > deadline else ():
+            with suppress(psutil.Error):
+                process.kill()
+        if time.monotonic() > deadline + grace.total_seconds() + 1:
+            return  # another user's, or stuck in the kernel
+        pause(_POLL)
