@@ -15,6 +15,7 @@ _OURS = {
     "ledgers",
     "lock",
     "locks",
+    "logins",
     "logs",
     "quarantine",
     "repositories",

@@ -62,6 +62,7 @@ def run(
     into: IO[bytes] | None = None,
     variables: Mapping[str, str] | None = None,
     launcher: Launcher | None = None,
+    seconds: float | None = None,
 ) -> str:
     """What git prints, unless that goes `into` a file."""
     # Files, since a hook's background child would hold a pipe open.
@@ -72,25 +73,25 @@ def run(
         stdin.seek(0)
         try:
             process = (launcher or Launcher(environment())).start(
-                ["git", "--no-optional-locks", *arguments],
+                ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
                 directory,
                 (stdin.fileno(), (into or out).fileno(), err.fileno()),
                 {**_NO_PROMPTS, **(variables or {})},
             )
         except OSError as error:
             raise GitError(f"git couldn't be run: {error}") from None
-        status = _wait(process)
+        status = _wait(process, seconds := seconds or TIMEOUT)
         if out.seek(0, os.SEEK_END) > _PRINTED:
             raise GitError("git printed more than loopx reads")
         out.seek(0)
         err.seek(0)
         printed, said = os.fsdecode(out.read(_PRINTED)), err.read(_PRINTED).decode(errors="replace")
     if status:
-        raise GitError(_message(said or printed, status), status, printed)
+        raise GitError(_message(said or printed, status, seconds), status, printed)
     return printed
 
 
-def _wait(process: Process) -> int:
+def _wait(process: Process, seconds: float) -> int:
     """A timer, since `wait` with a timeout polls, and would double the time of a short call."""
 
     def end(number: int) -> None:
@@ -98,7 +99,7 @@ def _wait(process: Process) -> int:
             if process.pid:
                 os.killpg(process.pid, number)
 
-    timer = Timer(TIMEOUT, end, [signal.SIGALRM])
+    timer = Timer(seconds, end, [signal.SIGALRM])
     timer.start()
     try:
         return process.wait()
@@ -109,12 +110,12 @@ def _wait(process: Process) -> int:
         timer.cancel()
 
 
-def _message(said: str, status: int) -> str:
+def _message(said: str, status: int, seconds: float) -> str:
     lines = (line.strip() for line in said.splitlines() if not line.startswith("hint:"))
     text = without_credentials(" ".join(filter(None, lines)))
     text = text.encode(errors="backslashreplace").decode()[:_MESSAGE]
     if status == -signal.SIGALRM:
-        return f"git took more than {TIMEOUT} seconds. {text}".strip()
+        return f"git took more than {seconds:g} seconds. {text}".strip()
     return text or f"git exited with {status}"
 
 

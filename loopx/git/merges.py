@@ -76,6 +76,11 @@ def changed_paths(repo: Repo, before: str, after: str) -> list[str]:
     return git.names(repo.run("diff-tree", *options, before, after))
 
 
+def has_submodules(repo: Repo, commit: str) -> bool:
+    folders = git.names(repo.run("ls-tree", "-r", "-d", "-z", commit))
+    return any(entry.startswith("160000") for entry in folders)
+
+
 def diff_arguments(as_stat: bool) -> list[str]:
     """No program of the repository's is run to make a diff."""
     plain = ["-c", "core.quotePath=false", "diff", "--no-ext-diff", "--no-textconv", "--no-color"]

@@ -3,15 +3,13 @@
 import os
 import re
 import shutil
-import stat
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from hashlib import file_digest
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryFile
+from tempfile import TemporaryFile
 
-from loopx.git import config, git
+from loopx.git import config, git, large_files
 from loopx.git.git import GitError
 from loopx.git.working_trees import WorkingTree, commit_id
 from loopx.kernel.model import limits
@@ -147,22 +145,4 @@ class PrivateClone(WorkingTree):
                 most = limits.size_name(limits.PACK_BYTES)
                 raise GitError(f"its commits are larger than the limit of {most}")
             self.source.run("unpack-objects", "-q", "--strict", stdin=pack)
-        for file in (self.git_directory / "lfs" / "objects").glob("??/??/" + "[0-9a-f]" * 64):
-            theirs = self.source.common / file.relative_to(self.git_directory)
-            if file.is_file() and not theirs.exists():
-                _copy_if_whole(file, theirs)
-
-
-def _copy_if_whole(file: Path, to: Path) -> None:
-    """An object of Git LFS is named by its hash, so no link can pass another file off as one."""
-    with os.fdopen(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb") as original:
-        if not stat.S_ISREG(os.fstat(original.fileno()).st_mode):
-            return
-        to.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=to.parent) as copy:
-            shutil.copyfileobj(original, copy)
-            copy.seek(0)
-            if file_digest(copy, "sha256").hexdigest() == to.name:
-                os.fchmod(copy.fileno(), 0o644)
-                with suppress(FileExistsError):
-                    os.link(copy.name, to)
+        large_files.copy_new(self.git_directory, self.source.common)

@@ -17,6 +17,10 @@ from loopx.system.launchers import Launcher
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
+_UNTRUSTED = 30
+"""Seconds for git in a tree whose settings may be made to keep it waiting."""
+_LENGTHY = {"merge", "reset", "update", "pack-objects"}
+
 _FIELDS = {"1": 8, "u": 10, "?": 1}
 """In an entry of `git status`, by its kind: how many come before the path."""
 
@@ -73,6 +77,7 @@ class WorkingTree:
     ) -> str:
         """With `--git-dir`, since git would look further up for a `.git` that has gone."""
         options = ("--git-dir=.git", *git.NO_HOOKS)
+        seconds = _UNTRUSTED if self.launcher and _LENGTHY.isdisjoint(arguments) else None
         return git.run(
             self.top,
             *options,
@@ -81,6 +86,7 @@ class WorkingTree:
             into=into,
             variables=variables,
             launcher=self.launcher,
+            seconds=seconds,
         )
 
     @property

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 
+from loopx.git import merges
 from loopx.git.git import GitError
 from loopx.git.private_clones import PrivateClone
 from loopx.kernel.model.records import CheckResult
@@ -43,9 +44,10 @@ class CheckTree:
         return result if result and not result.passed else shell
 
     def _check_out(self, commit: str) -> None:
-        """The tree is kept for the next check, unless it is spoilt, or a submodule's git may be."""
+        """The tree is used again, but not with a submodule: nothing cleans what is left in one."""
         clone, target = self._clone, self._source.target.known()
-        if clone.exists and not (clone.git_directory / "modules").exists():
+        had_one = (clone.git_directory / "modules").exists()
+        if clone.exists and not had_one and not merges.has_submodules(self._source.repo, commit):
             with suppress(GitError, OSError):
                 clone.refresh(self._repository.target, target, is_detached=True)
                 return clone.check_out(commit)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from loopx.git import git
-from loopx.kernel.model.records import Agent, Repository, Sandbox, Switch
+from loopx.kernel.model.records import Repository, Sandbox, Switch
 from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
 from loopx.system import programs, requester
@@ -19,7 +19,7 @@ class Confinement:
         self._workspace, self._git_directory = workspace, git_directory
         with workspace.read() as state:
             self._sandbox = confinement.of_checks(state, repository)
-            required = {name for agent in state.find(Agent) for name in agent.requires_env}
+            required = confinement.secrets(state)
         found = (name for name in os.environ if name in required or is_secret(name))
         self.secrets = {name: os.environ[name] for name in found}
 
@@ -51,7 +51,7 @@ class Confinement:
             Switch.ON, readable=self._sandbox.readable, no_network=self._sandbox.no_network
         )
         if not requester.current:
-            bubblewrap.applies(strict)
+            bubblewrap.applies(strict)  # it raises rather than say no
         return self._confined(strict, directory)
 
     def _confined(

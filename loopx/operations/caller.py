@@ -9,6 +9,7 @@ from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.workspace import Workspace, find
+from loopx.system import requester
 
 
 class Caller:
@@ -25,12 +26,17 @@ class Caller:
     def workspace(self) -> Workspace:
         return find()
 
+    @property
+    def _acting(self) -> Actor:
+        """A confined run's request is that run's, whatever it names."""
+        return Actor(run=requester.current.run_id) if requester.current else self.actor
+
     def read(self) -> AbstractContextManager[State]:
-        return self.workspace.read(self.actor)
+        return self.workspace.read(self._acting)
 
     @contextmanager
     def transaction(self, dry_run: bool = False) -> Iterator[Transaction]:
-        with self.workspace.transaction(self.actor, self.name, dry_run) as tx:
+        with self.workspace.transaction(self._acting, self.name, dry_run) as tx:
             yield tx
         self.changed = self.changed or tx.committed
 

@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from loopx.kernel.model.records import Agent, Run, Sandbox
+from loopx.kernel.model.repository_names import plain_name
+from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
 from loopx.runner import environment, forks
 from loopx.runner.adapters.protocol import Login
@@ -19,7 +21,7 @@ from loopx.runner.places import Place
 from loopx.sandbox import bubblewrap, server, variables
 from loopx.sandbox.mounts import Mounts
 from loopx.sandbox.requests import Answer
-from loopx.system import process_trees
+from loopx.system import directories, process_trees
 
 Commands = Callable[[], Answer]
 """Loads all the commands that a run may use, and gives what runs one."""
@@ -43,8 +45,8 @@ def confined(
     answer: Answer,
 ) -> Iterator[Confined]:
     with workspace.read() as state:
-        agent, team = state.require(Agent, run.agent), state.find(Agent)
-    login, secrets = adapter_for(agent).login, {name for a in team for name in a.requires_env}
+        agent, secrets = state.require(Agent, run.agent), confinement.secrets(state)
+    login = adapter_for(agent).login
     named = [
         *agent.requires_env,
         *sandbox.pass_env,
@@ -62,9 +64,8 @@ def confined(
         folder, mounts = Path(name), bubblewrap.mounts_for(sandbox, layout)
         mounts.forbid(folder)
         mounts.cover(server.INSIDE, "--ro-bind", str(folder / "loopx"))
-        for top in place.not_its_own:
-            mounts.bind(top)
-        _add_login(mounts, login, folder)
+        if login.directory:
+            _add_login(mounts, login, workspace.home.resolve() / "logins" / plain_name(agent.name))
         prefix = bubblewrap.prefix(sandbox, layout, mounts)
         with server.listen(folder / "loopx") as listener:
             pid = forks.start(workspace, lambda _: _serve(workspace, run, place, listener, answer))
@@ -84,19 +85,26 @@ def _serve(
     server.serve(listener, run.run_id, place.directory, answer)
 
 
-def _add_login(mounts: Mounts, login: Login, folder: Path) -> None:
-    """The program keeps its login and its history. It can't leave a hook for its person's runs."""
+def _add_login(mounts: Mounts, login: Login, own: Path) -> None:
+    """The program gets a directory of its own, with the person's login and settings mounted in.
+
+    So it keeps its history, and can leave nothing for the person's own sessions.
+    """
     home = Path.home().resolve()
-    if login.directory and home.is_dir():
-        (own := home / login.directory).mkdir(mode=0o700, exist_ok=True)
-        mounts.bind(own, is_writable=True)
-        for name, blank in login.settings.items():
-            if not os.path.lexists(path := own / name) and blank is None:
-                path.mkdir()
-            elif not os.path.lexists(path) and blank is not None:
-                path.write_text(blank)
-            if path.exists():
-                mounts.bind(path)
+    own.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in login.copied:
         if (home / name).is_file():
-            mounts.cover(home / name, "--bind", str(shutil.copy(home / name, folder)))
+            mounts.cover(home / name, "--bind", str(shutil.copy(home / name, own)))
+    (kept := own / login.directory).mkdir(exist_ok=True)
+    mounts.cover(home / login.directory, "--bind", str(kept))
+    for option, names in (("--bind", login.credentials), ("--ro-bind", login.settings)):
+        for name in names:
+            if (theirs := home / login.directory / name).exists():
+                _clear(kept / name, theirs.is_dir())
+                mounts.cover(theirs, option, str(theirs.resolve()))
+
+
+def _clear(place: Path, for_directory: bool) -> None:
+    """An earlier run may have left a link, or something of the wrong kind, where a mount goes."""
+    if place.is_symlink() or not (place.is_dir() if for_directory else place.is_file()):
+        directories.remove(place)

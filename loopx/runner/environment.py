@@ -49,7 +49,7 @@ def executable(project: Path, agent: Agent, name: str) -> str | None:
 
 def secrets(state: State) -> list[str]:
     """Every agent's, since they all inherit one environment."""
-    required = (name for agent in state.find(Agent) for name in agent.requires_env)
+    required = confinement.secrets(state)
     found = [
         value for name in {HOOK_TOKEN, "PGPASSWORD", *required} if (value := os.environ.get(name))
     ]

@@ -35,9 +35,9 @@ class Minder(Thread):
                     renewed = time.monotonic()
                     with workspace.transaction(NOBODY, "heartbeat") as tx:
                         dispatch.keep_alive(tx, self._run_id, self._since_output())
-                if version != (version := workspace.store.version()):
+                if (newest := workspace.store.version()) != version:
                     with workspace.read() as state:
-                        run = state.require(Run, self._run_id)
+                        run, version = state.require(Run, self._run_id), newest
                     self.is_cancelled = (
                         run.cancelled_by is not None or run.status is RunStatus.CANCELLED
                     )

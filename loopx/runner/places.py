@@ -30,8 +30,6 @@ class Place(NamedTuple):
     """If it was made ready for this run to work in."""
     git_directories: tuple[Path, ...] = ()
     """Those of the person's repositories that it draws on."""
-    not_its_own: tuple[Path, ...] = ()
-    """People's checkouts inside its directory."""
     variables: dict[str, str] | None = None
 
 
@@ -63,12 +61,22 @@ def for_run(workspace: Workspace, run: Run, is_confined: bool, stop: Stop) -> Pl
         and (tree := worktrees.existing(workspace.home, todo.key))
     ):
         return _in_worktree(tree, None)  # as for a reviewer
-    if any(own.resolve().is_relative_to(path) for path in registered):  # a person's own checkout
-        own = workspace.home.resolve() / "scratch" / plain_name(agent.name)
-        own.mkdir(parents=True, exist_ok=True)
-    inside = tuple(path for path in registered if path.is_relative_to(own.resolve()))
-    gits = tuple(top / ".git" for top in (own.resolve(), *inside) if (top / ".git").is_dir())
-    return Place(own, git_directories=gits, not_its_own=inside)
+    return _in_own_directory(workspace.home.resolve(), agent, own, registered, is_confined)
+
+
+def _in_own_directory(
+    home: Path, agent: Agent, own: Path, registered: list[Path], is_confined: bool
+) -> Place:
+    """Never a person's checkout; nor, if confined, a place where it could swap one or the state."""
+    real = own.resolve()
+    is_a_persons = any(real.is_relative_to(path) for path in registered)
+    is_above = any(path.is_relative_to(real) for path in registered) or real in home.parent.parents
+    if is_a_persons or (is_confined and is_above):
+        (scratch := home / "scratch" / plain_name(agent.name)).mkdir(parents=True, exist_ok=True)
+        return Place(scratch)
+    git = real / ".git"
+    is_plain = git.is_dir() and not git.is_symlink() and not (git / "config").is_symlink()
+    return Place(own, git_directories=(git,) if is_plain and (git / "config").is_file() else ())
 
 
 def _in_checkout(

@@ -70,7 +70,7 @@ class _Supervisor:
         answer: Answer | None,
     ) -> None:
         """With an `answer` for its requests, the run is confined."""
-        self._sandbox, self._answer = sandbox, answer
+        self._sandbox, self._answer, self._is_confined = sandbox, answer, answer is not None
         self._workspace, self._home, self._run = workspace, workspace.store.home, run
         self._signals = signals
         with workspace.read() as state:
@@ -87,7 +87,7 @@ class _Supervisor:
     def run(self) -> None:
         try:
             self._place = places.for_run(
-                self._workspace, self._run, bool(self._answer), self._signals.is_stopping
+                self._workspace, self._run, self._is_confined, self._signals.is_stopping
             )
             outcome = adapter_for(self._agent).start(self._run, self)
         except (CheckoutError, Unusable) as error:
@@ -136,7 +136,7 @@ class _Supervisor:
     def run_process(self, command_line: CommandLine, transcript: Transcript) -> Outcome:
         place, own = self._place, [self._place.checkout.common] if self._place.checkout else []
         writable = list(dict.fromkeys([self._home, *own, *(place.git_directories if own else ())]))
-        name, *words = command_line(place.directory, None if self._answer else writable)
+        name, *words = command_line(place.directory, None if self._is_confined else writable)
         command = [
             environment.executable(self._workspace.project, self._agent, name) or name,
             *words,
@@ -186,7 +186,7 @@ class _Supervisor:
         """Let the process start, and wait for its end, or for a reason to stop it."""
         if not self._launched(running.process, running.supervisor):
             return Outcome(RunStatus.CANCELLED, "it was never started")
-        bounds = Bounds(self._agent, self._timeout, find, bool(self._answer))
+        bounds = Bounds(self._agent, self._timeout, find, self._is_confined)
         child.release()
         self._minder.start()
         while child.process.poll() is None:
@@ -204,7 +204,7 @@ class _Supervisor:
     def _launched(self, process: Process | None, supervisor: Process | None) -> bool:
         with self._writing() as tx:
             return dispatch.record_launch(
-                tx, self._run.run_id, process, supervisor, self._place.checkout, bool(self._answer)
+                tx, self._run.run_id, process, supervisor, self._place.checkout, self._is_confined
             )
 
     def _prompt(self) -> str:

@@ -1,6 +1,7 @@
 """All the processes that a run has started, however they have tried to leave it."""
 
 import os
+import re
 import signal
 import sys
 import time
@@ -83,9 +84,14 @@ def memory(processes: list[psutil.Process]) -> int:
     """The bytes that they hold. Files that are mapped, such as libraries, don't count."""
     total = 0
     for process in processes:
-        with suppress(psutil.Error):
-            held = process.memory_info()
-            total += held.rss - getattr(held, "shared", 0)
+        with suppress(OSError, psutil.Error):
+            if sys.platform == "linux":  # psutil can't tell shared memory from those files
+                status = Path(f"/proc/{process.pid}/status").read_bytes()
+                total += 1024 * sum(
+                    map(int, re.findall(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+)", status))
+                )
+            else:
+                total += process.memory_info().rss
     return total
 
 

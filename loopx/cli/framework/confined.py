@@ -24,7 +24,7 @@ COMMANDS = (
         "authority list",
     ),
     *("monitor list", "wake list", "recovery list", "routine list", "run list", "run show"),
-    *("quota should-run", "quota show", "budget show", "repo list", "repo show", "agent list"),
+    *("quota should-run", "quota show", "budget show", "repo list", "repo show"),
     "config get",
 )
 

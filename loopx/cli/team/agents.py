@@ -9,10 +9,10 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Adapter, Agent, Goal, Mode
+from loopx.kernel.model.records import Adapter, Agent, Goal, Mode, Repository, Switch
 from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import runs
-from loopx.kernel.team import agents, modes, profiles
+from loopx.kernel.team import agents, confinement, modes, profiles
 from loopx.views import serializers
 
 commands = Commands(
@@ -94,6 +94,9 @@ def set_(
         raise BadInput("name something to set", "loopx agent set --help")
     with call.transaction() as tx:
         agent = profiles.change(tx, name, new)
+        is_off = confinement.switch_of(agent, bool(tx.every(Repository))) is Switch.OFF
+    if is_off and (writable or readable or pass_env):
+        output.warn(f"{name}'s runs aren't confined, so that has no effect: add --sandbox on")
     started = (
         "is started by loopx heartbeat" if agent.is_startable else "has nothing that starts it"
     )

@@ -42,6 +42,15 @@ def common_directory(top: Path) -> Path:
     """In a linked worktree, or with a separate git directory, `.git` is a file that leads there."""
     found = top / ".git"
     with suppress(OSError, ValueError):
-        found = top / os.fsdecode(found.read_bytes()).removeprefix("gitdir:").strip()
-        found /= os.fsdecode((found / "commondir").read_bytes()).strip()
+        found = top / _line(found).removeprefix("gitdir:").strip()
+        found /= _line(found / "commondir").strip()
     return found.resolve()
+
+
+def _line(file: Path) -> str:
+    """It may be an agent's file: a pipe, or endless."""
+    descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return os.fsdecode(os.read(descriptor, 4096))
+    finally:
+        os.close(descriptor)

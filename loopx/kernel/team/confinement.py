@@ -3,10 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from loopx.kernel.model import limits, repositories
-from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.errors import BadInput, Refused
 from loopx.kernel.model.records import Agent, Repository, Run, Sandbox, Switch, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.team import agents
@@ -43,6 +44,11 @@ def _paths(typed: Sequence[str]) -> tuple[str, ...]:
     for path in paths:
         if not os.path.exists(path):  # noqa: PTH110 (Path's would raise)
             raise BadInput(f"{path} doesn't exist", "create it first")
+        if any(
+            (above / "ledgers" / "commits.jsonl").exists()
+            for above in (Path(path), *Path(path).parents)
+        ):
+            raise BadInput(f"{path} is loopx's own state, which no sandbox shows")
     return limits.tokens(paths, "path")
 
 
@@ -62,10 +68,21 @@ def switch_of(agent: Agent, by_default: bool) -> Switch | None:
 
 
 def of_run(state: State, agent: Agent, todo: Todo) -> Sandbox:
-    """Work in another repository than the registered ones stays unconfined by default."""
-    is_elsewhere = todo.is_work and todo.task_repository and not repositories.of(state, todo)
-    by_default = todo.from_sandbox or bool(state.every(Repository) and not is_elsewhere)
-    return replace(agent.sandbox or Sandbox(), switch=switch_of(agent, by_default))
+    """It gets what its repository's checks get too, so that it can run them."""
+    by_default = bool(state.every(Repository)) and not _is_unregistered(state, todo)
+    own, repository = agent.sandbox or Sandbox(), repositories.of(state, todo)
+    more = (repository and repository.sandbox) or Sandbox()
+    return Sandbox(
+        switch_of(agent, by_default),
+        own.writable + more.writable,
+        own.readable + more.readable,
+        own.pass_env + more.pass_env,
+        own.no_network,
+    )
+
+
+def _is_unregistered(state: State, todo: Todo) -> bool:
+    return bool(todo.is_work and todo.task_repository and not repositories.of(state, todo))
 
 
 def of_checks(state: State, repository: Repository) -> Sandbox:
@@ -74,11 +91,13 @@ def of_checks(state: State, repository: Repository) -> Sandbox:
     started = [agent for agent in team if agent.is_startable] or team
     each = [agent.sandbox or Sandbox() for agent in started] or [Sandbox()]
     own, switches = repository.sandbox or Sandbox(), {sandbox.switch for sandbox in each}
-    secrets = {name for agent in team for name in agent.requires_env}
+    required = secrets(state)
 
     def shared(name: str) -> tuple[str, ...]:
         common = (v for v in getattr(each[0], name) if all(v in getattr(s, name) for s in each))
-        return tuple(dict.fromkeys((*getattr(own, name), *(v for v in common if v not in secrets))))
+        return tuple(
+            dict.fromkeys((*getattr(own, name), *(v for v in common if v not in required)))
+        )
 
     no_network = own.no_network or any(sandbox.no_network for sandbox in each)
     insists = no_network or Switch.ON in switches
@@ -88,7 +107,24 @@ def of_checks(state: State, repository: Repository) -> Sandbox:
     )
 
 
-def is_confined(state: State) -> bool:
-    """Whether the caller is."""
+def require_reach(state: State, todo: Todo) -> None:
+    """Runs in an unregistered repository are unconfined, so no confined one may steer them."""
     run = state.get(Run, state.actor.run)
-    return run is not None and run.confined
+    if run and run.confined and run.todo_id != todo.todo_id and _is_unregistered(state, todo):
+        detail = f"a confined run has no say over work in {todo.task_repository}"
+        raise Refused(f"{detail}, which isn't registered", "loopx repo list", "not_yours")
+
+
+def within_reach(state: State, todo: Todo) -> Todo:
+    """A confined run names a repository for good: it could change where a path leads."""
+    run = state.get(Run, state.actor.run)
+    if not (run and run.confined and todo.task_repository):
+        return todo
+    require_reach(state, replace(todo, todo_id=""))
+    repository = repositories.of(state, todo)
+    return replace(todo, task_repository=repository.name if repository else None)
+
+
+def secrets(state: State) -> set[str]:
+    """The variables that any agent requires."""
+    return {name for agent in state.find(Agent) for name in agent.requires_env}

@@ -7,7 +7,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Refused
 from loopx.kernel.model.records import Grant, Run, Status, Todo
 from loopx.kernel.model.state import State, placeholders
-from loopx.kernel.team import agents, goals, modes
+from loopx.kernel.team import agents, confinement, goals, modes
 from loopx.kernel.todos import holds
 
 
@@ -69,6 +69,7 @@ def allows_acting(state: State, goal_id: str, scope: str, todo_id: str | None) -
 
 def require_may_change(state: State, todo: Todo) -> None:
     """An owned todo is changed only by that owner, its reviewer, a person, or with authority."""
+    confinement.require_reach(state, todo)
     if not may_change(state, todo):
         raise Refused(
             f"{todo.todo_id} belongs to {todo.owner}; changing it needs a person, "

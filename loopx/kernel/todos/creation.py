@@ -126,7 +126,6 @@ def build(tx: Transaction, new: NewTodo) -> Todo:
         no_repository=new.no_repository,
         checks=tuple(new.checks),
         prove=new.prove,
-        from_sandbox=confinement.is_confined(tx),
         required_write_scopes=tuple(new.write_scopes),
         required_capabilities=tuple(new.capabilities),
         authority=(*(scope for o in inherited for scope in o.authority), *new.authority),
@@ -135,7 +134,7 @@ def build(tx: Transaction, new: NewTodo) -> Todo:
             *stages(tx, new.reviewers),
         ),
     )
-    todo = placement.inherited(tx, checked(todo))
+    todo = confinement.within_reach(tx, placement.inherited(tx, checked(todo)))
     require_checkable(tx, todo)
     return owned_by(tx, todo, new.agent, new.user)
 

@@ -7,7 +7,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.records import Note, NoteKind, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
-from loopx.kernel.team import agents
+from loopx.kernel.team import agents, confinement
 
 _CODE = r"(?s)```.*?```|`[^`\n]*`"
 _MENTION = r"(?<![\w@./-])@([A-Za-z0-9._-]+)"
@@ -15,6 +15,7 @@ _MENTION = r"(?<![\w@./-])@([A-Za-z0-9._-]+)"
 
 def draft(tx: Transaction, todo: Todo, kind: NoteKind, text: str = "") -> Note:
     """A note by the caller, not stored yet."""
+    confinement.require_reach(tx, todo)
     key, author = tx.new_id(Note, "n"), tx.actor.label
     return Note(key, todo.todo_id, kind, tx.now, tx.number, author, text, run_id=tx.actor.run)
 

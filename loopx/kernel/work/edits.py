@@ -66,8 +66,8 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
         todo = replace(todo, edited_by=tx.actor.label or "nobody")
     if todo.description != before.description and tx.actor.is_person:
         todo = replace(todo, from_outside=False)
-    if todo != before and confinement.is_confined(tx):
-        todo = replace(todo, from_sandbox=True)
+    if todo.task_repository != before.task_repository:
+        todo = confinement.within_reach(tx, todo)
     if loosening := _loosening(tx, before, todo):
         tx.actor.require_person(loosening)
     if todo.parent_id and todo.parent_id != before.parent_id:
@@ -152,6 +152,7 @@ def assign(
     """Give a todo to an agent, to a person, or with neither to the pool."""
     before = tx.require(Todo, todo_id)
     statuses.require_open(before)
+    confinement.require_reach(tx, before)
     if before.is_gate or (before.is_monitor and not agent):
         raise Refused(
             f"{todo_id} is a {before.task_class}, which can't go there", code="task_class"

@@ -61,8 +61,8 @@ class ClaudeCode(Command):
             "CLAUDE_CODE_OAUTH_TOKEN",
         ),
         ".claude",
-        {"settings.json": "{}\n", "settings.local.json": "{}\n", "CLAUDE.md": ""}
-        | dict.fromkeys(("agents", "commands", "hooks", "local", "plugins", "rules", "skills")),
+        (".credentials.json",),
+        ("settings.json", "CLAUDE.md", "agents", "commands", "hooks", "local", "plugins", "skills"),
         (".claude.json",),
     )
     _default = ("claude",)

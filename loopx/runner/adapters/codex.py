@@ -29,8 +29,8 @@ class Codex(Command):
     login = Login(
         ("OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_API_KEY"),
         ".codex",
-        {"config.toml": "", "AGENTS.md": "", "hooks.json": "{}\n"}
-        | dict.fromkeys(("prompts", "rules", "skills")),
+        ("auth.json",),
+        ("config.toml", "AGENTS.md", "hooks.json", "prompts", "rules", "skills"),
     )
     _default = ("codex",)
     _transcript = CodexTranscript

@@ -1,6 +1,6 @@
 """What an adapter and a run's supervisor ask of each other."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -19,9 +19,11 @@ class Login(NamedTuple):
     """What a program needs of the person's inside the sandbox. Paths start at their home."""
 
     variables: Sequence[str] = ()
-    directory: str | None = None
-    settings: Mapping[str, str | None] = {}
-    """Names in that directory that stay read-only; and what an empty one holds, if it is a file."""
+    directory: str = ""
+    credentials: Sequence[str] = ()
+    """Files in that directory which it renews."""
+    settings: Sequence[str] = ()
+    """What it reads there."""
     copied: Sequence[str] = ()
     """Files that it may change, though only for itself."""
 

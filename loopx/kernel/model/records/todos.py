@@ -139,8 +139,6 @@ class Todo(Record):
     # Origin
     from_outside: bool = False
     """Its description was written by someone outside the team, as an issue's body is."""
-    from_sandbox: bool = False
-    """A confined run wrote it, so no run for it is unconfined by default."""
     source_id: str | None = None
     proposal_key: str | None = None
     subjects: tuple[str, ...] = ()
