@@ -27,6 +27,8 @@ class Layout(NamedTuple):
     git_directories: Sequence[Path] = ()
     """Those of people's repositories."""
     programs: Sequence[Path] = ()
+    repositories: Sequence[Path] = ()
+    """All that are registered. It doesn't need them, but may be able to read them."""
 
 
 def applies(sandbox: Sandbox) -> bool:
@@ -49,19 +51,24 @@ def mounts_for(sandbox: Sandbox, layout: Layout) -> Mounts:
         if shared.is_dir():
             mounts.cover(shared)
     mounts.forbid(state)
-    for directory in _homes():
-        home.add(mounts, directory, copies, support.here().has_overlays)
+    for directory in (homes := _homes()):
+        home.hide(mounts, directory)
+    if homes:
+        home.furnish(mounts, homes[0], copies, support.here().has_overlays)
     for path in (layout.project, Path("/etc/resolv.conf"), *_tools(layout.programs)):
         mounts.reveal(path)
     for is_writable, names in ((False, sandbox.readable), (True, sandbox.writable)):
         for path in map(Path, names):
             if path.exists() and not path.is_relative_to(state):
                 mounts.bind(path, is_writable)
-    mounts.bind(layout.directory, is_writable=True)
+    if layout.directory.resolve() not in homes:  # or it could write what every shell runs
+        mounts.bind(layout.directory, is_writable=True)
     for directory in layout.git_directories:
         mounts.bind(directory)
-        if copy := home.without_secrets(directory / "config", copies):
-            mounts.cover(directory / "config", "--ro-bind", str(copy))
+    for directory in (*layout.git_directories, *(top / ".git" for top in layout.repositories)):
+        settings = directory.resolve() / "config"
+        if mounts.shows(settings) and (copy := home.without_secrets(settings, copies)):
+            mounts.cover(settings, "--ro-bind", str(copy))
     mounts.cover(state)
     return mounts
 
@@ -73,11 +80,13 @@ def prefix(sandbox: Sandbox, layout: Layout, mounts: Mounts) -> list[str]:
     return [support.here().program, *support.ISOLATION, *network, *mounts.arguments(), *last, "--"]
 
 
-def _homes() -> set[Path]:
+def _homes() -> list[Path]:
+    """The one that programs use comes first."""
     names = [os.environ.get("HOME", "")]
     with suppress(KeyError):
         names.append(pwd.getpwuid(os.getuid()).pw_dir)
-    return {Path(name).resolve() for name in names if name.strip("/") and Path(name).is_dir()}
+    found = (Path(name).resolve() for name in names if name.strip("/") and Path(name).is_dir())
+    return list(dict.fromkeys(found))
 
 
 def _tools(named: Sequence[Path]) -> Iterator[Path]:
@@ -88,8 +97,4 @@ def _tools(named: Sequence[Path]) -> Iterator[Path]:
         yield file
         folders += [file.parent, file.resolve().parent]
     for folder in dict.fromkeys(folders):
-        is_prefixed = folder.name in ("bin", "shims") and folder.parent.name not in (
-            ".local",
-            ".cargo",
-        )
-        yield from (folder.parent, folder) if is_prefixed else (folder,)
+        yield from (folder.parent, folder) if folder.name in ("bin", "shims") else (folder,)

@@ -13,10 +13,13 @@ from loopx.sandbox.mounts import Mounts
 from loopx_state import digest
 
 _TOOLCHAINS = """
-    .local/bin .local/lib .local/share .local/pipx .pyenv .virtualenvs .conda .nvm .volta .bun .deno
+    .local/bin .local/lib .local/pipx .pyenv .virtualenvs .conda .nvm .volta .bun .deno
     .rustup .cargo/bin .sdkman .asdf .rbenv .rvm .ghcup .opam .dotnet .nix-profile
     .cache/ms-playwright .cache/puppeteer .cache/Cypress .config/git/ignore .config/git/attributes
 """.split()
+
+_MIXED = (".config", ".cache", ".local", ".local/share", ".local/state", ".cargo")
+"""Many programs keep things there, so one that is let through doesn't bring the rest along."""
 
 _CACHES = """
     .cache/pip .cache/uv .cache/pypoetry .cache/pre-commit .cache/go-build .cache/yarn .cache/node
@@ -44,27 +47,43 @@ _SECRETS = """
 """.split()
 """Hidden wherever a link leads, and even inside a directory that is let through."""
 
-_SECRET_LINE = r"(?im)^.*(_auth|authorization|token|password|secret|extraheader|api.?key).*$"
+_SECRET_LINE = r"""(?imx)
+    ^(?![ \t]*\[[^=\n]*\][ \t\r]*$)  # without its heading, a section would join the one before
+    .*(_auth|authorization|token|password|secret|extraheader|api.?key).*$
+"""
+_SECRET_ELEMENT = r"(?is)<(value|[\w.-]*(?:token|password|passphrase|secret|key)[\w.-]*)>[^<]*</\1>"
 
 
-def add(mounts: Mounts, home: Path, copies: Path, has_overlays: bool) -> None:
+def hide(mounts: Mounts, home: Path) -> None:
+    """All but its toolchains and its ordinary files."""
     mounts.cover(home)
     for name in _SECRETS:
         mounts.forbid(home / name)
-    with suppress(OSError):
-        for entry in home.iterdir():
-            if not entry.name.startswith("."):
-                mounts.reveal(entry)
+    for name in _MIXED:
+        mounts.keep_closed(home / name)
+    # One by one, so that a tool can make a directory of its own beside them.
+    for folder in (home, home / ".local" / "share"):
+        with suppress(OSError):
+            for entry in folder.iterdir():
+                if not entry.name.startswith("."):
+                    mounts.reveal(entry)
     for name in _TOOLCHAINS:
         mounts.reveal(home / name)
+
+
+def furnish(mounts: Mounts, home: Path, copies: Path, has_overlays: bool) -> None:
+    """The caches and settings of the home directory that programs will use."""
     for cache in (home / name for name in _CACHES if (home / name).is_dir()):
         if has_overlays:
             mounts.overlay(cache.resolve() if mounts.shows(cache) else cache)
         elif cache.parent == home / "go":
             mounts.cover(cache.resolve())
     for name in _SETTINGS:
-        if copy := without_secrets(home / name, copies):
-            mounts.cover(home / name, "--ro-bind", str(copy))
+        if (home / name).is_file() and (copy := without_secrets(home / name, copies)):
+            if not mounts.shows(home / name):
+                mounts.cover(home / name, "--ro-bind", str(copy))
+            if mounts.shows(real := (home / name).resolve()):  # as in a folder of dotfiles
+                mounts.cover(real, "--ro-bind", str(copy))
 
 
 def without_secrets(file: Path, copies: Path) -> Path | None:
@@ -73,7 +92,8 @@ def without_secrets(file: Path, copies: Path) -> Path | None:
         text = without_credentials(os.fsdecode(file.read_bytes()))
     except OSError:
         return None
-    content = os.fsencode(re.sub(_SECRET_LINE, "", text))
+    secret = _SECRET_ELEMENT if file.suffix == ".xml" else _SECRET_LINE
+    content = os.fsencode(re.sub(secret, "", text))
     if not (copy := copies / digest(content.hex())).exists():
         copies.mkdir(parents=True, exist_ok=True)
         (partial := copy.with_suffix(f".{os.getpid()}")).write_bytes(content)

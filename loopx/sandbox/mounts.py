@@ -13,10 +13,13 @@ class Mounts:
         self._covers: set[Path] = set()
         """The places where the machine's own files don't show."""
         self._secrets: set[Path] = set()
+        self._closed: set[Path] = set()
 
     def arguments(self) -> Iterator[str]:
         for path in sorted(self._options, key=lambda path: len(path.parts)):
-            yield from (*self._options[path], str(path))
+            # A link that has come to show since is there already.
+            if self._options[path][0] != "--symlink" or not self.shows(path.parent):
+                yield from (*self._options[path], str(path))
 
     def shows(self, path: Path) -> bool:
         return next(p for p in (path, *path.parents) if p in self._options) not in self._covers
@@ -39,11 +42,16 @@ class Mounts:
 
     def reveal(self, path: Path) -> None:
         """Let something be read that only a general cover hides. A secret stays hidden."""
-        real = Path(os.path.realpath(path))
+        if (real := Path(os.path.realpath(path))) in self._closed:
+            return
         if os.path.exists(real) and self._secrets.isdisjoint((real, *real.parents)):  # noqa: PTH110 (Path's would raise)
             if not (self.shows(real) or real in self._covers):
                 self._options[real] = ("--ro-bind", str(real))
             self._keep_link(path, real)
+
+    def keep_closed(self, path: Path) -> None:
+        """`reveal` will show things inside it, but never the whole."""
+        self._closed.add(Path(os.path.realpath(path)))
 
     def forbid(self, path: Path) -> None:
         """`reveal` won't show it. Call `hide_forbidden` once all else is in place."""
@@ -55,7 +63,8 @@ class Mounts:
                 self.cover(path, *(() if path.is_dir() else ("--ro-bind", os.devnull)))
 
     def _keep_link(self, path: Path, real: Path) -> None:
-        """A name that leads there goes on doing so."""
-        name = Path(os.path.realpath(path.parent), path.name)
-        if name != real and not self.shows(name) and name not in self._options:
-            self._options[name] = ("--symlink", str(real))
+        """A name that leads there goes on doing so, even if the link is one of its parents."""
+        for parent in (os.path.realpath(path.parent), os.path.normpath(path.parent)):
+            name = Path(parent, path.name)
+            if name != real and not self.shows(name) and name not in self._options:
+                self._options[name] = ("--symlink", str(real))
