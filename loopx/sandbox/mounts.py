@@ -42,29 +42,37 @@ class Mounts:
 
     def reveal(self, path: Path) -> None:
         """Let something be read that only a general cover hides. A secret stays hidden."""
-        if (real := Path(os.path.realpath(path))) in self._closed:
-            return
-        if os.path.exists(real) and self._secrets.isdisjoint((real, *real.parents)):  # noqa: PTH110 (Path's would raise)
+        real = _real(path)
+        if real and real not in self._closed and self._secrets.isdisjoint((real, *real.parents)):
             if not (self.shows(real) or real in self._covers):
                 self._options[real] = ("--ro-bind", str(real))
             self._keep_link(path, real)
 
     def keep_closed(self, path: Path) -> None:
         """`reveal` will show things inside it, but never the whole."""
-        self._closed.add(Path(os.path.realpath(path)))
+        if real := _real(path):
+            self._closed.add(real)
 
     def forbid(self, path: Path) -> None:
         """`reveal` won't show it. Call `hide_forbidden` once all else is in place."""
-        self._secrets.add(Path(os.path.realpath(path)))
+        if real := _real(path):
+            self._secrets.add(real)
 
     def hide_forbidden(self) -> None:
         for path in sorted(self._secrets):
-            if path not in self._options and self.shows(path) and os.path.exists(path):  # noqa: PTH110
+            if path not in self._options and self.shows(path):
                 self.cover(path, *(() if path.is_dir() else ("--ro-bind", os.devnull)))
 
     def _keep_link(self, path: Path, real: Path) -> None:
         """A name that leads there goes on doing so, even if the link is one of its parents."""
+        if path == real:
+            return
         for parent in (os.path.realpath(path.parent), os.path.normpath(path.parent)):
             name = Path(parent, path.name)
             if name != real and not self.shows(name) and name not in self._options:
                 self._options[name] = ("--symlink", str(real))
+
+
+def _real(path: Path) -> Path | None:
+    """Where it leads, if anywhere. Most paths that are asked about don't exist."""
+    return Path(os.path.realpath(path)) if os.access(path, os.F_OK) else None
