@@ -115,8 +115,9 @@ def run(arguments: Sequence[str]) -> int:
 @cache
 def load_for_runs() -> Callable[[Sequence[str]], int]:
     """Load all that a confined run may ask for, so that each of its requests costs only a fork."""
-    for path in confined.COMMANDS:
-        next(_offering(path.split()[0]))
+    rare = {"propose", "schema", "plan"}  # pydantic takes longer to load than all the others
+    for word in {path.split()[0] for path in confined.COMMANDS} - rare:
+        next(_offering(word))
     for module in ("landing.changes", "landing.saving", "git.inspection", "sandbox.variables"):
         import_module(f"loopx.{module}")
     return run

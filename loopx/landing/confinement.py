@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from loopx.git import git
+from loopx.kernel.model import repositories
 from loopx.kernel.model.records import Repository, Sandbox, Switch
 from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
@@ -20,6 +21,7 @@ class Confinement:
         with workspace.read() as state:
             self._sandbox = confinement.of_checks(state, repository)
             required = confinement.secrets(state)
+            self._tops = [repositories.directory(state, r) for r in state.every(Repository)]
         found = (name for name in os.environ if name in required or is_secret(name))
         self.secrets = {name: os.environ[name] for name in found}
 
@@ -65,7 +67,7 @@ class Confinement:
         if requester.current:
             return requester.current.launcher(environment)
         home, project = self._workspace.home, self._workspace.project
-        layout = bubblewrap.Layout(home, project, directory, [self._git_directory])
+        layout = bubblewrap.Layout(home, project, directory, [self._git_directory], (), self._tops)
         mounts = bubblewrap.mounts_for(sandbox, layout)
         if spare_git:
             mounts.cover(directory.resolve() / ".git", "--bind", str(spare_git))

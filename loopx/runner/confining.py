@@ -10,7 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from loopx.kernel.model.records import Agent, Run, Sandbox
+from loopx.kernel.model import repositories
+from loopx.kernel.model.records import Agent, Repository, Run, Sandbox
 from loopx.kernel.model.repository_names import plain_name
 from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
@@ -42,10 +43,11 @@ def confined(
     sandbox: Sandbox,
     place: Place,
     command: Sequence[str],
-    answer: Answer,
+    commands: Commands,
 ) -> Iterator[Confined]:
     with workspace.read() as state:
         agent, secrets = state.require(Agent, run.agent), confinement.secrets(state)
+        tops = [repositories.directory(state, r) for r in state.every(Repository)]
     login = adapter_for(agent).login
     named = [
         *agent.requires_env,
@@ -58,7 +60,7 @@ def confined(
     given["PATH"] = f"{server.INSIDE / 'bin'}{os.pathsep}{given['PATH']}"
     scripts = [Path(word) for word in command if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113 (Path's would raise)
     layout = bubblewrap.Layout(
-        workspace.home, workspace.project, place.directory, place.git_directories, scripts
+        workspace.home, workspace.project, place.directory, place.git_directories, scripts, tops
     )
     with TemporaryDirectory(prefix="loopx-run-") as name:
         folder, mounts = Path(name), bubblewrap.mounts_for(sandbox, layout)
@@ -68,7 +70,9 @@ def confined(
             _add_login(mounts, login, workspace.home.resolve() / "logins" / plain_name(agent.name))
         prefix = bubblewrap.prefix(sandbox, layout, mounts)
         with server.listen(folder / "loopx") as listener:
-            pid = forks.start(workspace, lambda _: _serve(workspace, run, place, listener, answer))
+            pid = forks.start(
+                workspace, lambda _: _serve(workspace, run, place, listener, commands)
+            )
         try:
             yield Confined(prefix, given, pid)
         finally:
@@ -78,11 +82,11 @@ def confined(
 
 
 def _serve(
-    workspace: Workspace, run: Run, place: Place, listener: socket.socket, answer: Answer
+    workspace: Workspace, run: Run, place: Place, listener: socket.socket, commands: Commands
 ) -> None:
     os.environ.update(workspace.environment() | {"LOOPX_AGENT": run.agent, "LOOPX_RUN": run.run_id})
     os.chdir(workspace.project)
-    server.serve(listener, run.run_id, place.directory, answer)
+    server.serve(listener, run.run_id, place.directory, commands())
 
 
 def _add_login(mounts: Mounts, login: Login, own: Path) -> None:

@@ -32,7 +32,6 @@ from loopx.runner.minder import Minder
 from loopx.runner.output import Output
 from loopx.runner.places import Place
 from loopx.sandbox import bubblewrap
-from loopx.sandbox.requests import Answer
 from loopx.system import process_trees, stop_files
 from loopx.system.children import Child
 from loopx.system.locks import Stopped
@@ -53,11 +52,13 @@ def fork(workspace: Workspace, run: Run, commands: Commands) -> int:
         sandbox = confinement.of_run(
             state, state.require(Agent, run.agent), state.require(Todo, run.todo_id or "")
         )
-    # Both are slow the first time, so they are done before the fork.
-    answer = commands() if bubblewrap.applies(sandbox) else None
-    return forks.start(
-        workspace, lambda signals: _Supervisor(workspace, run, signals, sandbox, answer).run()
+    served = commands if bubblewrap.applies(sandbox) else None
+    pid = forks.start(
+        workspace, lambda signals: _Supervisor(workspace, run, signals, sandbox, served).run()
     )
+    if served:
+        served()  # slow the first time: this run needn't wait for that, and later ones inherit it
+    return pid
 
 
 class _Supervisor:
@@ -67,10 +68,10 @@ class _Supervisor:
         run: Run,
         signals: Signals,
         sandbox: Sandbox,
-        answer: Answer | None,
+        commands: Commands | None,
     ) -> None:
-        """With an `answer` for its requests, the run is confined."""
-        self._sandbox, self._answer, self._is_confined = sandbox, answer, answer is not None
+        """With `commands` for its requests, the run is confined."""
+        self._sandbox, self._commands, self._is_confined = sandbox, commands, commands is not None
         self._workspace, self._home, self._run = workspace, workspace.store.home, run
         self._signals = signals
         with workspace.read() as state:
@@ -141,13 +142,13 @@ class _Supervisor:
             environment.executable(self._workspace.project, self._agent, name) or name,
             *words,
         ]
-        if not self._answer:
+        if not self._commands:
             variables = environment.variables(self._home, self._run, place.directory)
             return self._supervise(command, variables | (place.variables or {}), transcript, ())
         if place.checkout:
             mark_exposed(place.directory)
         with confining.confined(
-            self._workspace, self._run, self._sandbox, place, command, self._answer
+            self._workspace, self._run, self._sandbox, place, command, self._commands
         ) as inside:
             return self._supervise(
                 [*inside.prefix, *command], inside.variables, transcript, [inside.server_pid]

@@ -49,7 +49,7 @@ _SECRETS = """
 
 _SECRET_LINE = r"""(?imx)
     ^(?![ \t]*\[[^=\n]*\][ \t\r]*$)  # without its heading, a section would join the one before
-    .*(_auth|authorization|token|password|secret|extraheader|api.?key).*$
+    .*(_auth|authorization|token|password|smtppass|secret|extraheader|api.?key).*$
 """
 _SECRET_ELEMENT = r"(?is)<(value|[\w.-]*(?:token|password|passphrase|secret|key)[\w.-]*)>[^<]*</\1>"
 

@@ -15,7 +15,7 @@ import psutil
 Finder = Callable[[], list[psutil.Process]]
 
 _SET_CHILD_SUBREAPER = 36
-_POLL = 0.02
+_FIRST_POLL, _POLL = 0.001, 0.02
 
 
 def adopt_orphans() -> None:
@@ -102,11 +102,11 @@ def end(find: Finder, grace: timedelta, pause: Callable[[float], object] = time.
         with suppress(psutil.Error):
             if process.name() != "bwrap":  # it would take the others with it at once
                 process.send_signal(signal.SIGTERM)
-    deadline = time.monotonic() + grace.total_seconds()
+    deadline, seconds = time.monotonic() + grace.total_seconds(), _FIRST_POLL
     while known := list({*_living(known), *find()}):
         for process in known if time.monotonic() > deadline else ():
             with suppress(psutil.Error):
                 process.kill()
         if time.monotonic() > deadline + grace.total_seconds() + 1:
             return  # another user's, or stuck in the kernel
-        pause(_POLL)
+        pause(seconds := min(seconds * 2, _POLL))
