@@ -1,4 +1,4 @@
-"""The API for providers, which do optional outside I/O: notification, memory or display.
+"""The API for providers, which do optional outside I/O: notification, memory, display or forge.
 
 A provider is a `Provider` object, named by an entry point in the group `loopx.providers`.
 """
@@ -13,5 +13,9 @@ from loopx.extensions.contract import (
     Sink,
     secret,
 )
+from loopx.extensions.forge import MARKER, Draft, Finding, Forge, Issue, Pull, Remark, marker
 
-__all__ = ["Hit", "Letter", "Memory", "Provider", "ProviderError", "Rejected", "Sink", "secret"]
+__all__ = [
+    *("Hit", "Letter", "Memory", "Provider", "ProviderError", "Rejected", "Sink", "secret"),
+    *("MARKER", "Draft", "Finding", "Forge", "Issue", "Pull", "Remark", "marker"),
+]

@@ -88,6 +88,8 @@ class ChangeRequest(_Shape):
     review: str
     """A digest that tells this review from the others."""
     addressed: bool = False
+    blocks: bool = True
+    """False for a plain comment, which wants an answer and holds up no merge."""
 
 
 class Observation(_Shape):

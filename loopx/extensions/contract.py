@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from loopx.extensions.forge import Forge
+
 API_VERSION = 1
 
 
 class Provider(NamedTuple):
     """What an entry point in the group `loopx.providers` names."""
 
-    kind: Literal["notification", "memory", "display"]
+    kind: Literal["notification", "memory", "display", "forge"]
     api_version: int
     settings: "type[BaseModel]"
     """What a person sets with `extension enable --set`. It is stored, so it holds no secret."""
-    connect: "Callable[[Any], Sink | Memory]"
+    connect: "Callable[[Any], Sink | Memory | Forge]"
     """Called with the settings."""
     secrets: Sequence[str] = ()
     """The variables that it reads secrets from. Their values are removed from its errors."""

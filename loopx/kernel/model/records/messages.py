@@ -48,6 +48,7 @@ class ProviderKind(StrEnum):
     NOTIFICATION = auto()
     MEMORY = auto()
     DISPLAY = auto()
+    FORGE = auto()
 
 
 @record
