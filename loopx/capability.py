@@ -3,7 +3,7 @@
 A capability is a `Commands` object, named by an entry point in the group `loopx.capabilities`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from loopx.git.checkouts import changes as changed_paths
 from loopx.git.git import output as git
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, OutsideFailure, Refused
+from loopx.kernel.model.records import Todo
 from loopx.kernel.model.times import parse_duration
 from loopx.kernel.planning.capability_api import Execution, Reading, Situation, TodoFacts
 from loopx.kernel.planning.proposals import Outcome, Proposal
@@ -50,8 +51,10 @@ __all__ = [
     "Tone",
     "changed_paths",
     "checkout_at",
+    "comment_on_issue",
     "execute",
     "git",
+    "narrow",
     "parse_duration",
     "read",
     "read_json",
@@ -84,3 +87,31 @@ def execute(call: Call, goal_id: str | None) -> Iterator[Execution]:
     """Holds the workspace's lock, so read files and the network first."""
     with call.transaction() as tx:
         yield Execution(tx, goal_id)
+
+
+def narrow(
+    call: Call,
+    todo_id: str,
+    write_scopes: Sequence[str] = (),
+    capabilities: Sequence[str] = (),
+    authority: Sequence[str] = (),
+) -> None:
+    """Add to what a todo requires, as `todo edit` would. Write scopes replace its own."""
+    from loopx.kernel.work import edits
+
+    with call.transaction() as tx:
+        todo = tx.require(Todo, todo_id)
+        changes = edits.Edit(
+            required_write_scopes=write_scopes or None,
+            required_capabilities=[*todo.required_capabilities, *capabilities],
+            authority=[*todo.authority, *authority],
+        )
+        edits.edit(tx, todo_id, changes)
+
+
+def comment_on_issue(call: Call, todo_id: str | None, text: str) -> str:
+    """Have loopx post a text on the issue of the caller's todo, which then waits for a reply."""
+    from loopx.kernel.delivery import issues
+
+    with call.transaction() as tx:
+        return issues.ask(tx, todo_id, text).todo_id

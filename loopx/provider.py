@@ -16,6 +16,20 @@ from loopx.extensions.contract import (
 from loopx.extensions.forge import MARKER, Draft, Finding, Forge, Issue, Pull, Remark, marker
 
 __all__ = [
-    *("Hit", "Letter", "Memory", "Provider", "ProviderError", "Rejected", "Sink", "secret"),
-    *("MARKER", "Draft", "Finding", "Forge", "Issue", "Pull", "Remark", "marker"),
+    "MARKER",
+    "Draft",
+    "Finding",
+    "Forge",
+    "Hit",
+    "Issue",
+    "Letter",
+    "Memory",
+    "Provider",
+    "ProviderError",
+    "Pull",
+    "Rejected",
+    "Remark",
+    "Sink",
+    "marker",
+    "secret",
 ]

@@ -11,6 +11,7 @@ from loopx_packs.issue_fix import Bucket, PullRequestRow, State, Tally
 PATIENCE = 2
 """The polls by which a cause may outlive its fix, since GitHub takes a while to notice one."""
 MOST_FIXES = 3
+_PUSH = "push_fix"
 
 Role = Literal["advancement_task", "user_gate"]
 WORK: Role = "advancement_task"
@@ -37,6 +38,8 @@ class Cause:
         self.todos = [t for t in about if _is_under(t, self.prefix) and not t.withdrawn]
         self.recent = self.todos[self.tally.settled :]
         """Those since the cause was last gone."""
+        self.is_unpushed = any(todo.is_open and todo.action_kind == _PUSH for todo in about)
+        """A fix waits to be pushed, so it can't show yet."""
 
     @property
     def occasion(self) -> str | None:
@@ -95,7 +98,7 @@ class Cause:
     def polled(self) -> Tally:
         """The tally after a poll that sees the cause. It stops counting, so replays go quiet."""
         fix = self.last(WORK)
-        if fix is None or fix.is_open:
+        if fix is None or fix.is_open or self.is_unpushed:
             return self.tally
         polls = self.tally.polls if self.tally.outlived == fix.proposal_key else 0
         return Tally(

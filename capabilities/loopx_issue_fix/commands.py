@@ -17,7 +17,9 @@ from loopx.capability import (
     Panel,
     Reading,
     Reply,
+    comment_on_issue,
     execute,
+    narrow,
     parse_duration,
     read,
     read_json,
@@ -91,6 +93,9 @@ def assess(
     write_scope: Annotated[
         list[str] | None, Option(metavar="GLOB", help="What the patch may change; repeatable.")
     ] = None,
+    capability: Annotated[
+        list[str] | None, Option(metavar="NAME", help="What the patch's agent needs; repeatable.")
+    ] = None,
     execute_transition: Executes = False,
     goal: GoalOption = None,
     directory: DirectoryOption = ".",
@@ -110,14 +115,35 @@ def assess(
         comment_value=CommentValue(comment_value),
         private_repro=private_repro,
     )
-    decision = feasibility.decide(issue, found, write_scope or (), Path(directory))
+    boundary = feasibility.Boundary(write_scope or (), capability or ())
+    decision = feasibility.decide(issue, found, boundary, Path(directory))
     if execute_transition:
         with execute(call, goal) as execution:
             decision = feasibility.execute(execution, decision)
+    if decision.own:
+        narrow(call, decision.own, *boundary, feasibility.needed_authority(decision.row))
     # Only now, so that nothing recalled can bear on the route.
     query = " ".join([issue.key, found.validation or "", *(write_scope or ())])
     return replies.feasibility(
         decision, call.changed, recall(call, query, Path(directory), issue.repo)
+    )
+
+
+@commands.add("issue-fix comment")
+def comment(
+    call: Call,
+    text: Annotated[str, Argument(metavar="TEXT", show_default=False)],
+    todo: Annotated[
+        str | None, Option("--todo", metavar="TODO", help="If the run holds several.")
+    ] = None,
+) -> Reply:
+    """Comment on the issue of the todo that --run holds. The todo then waits for a reply.
+
+    loopx posts it, so the repository has to be registered with --land pr.
+    """
+    todo_id = comment_on_issue(call, todo, text)
+    return Reply(
+        {"todo_id": todo_id}, [f"It will be posted. {todo_id} goes on once there is a reply"]
     )
 
 
@@ -186,17 +212,18 @@ def pr_lifecycle(
 
 
 @commands.polls("watch_prs")
+@commands.polls("watch_replies")
 @commands.add("issue-fix poll")
 def poll(call: Call, goal: GoalOption = None) -> Reply:
     """Read the PRs of the agent's due monitors, act on what changed, and arm the monitors again.
 
     A PR that can't be read stays as it was. If none could be read, it exits 7.
     """
-    from loopx_issue_fix import polling, replies
+    from loopx_issue_fix import polling, questions, replies
 
-    done = polling.poll(call, goal)
+    done, answered = polling.poll(call, goal), questions.poll(call, goal)
     done.require_some_read()
-    return replies.poll(done)
+    return replies.poll(done, answered)
 
 
 @commands.add("issue-fix reviewers")

@@ -40,6 +40,13 @@ class Decision(NamedTuple):
     """Each waits for the one before it."""
     outcomes: Sequence[Outcome] = ()
     withdrawn: Sequence[str] = ()
+    own: str | None = None
+    """The todo that a label made for the issue. It takes the route itself."""
+
+
+class Boundary(NamedTuple):
+    scopes: Sequence[str] = ()
+    capabilities: Sequence[str] = ()
 
 
 def obstacles(found: Assessment) -> list[str]:
@@ -53,7 +60,7 @@ def obstacles(found: Assessment) -> list[str]:
     return [obstacle for obstacle, passes in tests.items() if not passes]
 
 
-def decide(issue: Ref, found: Assessment, scopes: Sequence[str], directory: Path) -> Decision:
+def decide(issue: Ref, found: Assessment, boundary: Boundary, directory: Path) -> Decision:
     checkout = checkout_at(directory)
     revision = checkout.head if checkout and checkout.is_of(issue.repo) else None
     row = FeasibilityRow(
@@ -65,12 +72,19 @@ def decide(issue: Ref, found: Assessment, scopes: Sequence[str], directory: Path
         revision=revision,
         fingerprint=digest(f"{found.model_dump_json()} {revision}"),
     )
-    return Decision(row, _proposals(row, scopes))
+    return Decision(row, _proposals(row, boundary))
 
 
 def execute(execution: Execution, decision: Decision) -> Decision:
     row = decision.row.after(_earlier(execution, decision.row))
     under_way = [t for t in execution.todos_about(row.key) if t.is_open and _is_of_route(t)]
+    if own := next((todo for todo in under_way if not todo.proposal_key), None):
+        if own.claimed_by:
+            _require_own(execution, row, own)
+        execution.put(FEASIBILITY, row.key, row.record())
+        return Decision(row, [], own=own.todo_id)
+    if forge := execution.forge_of(row.repo):
+        decision = decision._replace(proposals=_for_loopx(row, decision.proposals[0], *forge))
     for todo in under_way:
         _require_own(execution, row, todo)
         _require_not_evaded(todo, decision.proposals)
@@ -137,9 +151,9 @@ def _require_not_evaded(todo: TodoFacts, proposed: Sequence[Proposal]) -> None:
         )
 
 
-def _proposals(row: FeasibilityRow, scopes: Sequence[str]) -> list[Proposal]:
+def _proposals(row: FeasibilityRow, boundary: Boundary) -> list[Proposal]:
     if row.route is Route.FIX_PR:
-        return _fix(row, sorted(set(scopes)))
+        return _fix(row, sorted(set(boundary.scopes)), sorted(set(boundary.capabilities)))
     if row.route is Route.COMMENT_ONLY:
         return [_comment(row)]
     reason = f"{row.key} gets no fix and no comment: {'; '.join(obstacles(row.assessment))}"
@@ -147,9 +161,9 @@ def _proposals(row: FeasibilityRow, scopes: Sequence[str]) -> list[Proposal]:
     return [Proposal(key=key, kind="no_followup", reason=reason, subjects=[row.key])]
 
 
-def _fix(row: FeasibilityRow, scopes: Sequence[str]) -> list[Proposal]:
+def _fix(row: FeasibilityRow, scopes: Sequence[str], needs: Sequence[str]) -> list[Proposal]:
     # Only another boundary makes it another piece of work.
-    stem = f"issue:{row.key}:{digest(repr((scopes, row.assessment.private_repro)))}"
+    stem = f"issue:{row.key}:{digest(repr((scopes, row.assessment.private_repro, *needs)))}"
     patch = Proposal(
         key=f"{stem}:patch",
         kind=WORK,
@@ -161,18 +175,47 @@ def _fix(row: FeasibilityRow, scopes: Sequence[str]) -> list[Proposal]:
         action_kind=PATCH,
         task_repository=row.repo,
         required_write_scopes=scopes,
-        authority=_reading(row),
+        required_capabilities=needs,
+        authority=needed_authority(row),
+        issue_url=f"https://{row.host or 'github.com'}/{row.repo}/issues/{row.issue_ref}",
     )
     publish = {
         "key": f"{stem}:publish",
         "title": f"Open the PR for {row.key}",
-        "description": f"{_url(row)}\nPush the patch, open a PR, and finish this with "
-        "`--product PR_URL`. Then have it watched: `loopx pr-lifecycle --url PR_URL "
-        f"--issue-ref {row.key} --execute-transition`.",
+        "description": f"{_url(row)}\nPush this branch with `git push REMOTE HEAD`, and open a "
+        f"PR with `gh pr create --repo {row.repo} --title TITLE --body 'Closes {row.key}'`. "
+        "Finish this with `--product PR_URL`, and the PR is watched from then on.",
+        "needs_product": "its pull request",
+        "required_capabilities": (),
         "action_kind": PUBLISH,
         "authority": [proposals.publishing(row.repo)],
     }
     return [patch, patch.model_copy(update=publish)]
+
+
+def _for_loopx(row: FeasibilityRow, first: Proposal, url: str, has_checks: bool) -> list[Proposal]:
+    """With `--land pr`, loopx does the publishing, and a route is one todo."""
+    if row.route is Route.TRIAGE_ONLY:
+        return [first]
+    is_fix, link = row.route is Route.FIX_PR, f"{url}/issues/{row.issue_ref}"
+    own = {
+        "description": f"{link}\n{next_step(row)}",
+        "task_repository": row.repo,
+        "authority": needed_authority(row),
+        "issue_url": link,
+        "prove": is_fix and has_checks,
+    }
+    return [first.model_copy(update=own)]
+
+
+def next_step(row: FeasibilityRow) -> str:
+    """For a todo whose work loopx publishes."""
+    found = row.assessment
+    if row.route is Route.FIX_PR:
+        return f"Make a focused patch, with a test that fails without it: {found.validation}."
+    if row.route is Route.COMMENT_ONLY:
+        return f"Post your {found.comment_value} with `loopx issue-fix comment TEXT`, and stop."
+    return "Say why nothing is to be done, with `loopx done --no-change REASON`."
 
 
 def _comment(row: FeasibilityRow) -> Proposal:
@@ -186,11 +229,11 @@ def _comment(row: FeasibilityRow) -> Proposal:
         "comment, unless yours is there already, and finish this with `--product COMMENT_URL`.",
         subjects=[row.key],
         action_kind=COMMENT,
-        authority=[*_reading(row), proposals.publishing(row.repo)],
+        authority=[*needed_authority(row), proposals.publishing(row.repo)],
     )
 
 
-def _reading(row: FeasibilityRow) -> list[str]:
+def needed_authority(row: FeasibilityRow) -> list[str]:
     return [_PRIVATE_READ] if row.assessment.private_repro else []
 
 

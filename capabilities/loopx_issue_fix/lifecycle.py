@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from loopx.capability import BadInput, Execution, Outcome, Reading, TodoFacts
-from loopx_issue_fix import feasibility, plans, proposals
-from loopx_issue_fix.plans import Plan, Setting
-from loopx_packs.issue_fix import PR_LIFECYCLE, PullRequestRow, State
+from loopx_issue_fix import feasibility, plans, proposals, table
+from loopx_issue_fix.plans import Plan, Setting, Transition
+from loopx_issue_fix.table import Kind
+from loopx_packs.issue_fix import PR_LIFECYCLE, Bucket, PullRequestRow, State
 
 
 class Result(NamedTuple):
@@ -27,6 +28,8 @@ def execute(execution: Execution, seen: PullRequestRow, cadence: str | None) -> 
     earlier = known(execution, seen)
     row = seen.known_as(earlier.repo if earlier else seen.repo).after(earlier)
     execution.require_may_handle(row.key)
+    if carrier := _carrier(execution, row):
+        return _leave_to(execution, carrier, row)
     # While a monitor still lists the PR, its owner may withdraw what an earlier owner proposed.
     withdrawn = [
         todo.todo_id
@@ -40,8 +43,36 @@ def execute(execution: Execution, seen: PullRequestRow, cadence: str | None) -> 
     plan = plans.make(row, _setting(execution, row, cadence))
     outcomes = [execution.propose(proposal) for proposal in plan.proposals]
     is_new = execution.put(PR_LIFECYCLE, row.key, plan.row.record())
+    if plan.row.bucket is not Bucket.READY_TO_MERGE:
+        execution.ask_to_act(row.key, None)
+    elif not earlier or earlier.bucket is not Bucket.READY_TO_MERGE:
+        execution.ask_to_act(row.key, f"{row.key} is ready to merge: {proposals.url(row)}")
     took_effect = any(outcome.result in ("accepted", "gated") for outcome in outcomes)
     return Result(plan, outcomes, withdrawn, resumed, is_new or took_effect or bool(withdrawn))
+
+
+def _carrier(reading: Reading, row: PullRequestRow) -> TodoFacts | None:
+    todos = reading.todos_producing(proposals.url(row)) + reading.todos_about(row.key)
+    return next(
+        (t for t in todos if t.is_open and t.pull_state and is_url_of(t.pull_url, row)), None
+    )
+
+
+def is_url_of(url: str | None, row: PullRequestRow) -> bool:
+    return (
+        (url or "").lower().replace("/pulls/", "/pull/").endswith(f"/{row.repo}/pull/{row.pr_ref}")
+    )
+
+
+def _leave_to(execution: Execution, carrier: TodoFacts, row: PullRequestRow) -> Result:
+    """loopx has pushed to it, and sends that todo back itself. A successor would be its twin."""
+    rule = next(table.holding(row.observation))
+    row = row.model_copy(update={"bucket": rule.bucket})
+    execution.unwatch(row.key)
+    execution.ask_to_act(row.key, None)
+    reason = f"{rule.reason}; {carrier.todo_id} sees to it"
+    plan = Plan(row, Transition(Kind.MONITOR_CONTINUATION, rule.bucket, reason), [])
+    return Result(plan, changed=execution.put(PR_LIFECYCLE, row.key, row.record()))
 
 
 def stored(reading: Reading, key: str) -> PullRequestRow | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from loopx.capability import Reading, TodoFacts
 from loopx_issue_fix.feasibility import COMMENT, PATCH, PUBLISH
+from loopx_issue_fix.lifecycle import is_url_of
 from loopx_packs.issue_fix import (
     FEASIBILITY,
     PR_LIFECYCLE,
@@ -44,8 +45,24 @@ class Case(NamedTuple):
         return [t for t in self.todos if t.is_open and t.task_class != "continuous_monitor"]
 
     @property
+    def carrier(self) -> TodoFacts | None:
+        """The newest todo whose pull request loopx itself watches."""
+        return next((todo for todo in reversed(self.todos) if todo.pull_state), None)
+
+    @property
+    def branch(self) -> str | None:
+        todos = [self.carrier] if self.carrier else [t for t in self.todos if _is_published(t)]
+        return next((todo.branch for todo in reversed(todos) if todo.branch), None)
+
+    @property
+    def is_proven(self) -> bool:
+        return bool(self.row and self.row.is_proven) or any(t.is_proven for t in self.todos)
+
+    @property
     def stage(self) -> Stage:
-        states = {pr.observation.state for pr in self.prs}
+        carried = {todo.pull_url: State(todo.pull_state) for todo in self.todos if todo.pull_state}
+        others = (pr for pr in self.prs if not any(is_url_of(url, pr) for url in carried))
+        states = {*carried.values(), *(pr.observation.state for pr in others)}
         if State.OPEN in states:
             return Stage.PR_OPEN
         if State.MERGED in states:
@@ -67,6 +84,10 @@ class Case(NamedTuple):
         if route is Route.COMMENT_ONLY and COMMENT in done:
             return Stage.COMMENTED
         return Stage.TRIAGED if route is Route.TRIAGE_ONLY else Stage.ABANDONED
+
+
+def _is_published(todo: TodoFacts) -> bool:
+    return todo.action_kind in (PATCH, PUBLISH) and todo.status != "cancelled"
 
 
 class Group(NamedTuple):

@@ -53,7 +53,7 @@ def _figures(prs: Collection[PullRequestRow]) -> dict[str, str]:
 def _rows(case: Case) -> Iterator[list[str | Cell]]:
     host = next((row.host for row in (*case.prs, case.row) if row), None)
     steps = (Cell(_words(t.action_kind or "todo"), todo_id=t.todo_id) for t in case.open_todos)
-    proven = ", patch proven" if case.row and case.row.is_proven else ""
+    proven = ", patch proven" if case.is_proven else ""
     rest: list[str | Cell] = [
         _link(host, case.issue, "issues") if case.issue else "",
         _words(case.stage) + proven,
@@ -63,7 +63,12 @@ def _rows(case: Case) -> Iterator[list[str | Cell]]:
         state = Cell(_words(pr.bucket or pr.observation.state), _TONES.get(pr.bucket, "busy"))
         yield [_link(pr.host, pr.key, "pull"), state, *rest]
     if not case.prs:
-        yield ["", "", *rest]
+        url = case.carrier and case.carrier.pull_url
+        yield [
+            Cell(url, url=url) if url else "",
+            (case.carrier and case.carrier.pull_state) or "",
+            *rest,
+        ]
 
 
 def _link(host: str | None, key: str, kind: str) -> Cell:

@@ -18,7 +18,7 @@ from loopx.capability import (
     read,
 )
 from loopx_issue_fix import lifecycle, proposals, pulls, references
-from loopx_issue_fix.github import Denied, Failure, connect
+from loopx_issue_fix.github import Denied, Failure, Unauthorized, connect
 from loopx_issue_fix.lifecycle import Result
 from loopx_issue_fix.references import Ref
 from loopx_packs.issue_fix import PullRequestRow
@@ -55,7 +55,19 @@ def poll(call: Call, goal_id: str | None) -> Round:
             for monitor in monitors:
                 if monitor.goal_id == goal and monitor.todo_id in still_due:
                     _serve(execution, monitor, seen, done)
+            _report(execution, seen)
     return done
+
+
+def _report(execution: Execution, seen: Seen) -> None:
+    """One PR that is gone is no outage."""
+    failures = [row for row in seen.values() if isinstance(row, Failure)]
+    if not failures or len(failures) < len(seen):
+        execution.report_outage("pull-requests", None)
+        return
+    first = failures[0]
+    problem = f"GitHub's pull requests can't be read: {first}. {first.hint}".strip()
+    execution.report_outage("pull-requests", problem, isinstance(first, Unauthorized))
 
 
 def _by_host(reading: Reading, subjects: Iterable[str]) -> dict[str | None, list[Ref]]:

@@ -11,6 +11,12 @@ WATCH = "watch_prs"
 REQUEST_REVIEW = "request_review"
 
 
+_PUSHING = (
+    "Commit on top of the PR's head. Push only if the repository isn't registered and you have the "
+    "authority publish:{repo}, and never with force. Otherwise just finish, and loopx sees to it."
+)
+
+
 class _Words(NamedTuple):
     action_kind: str
     title: str
@@ -21,17 +27,17 @@ _WORDS = {
     Bucket.BRANCH_CONFLICT: _Words(
         "resolve_conflict",
         "Resolve the conflicts of {pr}",
-        "Merge or rebase onto the base branch, resolve the conflicts, and push.",
+        "Merge the base branch in, and resolve the conflicts.",
     ),
     Bucket.CHANGES_REQUESTED: _Words(
         "address_review",
         "Address the review of {pr}",
-        "Make the changes, push, resolve the threads, and ask the reviewer again.",
+        "Make the changes that are asked for, and answer the questions.",
     ),
     Bucket.CHECKS_FAILED: _Words(
         "fix_checks",
         "Fix the failed checks of {pr}",
-        "Read the logs of the checks that failed, fix the cause, and push.",
+        "Read the logs of the checks that failed, and fix the cause.",
     ),
     Bucket.CHECKS_CANCELLED: _Words(
         "rerun_checks",
@@ -41,7 +47,7 @@ _WORDS = {
     Bucket.BRANCH_BEHIND: _Words(
         "update_branch",
         "Update the branch of {pr}",
-        "Merge or rebase onto the base branch, and push.",
+        "Merge the base branch in.",
     ),
     Bucket.CHECKS_NEED_APPROVAL: _Words(
         "approve_checks",
@@ -97,10 +103,11 @@ def successor(cause: Cause, key: str, patch_id: str | None) -> Proposal:
         key=key,
         kind=WORK,
         title=words.title.format(pr=cause.row.key),
-        description=_description(cause, words.advice),
+        description=_description(cause, f"{words.advice} {_PUSHING.format(repo=cause.row.repo)}"),
         subjects=[cause.row.key],
         action_kind=words.action_kind,
         source_id=patch_id,
+        pull_url=url(cause.row),
         task_repository=cause.row.repo,
     )
 

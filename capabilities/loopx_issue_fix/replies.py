@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from loopx.capability import Advice, Outcome, Proposal, Reply, table
-from loopx_issue_fix.feasibility import Decision, obstacles
+from loopx_issue_fix.feasibility import Decision, next_step, obstacles
 from loopx_issue_fix.lifecycle import Result
 from loopx_issue_fix.outcomes import Case
 from loopx_issue_fix.validation import Finding, evidence
@@ -58,7 +58,7 @@ def _transition(result: Result) -> Iterator[str]:
         yield _line("renamed", f"the repository is now {row.renamed_to}")
 
 
-def poll(done: Round) -> Reply:
+def poll(done: Round, answered: Sequence[str]) -> Reply:
     moved = [result for result in done.results if result.changed]
     failed = [
         {"pr": pr, "code": f.code, "message": str(f), "retry_in": int(f.wait.total_seconds())}
@@ -69,10 +69,12 @@ def poll(done: Round) -> Reply:
         "read": len(done.results),
         "transitions": [lifecycle(result, True).fields for result in moved],
         "failed": failed,
+        **({"answered": answered} if answered else {}),
     }
     lines = [
         *(line for result in moved for line in _transition(result)),
         *(f"{pr} was not read: {failure}" for pr, failure in done.failures.items()),
+        *(f"{issue} has had a reply" for issue in answered),
         f"Monitors due: {done.monitors}. PRs read: {len(done.results)}, changed: {len(moved)}.",
     ]
     return Reply(fields, lines)
@@ -111,6 +113,7 @@ def feasibility(decision: Decision, changed: bool | None, advice: Sequence[Advic
         "changed": bool(changed),
         "proposals": [_fields(*pair) for pair in answered],
         "withdrawn": decision.withdrawn,
+        **({"todo_id": decision.own, "next": next_step(row)} if decision.own else {}),
         "memory": [found._asdict() for found in advice],
     }
     lines = [
@@ -118,6 +121,7 @@ def feasibility(decision: Decision, changed: bool | None, advice: Sequence[Advic
         _line("revision", row.revision or f"none, as this is no checkout of {row.repo}"),
         *(line for pair in answered for line in _lines(*pair)),
         *(_line("withdrawn", todo_id) for todo_id in decision.withdrawn),
+        *([_line("next", next_step(row))] if decision.own else []),
         *(_line("recalled", f"({a.freshness}) {a.uri}: {a.text}") for a in advice),
     ]
     return Reply(fields, [*lines, *_written(changed)])
@@ -190,12 +194,14 @@ def outcomes(cases: Sequence[Case], limit: int) -> Reply:
             case.issue,
             case.row and case.row.route,
             case.stage,
-            "proven" if case.row and case.row.is_proven else None,
-            ", ".join(f"{pr.key} ({pr.bucket})" for pr in case.prs),
+            "proven" if case.is_proven else None,
+            case.branch,
+            ", ".join(f"{pr.key} ({pr.bucket})" for pr in case.prs)
+            or (case.carrier and case.carrier.pull_url),
         )
         for case in shown
     ]
-    header = ("ISSUE", "ROUTE", "STAGE", "EVIDENCE", "PRS")
+    header = ("ISSUE", "ROUTE", "STAGE", "EVIDENCE", "BRANCH", "PRS")
     return Reply(fields, table(header, rows, len(cases), "No issue or PR is recorded."))
 
 
@@ -205,8 +211,10 @@ def _case(case: Case) -> dict[str, object]:
         "issue": case.issue,
         "route": row and row.route,
         "stage": case.stage,
-        "proven": bool(row and row.is_proven),
+        "proven": case.is_proven,
         "evidence": {label: proof.record() for label, proof in row.proofs.items()} if row else {},
+        "branch": case.branch,
+        "pr_url": case.carrier and case.carrier.pull_url,
         "prs": [_pull(pr) for pr in case.prs],
         "open_todos": [todo.todo_id for todo in case.open_todos],
     }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING, TypeVar
 
-from loopx.extensions.contract import ProviderError
+from loopx.extensions.contract import ProviderError, Rejected
 from loopx.kernel.model.errors import LoopxError
 from loopx.kernel.model.times import format_duration
 from loopx.views.text import encodable
@@ -42,7 +42,7 @@ def isolated(work: Callable[[], T], timeout: timedelta) -> T:
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
     if error is not None:
-        raise ProviderError(error)
+        raise error
     return value
 
 
@@ -54,9 +54,15 @@ def _serve(work: Callable[[], object], writer: "Connection") -> None:
         try:
             writer.send((work(), None))
         except BaseException as error:
-            writer.send((None, described(error)))
+            writer.send((None, as_provider_error(error, described(error))))
     finally:
         os._exit(0)
+
+
+def as_provider_error(error: BaseException, message: str) -> ProviderError:
+    """Of a class that the other process knows, and with the wait that was asked for."""
+    wait = error.wait if isinstance(error, ProviderError) else None
+    return (Rejected if isinstance(error, Rejected) else ProviderError)(message, wait)
 
 
 def described(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple, TypeVar
 
 from loopx.extensions.contract import API_VERSION, Provider, ProviderError
-from loopx.extensions.isolation import described, isolated
+from loopx.extensions.isolation import as_provider_error, described, isolated
 from loopx.kernel.model import settings
 from loopx.kernel.model.errors import BadInput, NotFound
 from loopx.kernel.model.records import Extension, ProviderKind
@@ -46,6 +46,9 @@ def check_settings(workspace: Workspace, name: str, values: Mapping[str, str]) -
     if name not in installed():
         raise NotFound(f"no provider {name[:80]!r} is installed", "loopx extension list")
     known = declared(workspace, name)
+    if known.kind is ProviderKind.FORGE:
+        hint = f"loopx repo set REPO --land pr --forge {name}"
+        raise BadInput(f"{name} is a forge, which each repository chooses for itself", hint)
     if unknown := sorted(values.keys() - known.settings.keys()):
         raise BadInput(
             f"{name} has no setting {unknown[0][:80]!r}; "
@@ -69,7 +72,10 @@ def check_settings(workspace: Workspace, name: str, values: Mapping[str, str]) -
 
 
 def use(
-    workspace: Workspace, extension: Extension, work: Callable[[Any, Callable[[str], str]], T]
+    workspace: Workspace,
+    extension: Extension,
+    work: Callable[[Any, Callable[[str], str]], T],
+    patience: int = 1,
 ) -> T:
     """Call `work` with the connected provider, and a function that takes secrets out of a text."""
 
@@ -79,21 +85,25 @@ def use(
         values = inputs.validate(provider.settings, extension.settings, "its settings")
         return work(provider.connect(values), _redactor(provider).clean)
 
-    return _with_provider(workspace, extension.name, connected)
+    return _with_provider(workspace, extension.name, connected, patience)
 
 
-def _with_provider(workspace: Workspace, name: str, work: Callable[[Provider], T]) -> T:
+def _with_provider(
+    workspace: Workspace, name: str, work: Callable[[Provider], T], patience: int = 1
+) -> T:
+    """`patience` is how many times the usual timeout it may take."""
+
     def run() -> T:
         provider = _load(name)
         try:
             return work(provider)
         except Exception as error:
-            raise ProviderError(_redactor(provider).clean(described(error))) from None
+            raise as_provider_error(error, _redactor(provider).clean(described(error))) from None
 
     with workspace.read() as state:
         timeout = settings.duration(state, "provider_timeout")
     workspace.store.close()
-    return isolated(run, timeout)
+    return isolated(run, timeout * patience)
 
 
 def _load(name: str) -> Provider:

@@ -77,9 +77,10 @@ class Repo:
         return {found[1]: url for found, url in named if found}
 
 
-def clone_bare(url: str, remote: str, directory: Path) -> Repo:
-    """An empty repository that knows a remote. Making it again changes nothing."""
+def clone_bare(remotes: Mapping[str, str], directory: Path) -> Repo:
+    """An empty repository that knows some remotes. Making it again changes nothing."""
     directory.mkdir(parents=True, exist_ok=True)
     git.run(directory, "init", "--quiet", "--bare", "--template=")
-    git.run(directory, "config", f"remote.{remote}.url", url)
+    for remote, url in remotes.items():
+        git.run(directory, "config", f"remote.{remote}.url", url)
     return Repo(directory)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from loopx.git import branches, checkouts, copies, git
+from loopx.git import branches, checkouts, copies, git, upstream
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
 from loopx.git.working_trees import Behind, CheckoutError, WorkingTree
@@ -78,10 +78,17 @@ def prepare(home: Path, repo: Repo, todo: Todo, built_on: Sequence[Todo], stop: 
     """Make or reuse it, and merge in the main branch and those of the todos `built_on`."""
     place, name = directory(home, todo.todo_id), branches.of(todo) or ""
     tree, trunk = WorkingTree(place, repo), checkouts.trunk(repo.top)
+    if public := upstream.start(repo, todo):
+        built_on = [other for other in built_on if other.todo_id in todo.blocked_by]
     if not place.exists():
         _require_branches(repo, repo.top, [todo])
         with locks.held(home / "locks" / "worktrees", stop):  # git can't add two at once
-            _add(repo, place, name, f"refs/heads/{trunk}" if trunk else "HEAD")
+            _add(
+                repo,
+                place,
+                name,
+                next(iter(public.values()), f"refs/heads/{trunk}" if trunk else "HEAD"),
+            )
     if not relink(place, repo):
         raise CheckoutError(f"move {place} away: it is no worktree of {todo.task_repository}")
     tree.clear_locks([repo.common / "refs" / "heads" / f"{name}.lock"])
@@ -90,8 +97,8 @@ def prepare(home: Path, repo: Repo, todo: Todo, built_on: Sequence[Todo], stop: 
     if _is_behind(repo, todo):
         raise CheckoutError(f"pull the branch {name} from {todo.branch_host} into {place}")
     _require_branches(repo, place, built_on)
-    wanted = filter(None, [trunk, *map(branches.of, built_on)])
-    return tree.catch_up({n: tip for n in wanted if (tip := branches.tip(repo, n))})
+    wanted = filter(None, [None if public else trunk, *map(branches.of, built_on)])
+    return tree.catch_up(public | {n: tip for n in wanted if (tip := branches.tip(repo, n))})
 
 
 def _require_branches(repo: Repo, place: Path, todos: Sequence[Todo]) -> None:

@@ -7,6 +7,7 @@ from loopx.git import merges
 from loopx.kernel.delivery import merge_queue, protection, stages
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Land, Todo, short
+from loopx.landing import changes
 from loopx.landing.sources import Source
 from loopx.views.text import encodable
 
@@ -31,7 +32,7 @@ def build(
         return Candidate(todo, parent, parent, repo.tree(parent), commands)
     if not source.obtain(todo, delivery.commit):
         return f"its commit {short(delivery.commit)} can't be found"
-    if source.repository.land is Land.MERGE and not repo.contains(target, delivery.base):
+    if source.repository.land is not Land.NONE and not repo.contains(target, delivery.base):
         return (
             f"it is built on commits that {branch} no longer has: leave them out with "
             f"git rebase --onto {branch} {short(delivery.base)}"
@@ -68,8 +69,10 @@ def chain(
 def unapproved(source: Source, candidate: Candidate) -> list[str]:
     """The protected paths that its merge changes, unless a person has allowed that."""
     changed = merges.changed_paths(source.repo, candidate.parent, candidate.commit)
+    todo = candidate.todo
+    public = changes.as_published(source, todo, stages.submitted(todo).commit or "", changed)
     with source.workspace.read() as state:
-        return protection.unapproved(state, source.repository, candidate.todo, changed)
+        return protection.unapproved(state, source.repository, todo, sorted({*changed} - {*public}))
 
 
 def landed_as(source: Source, target: str, todo: Todo) -> str | None:

@@ -1,5 +1,7 @@
 """What a todo changes, as the registered repository sees it. Its checkout could say anything."""
 
+from collections.abc import Sequence
+
 from loopx.git import branches, merges
 from loopx.git.git import GitError
 from loopx.kernel.delivery.submission import Work
@@ -33,7 +35,16 @@ def _of_commit(source: Source, todo: Todo, commit: str, target: str) -> Work:
     forks = _forks(source, todo, commit, target)
     differing = (set(merges.changed_paths(source.repo, fork, commit)) for fork in forks)
     changed, same_as = sorted(set.intersection(*differing)), _same_as(source, todo, commit, forks)
-    return Work(source.checkout(todo).top, commit, forks[0], changed, same_as=same_as)
+    found = Work(source.checkout(todo).top, commit, forks[0], changed, same_as=same_as)
+    return found._replace(published=as_published(source, todo, commit, changed))
+
+
+def as_published(source: Source, todo: Todo, commit: str, paths: Sequence[str]) -> list[str]:
+    """Those of the paths that a commit has taken from its todo's pull request as they were."""
+    head = source.last_published(todo)
+    if not (shared := merges.forks(source.repo, commit, [head]) if head else []):
+        return []
+    return sorted({*paths} - {*merges.changed_paths(source.repo, shared[0], commit)})
 
 
 def last_commit(source: Source, todo: Todo) -> str | None:
@@ -46,7 +57,7 @@ def last_commit(source: Source, todo: Todo) -> str | None:
 
 def _forks(source: Source, todo: Todo, commit: str, target: str) -> list[str]:
     """Where its own work begins. What would land along with it counts as its own."""
-    repo, lands, start = source.repo, source.repository.land is Land.MERGE, todo.started_from
+    repo, lands, start = source.repo, source.repository.land is not Land.NONE, todo.started_from
     points = [target] if lands else list(source.starting_points(todo, target).values())
     if not (forks := merges.forks(repo, commit, points)):
         branch = source.repository.target

@@ -154,6 +154,8 @@ def _take_up(source: Source, todo: Todo, target: str, to_work: bool) -> Behind:
     tip = branches.tip(source.repo, name)
     if tip and tip != last and not (last and source.repo.contains(last, tip)):
         wanted[f"{name}-added"] = tip  # by a person
+    if to_work and (head := source.last_published(todo)):
+        wanted[f"{name}-published"] = head
     if to_work:
         wanted |= source.starting_points(todo, target)
     for other, commit in wanted.items():

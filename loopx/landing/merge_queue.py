@@ -6,6 +6,7 @@ from loopx.git import merges
 from loopx.git.targets import Refusal
 from loopx.kernel.delivery import check_runs, merge_queue, protection, stages
 from loopx.kernel.delivery.check_runs import failure
+from loopx.kernel.model import limits
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Stage, Todo
 from loopx.kernel.model.steps import Step
@@ -20,8 +21,6 @@ from loopx.views.text import clip, encodable
 _OVERTAKEN = 5
 """How often in a row the target may move under a batch before that waits for the next pass."""
 
-_GATE_DIFF = 20_000
-
 
 class MergeQueue:
     def __init__(
@@ -30,15 +29,15 @@ class MergeQueue:
         """With `rechecks`, a target that is known to fail is checked again."""
         self._source, self._repository = source, source.repository
         self._trials, self._report, self._rechecks = trials, report, rechecks
-        self._target, self._is_red = "", False
+        self.target, self._is_red = "", False
 
     def drain(self) -> None:
         """Until nothing is due, or a round leaves all as it was."""
         overtaken = 0
         while overtaken < _OVERTAKEN:
             before = self._standing()
-            self._look_at_git()
-            started_at, was_red = self._target, self._is_red
+            self.look_at_git()
+            started_at, was_red = self.target, self._is_red
             try:
                 self._land_batch(merge_queue.batch(self._due(Stage.QUEUED)))
             except Refusal:  # reviews needn't wait for whatever is in the way
@@ -58,19 +57,19 @@ class MergeQueue:
         due = map(self._due, (Stage.QUEUED, Stage.CHECKING))
         return [[merge_queue.relied_on(todo) for todo in todos] for todos in due]
 
-    def _look_at_git(self) -> None:
+    def look_at_git(self) -> None:
         """An earlier pass may have been killed, and another host may have been quicker."""
-        self._target = self._source.target.newest()
+        self.target = self._source.target.newest()
         with self._source.workspace.read() as state:
             todos = merge_queue.in_flight(state, self._repository)
             was_red = alerts.find_open(state, About.TARGET.subject(self._repository.name))
         for todo in (todo for todo in todos if not todo.reviewer):
-            if landed := candidates.landed_as(self._source, self._target, todo):
+            if landed := candidates.landed_as(self._source, self.target, todo):
                 self._record_landed([(todo, landed)])
             elif stages.submitted(todo).landing:
                 self._record_not_landed([todo])
         self._is_red = bool(was_red) and self._trials.target_fails(
-            self._target, trusts_failure=not self._rechecks
+            self.target, trusts_failure=not self._rechecks
         )
 
     def _land_batch(self, todos: Sequence[Todo]) -> None:
@@ -84,7 +83,7 @@ class MergeQueue:
             good = self._passing_length(batch)
             if good and not self._land(batch[:good]):
                 return
-            if good < len(batch) and (suspect := self._passes_alone(batch[good].todo)):
+            if good < len(batch) and (suspect := self.passes_alone(batch[good].todo)):
                 self._land_if_allowed(suspect)
 
     def _land_if_allowed(self, alone: Candidate) -> bool:
@@ -107,7 +106,7 @@ class MergeQueue:
             self._land(batch)
             return
         for candidate in batch:
-            if (mend := self._passes_alone(candidate.todo)) and self._land_if_allowed(mend):
+            if (mend := self.passes_alone(candidate.todo)) and self._land_if_allowed(mend):
                 return
 
     def _check_each(self) -> None:
@@ -116,11 +115,11 @@ class MergeQueue:
 
     def _check_alone(self, todo: Todo) -> None:
         """Before a person's or a reviewer's time is spent on it."""
-        if not (candidate := self._passes_alone(todo)):
+        if not (candidate := self.passes_alone(todo)):
             return
         results = self._results(candidate)
         if todo.prove and (doubt := proofs.doubt(self._source, self._trials, candidate)):
-            self._send_back(todo, doubt)
+            self.send_back(todo, doubt)
             return
         with self._source.writing() as tx:
             if not (now := merge_queue.current(tx, self._repository, todo)):
@@ -132,7 +131,7 @@ class MergeQueue:
             )
             self._report(Step("checked", f"its checks pass, and it is {words}", todo.key))
 
-    def _passes_alone(self, todo: Todo) -> Candidate | None:
+    def passes_alone(self, todo: Todo) -> Candidate | None:
         """On the target, with one retry. If not, it goes back, unless the target fails too."""
         for alone in self._merged([todo]):
             if not failure(self._results(alone)):
@@ -142,10 +141,10 @@ class MergeQueue:
             results = self._trials.again(alone.commit, alone.tree, alone.commands)
             if not (failed := failure(results)):
                 return alone
-            self._is_red = self._trials.target_fails(self._target)
+            self._is_red = self._trials.target_fails(self.target)
             if not self._is_red:
                 cause = f"`{failed.command}` {failed.verdict}"
-                self._send_back(todo, cause + self._since(todo), failed.tail, results)
+                self.send_back(todo, cause + self._since(todo), failed.tail, results)
         return None
 
     def _land(self, batch: Sequence[Candidate]) -> bool:
@@ -169,14 +168,14 @@ class MergeQueue:
         if not has_moved:
             self._record_not_landed(todos)
             return False
-        self._target, self._is_red = batch[-1].commit, False
+        self.target, self._is_red = batch[-1].commit, False
         self._record_landed([(candidate.todo, candidate.commit) for candidate in batch], results)
         return True
 
     def _merged(self, todos: Sequence[Todo]) -> list[Candidate]:
-        built, unmergeable = candidates.chain(self._source, self._target, todos)
+        built, unmergeable = candidates.chain(self._source, self.target, todos)
         for todo, why in unmergeable:
-            self._send_back(todo, why + self._since(todo))
+            self.send_back(todo, why + self._since(todo))
         return built
 
     def _results(self, candidate: Candidate) -> Results:
@@ -186,35 +185,37 @@ class MergeQueue:
         )
 
     def _asks_a_person(self, candidate: Candidate) -> bool:
-        repo, todo = self._source.repo, candidate.todo
-        if not (paths := candidates.unapproved(self._source, candidate)):
-            return False
-        between = (candidate.parent, candidate.commit, "--", *paths[:100])
-        diff = repo.run("--literal-pathspecs", *merges.diff_arguments(as_stat=False), *between)
+        if paths := candidates.unapproved(self._source, candidate):
+            self._ask(
+                candidate.todo, paths, [candidate.parent, candidate.commit, "--", *paths[:100]]
+            )
+        return bool(paths)
+
+    def _ask(self, todo: Todo, paths: Sequence[str], shown: Sequence[str], also: str = "") -> None:
+        arguments = ("--literal-pathspecs", *merges.diff_arguments(as_stat=False), *shown)
+        diff = clip(encodable(self._source.repo.run(*arguments)), limits.GATE_DIFF)
         with self._source.writing() as tx:
             now = merge_queue.current(tx, self._repository, todo)
-            gate = now and protection.ask(tx, now, paths, clip(encodable(diff), _GATE_DIFF))
+            gate = now and protection.ask(tx, now, paths, diff, also)
         if gate:
             self._report(
                 Step("gate", f"waits for a person, at {gate.todo_id}: {gate.title}", todo.key)
             )
-        return True
 
     def _since(self, todo: Todo) -> str:
         """Work may be sound by itself, and fail only beside what has landed meanwhile."""
         repo, base = self._source.repo, stages.submitted(todo).base
-        is_known = base and repo.contains(self._target, base)
-        landed = merges.landings(repo, base, self._target) if base and is_known else []
+        is_known = base and repo.contains(self.target, base)
+        landed = merges.landings(repo, base, self.target) if base and is_known else []
         names = format_list(landing.todo_id for landing in reversed(landed))
         return f" (landed meanwhile: {names})" if landed else ""
 
-    def _send_back(self, todo: Todo, cause: str, output: str = "", results: Results = ()) -> None:
+    def send_back(self, todo: Todo, cause: str, output: str = "", results: Results = ()) -> None:
         with self._source.writing() as tx:
             if not (now := merge_queue.current(tx, self._repository, todo)):
                 return
             now = merge_queue.send_back(tx, now, cause, output, results)
-        to_whom = "a person" if now.route else now.claimed_by or now.assignee_user or "the pool"
-        self._report(Step("returned", f"returned to {to_whom}: {cause}", todo.todo_id))
+        self._report(returned(now, cause))
 
     def _record_landed(self, landed: Sequence[tuple[Todo, str]], results: Results = ()) -> None:
         for todo, _ in landed:  # a revert has no checkout, with which its ref would go
@@ -240,3 +241,8 @@ class MergeQueue:
     def _due(self, stage: Stage) -> list[Todo]:
         with self._source.workspace.read() as state:
             return merge_queue.due(state, self._repository, stage)
+
+
+def returned(todo: Todo, cause: str) -> Step:
+    to_whom = "a person" if todo.route else todo.claimed_by or todo.assignee_user or "the pool"
+    return Step("returned", f"returned to {to_whom}: {cause}", todo.todo_id)

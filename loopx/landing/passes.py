@@ -5,17 +5,17 @@ from contextlib import suppress
 
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
-from loopx.kernel.delivery import merge_queue, stages, worktrees
+from loopx.kernel.delivery import merge_queue, pull_requests, stages, worktrees
 from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import OutsideFailure
-from loopx.kernel.model.records import Action, ActionKind, Repository, Stage, Todo
+from loopx.kernel.model.records import Action, ActionKind, Land, Repository, Stage, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.todos import placement
 from loopx.kernel.workspace import NOBODY, Workspace
-from loopx.landing import removal
+from loopx.landing import forge_passes, removal
 from loopx.landing.checks import Shell
 from loopx.landing.merge_queue import MergeQueue
 from loopx.landing.sources import Source, lock_of
@@ -38,13 +38,27 @@ def to_do(workspace: Workspace, state: State, repository: Repository) -> list[ob
         for t in merge_queue.due(state, repository, stage)
     ]
     left = [todo.todo_id for todo in _left(workspace, state, repository)]
-    return [*dict.fromkeys(map(merge_queue.relied_on, (*due, *unsure))), *left]
+    return [
+        *dict.fromkeys(map(merge_queue.relied_on, (*due, *unsure))),
+        *left,
+        *_on_forge(state, repository),
+    ]
+
+
+def _on_forge(state: State, repository: Repository) -> list[object]:
+    """What is watched there, and what is owed."""
+    if repository.land is not Land.PR:
+        return []
+    todos = pull_requests.on_forge(state, repository)
+    owed = [t.todo_id for t in todos if not t.is_open or (t.issue and t.issue.question)]
+    return ["forge", *owed] if todos or repository.issue_label else []
 
 
 def troubles(state: State, repository: Repository) -> list[Action]:
     """What a person has been told, and that may have passed since."""
     name = repository.name
-    subjects = (About.TARGET.subject(name), About.LANDING.here(name), About.CHECKOUT.here(name))
+    here = (About.LANDING, About.CHECKOUT, About.FORGE)
+    subjects = (About.TARGET.subject(name), *(about.here(name) for about in here))
     return [alert for subject in subjects if (alert := alerts.find_open(state, subject))]
 
 
@@ -82,7 +96,10 @@ def run(
 def _run(source: Source, report: Callable[[Step], None], stop: Stop, rechecks: bool) -> None:
     trials = Trials(source, stop)
     try:
-        MergeQueue(source, trials, report, rechecks).drain()
+        if source.repository.land is Land.PR:
+            forge_passes.run(source, trials, report, rechecks)
+        else:
+            MergeQueue(source, trials, report, rechecks).drain()
     finally:
         _sweep(source, report)
     subject = About.CHECKOUT.here(source.repository.name)

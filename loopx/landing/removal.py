@@ -5,7 +5,7 @@ from functools import partial
 from loopx.git import branches, worktrees
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel.delivery import worktrees as rules
-from loopx.kernel.model.records import Stage, Todo
+from loopx.kernel.model.records import PullState, Stage, Todo
 from loopx.landing import confinement
 from loopx.landing.saving import save
 from loopx.landing.sources import Source
@@ -34,6 +34,8 @@ def remove(source: Source, todo_id: str) -> None:
 
 def _delete_branch(source: Source, todo: Todo) -> bool:
     target = source.target.newest_known() if source.relay else source.target.known()
+    if todo.pull and todo.pull.pushed and todo.pull.state is PullState.MERGED:
+        target = todo.pull.pushed  # the forge may have squashed it
     if todo.branch_commit and not source.repo.contains(target, todo.branch_commit):
         return False
     source.forget(todo.todo_id)

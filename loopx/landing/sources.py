@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from loopx.git import branches, copies, repos
+from loopx.git import branches, copies, remote_branches, repos
 from loopx.git.git import GitError
 from loopx.git.private_clones import PrivateClone
 from loopx.git.repos import Repo
@@ -13,7 +13,7 @@ from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
 from loopx.kernel.delivery import worktrees
 from loopx.kernel.model import repositories, repository_names
-from loopx.kernel.model.records import Repository, Stage, Status, Todo
+from loopx.kernel.model.records import Land, Repository, Stage, Status, Todo
 from loopx.kernel.model.repository_names import plain_name
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.workspace import NOBODY, Workspace
@@ -48,7 +48,28 @@ class Source:
     @property
     def relay(self) -> str | None:
         """The remote through which todos' commits travel between hosts."""
-        return self.repository.remote if self.workspace.server else None
+        return (self.push_remote or None) if self.workspace.server else None
+
+    @property
+    def push_remote(self) -> str:
+        is_forked = self.repository.land is Land.PR and self.repository.push_remote
+        return is_forked or self.repository.remote or ""
+
+    def published(self, todo: Todo) -> str | None:
+        """The head of a todo's pull request as the forge has it now, with others' commits."""
+        pull, remote = todo.pull, self.repository.remote
+        if pull and pull.branch:
+            return remote_branches.tip(self.repo, self.push_remote, f"refs/heads/{pull.branch}")
+        if pull and pull.number and remote:
+            return remote_branches.tip(self.repo, remote, f"refs/pull/{pull.number}/head")
+        return None
+
+    def last_published(self, todo: Todo) -> str | None:
+        """Work can go on while the forge is out of reach."""
+        try:
+            return self.published(todo)
+        except GitError:
+            return self.repo.commit(todo.pull.head) if todo.pull and todo.pull.head else None
 
     @cached_property
     def confinement(self) -> Confinement:
@@ -97,17 +118,19 @@ class Source:
         with self.workspace.read() as state:
             path = repositories.directory(state, repository)
         mend = f"say where it is with loopx repo set {repository.name} --path PATH"
+        known = ((repository.remote, repository.url), (repository.push_remote, repository.push_url))
+        remotes = {name: url for name, url in known if name and url and self.relay}
         try:
             repo = Repo(path)
             if repo.top != path.resolve():
                 raise GitError("it only lies inside another")
         except GitError as error:
-            if not (self.relay and repository.url):
+            if not remotes:
                 detail = f"{path} can't be used as a repository ({error}): mend that, or {mend}"
                 raise GitError(detail) from None
-            return repos.clone_bare(repository.url, self.relay, home / "repositories" / self.name)
-        if self.relay and repository.url and not _has_remote(repo, self.relay, repository.url):
-            return repos.clone_bare(repository.url, self.relay, home / "repositories" / self.name)
+            return repos.clone_bare(remotes, home / "repositories" / self.name)
+        if not all(_has_remote(repo, name, url) for name, url in remotes.items()):
+            return repos.clone_bare(remotes, home / "repositories" / self.name)
         if project := copies.original(home, repo):
             detail = f"this workspace is a copy of {project}, and {repo.common} is the original's"
             raise GitError(f"{detail}: give the copy a clone of its own, and {mend}")

@@ -9,7 +9,7 @@ from loopx.kernel.delivery import merge_queue, stages, undo
 from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import CheckResult, Repository, Run, Stage, Todo
+from loopx.kernel.model.records import CheckResult, Land, Repository, Run, Stage, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import runs
@@ -119,6 +119,8 @@ def preview(caller: Caller, report: Callable[[Step], None]) -> None:
                         candidate.todo.key,
                     )
                 )
+            elif repository.land is Land.PR:
+                report(Step("published", "would be pushed to a pull request", candidate.todo.key))
             else:
                 report(
                     Step(
@@ -151,9 +153,28 @@ def revert(caller: Caller, todo_id: str, reason: str) -> Undone:
         raise Conflict(
             detail, f"revert it with git, and then: loopx todo reopen {todo_id}", "status"
         )
+    if todo.pull and not _is_one_step(source, todo, landed):
+        detail = f"the forge merged {todo_id} in a way that loopx can't take back as one step"
+        raise Conflict(
+            detail, f"revert it with git, and then: loopx todo reopen {todo_id}", "status"
+        )
     commit = merges.commit(repo, before, [landed], f'Revert "{todo.title}"')
     later = [landing.todo_id for landing in merges.landings(repo, landed, target)]
     if source.relay:
         branches.send(repo, source.relay, todo_id, commit)
     with caller.transaction() as tx:
         return Undone(undo.request(tx, todo_id, reason, commit), later)
+
+
+def _is_one_step(source: Source, todo: Todo, landed: str) -> bool:
+    """A merge or a squash is. A rebase puts each commit on the target by itself."""
+    repo, commit = source.repo, stages.submitted(todo).commit
+    if not (commit and repo.commit(commit)):
+        return False
+    if repo.commit(f"{landed}^2"):
+        return repo.contains(f"{landed}^2", commit) and not repo.contains(f"{landed}^", commit)
+    fork = merges.forks(repo, commit, [f"{landed}^"])[0]
+    merged = merges.merge(repo, f"{landed}^", commit)
+    own = {*merges.changed_paths(repo, fork, commit)}
+    is_whole = own == {*merges.changed_paths(repo, f"{landed}^", landed)}
+    return is_whole and merged.is_clean and merged.tree == repo.tree(landed)

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from loopx.extensions.contract import ProviderError
 from loopx.git import git, merges
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
@@ -12,10 +13,10 @@ from loopx.kernel import processes, store_url
 from loopx.kernel.delivery import check_runs, registration
 from loopx.kernel.delivery.registration import Settings
 from loopx.kernel.model import limits, repositories, repository_names
-from loopx.kernel.model.errors import BadInput, Conflict
-from loopx.kernel.model.records import CheckResult, Repository
+from loopx.kernel.model.errors import BadInput, Conflict, OutsideFailure
+from loopx.kernel.model.records import CheckResult, Land, ProviderKind, Repository
 from loopx.kernel.workspace import Workspace
-from loopx.landing import passes
+from loopx.landing import forges, passes
 from loopx.landing.check_tree import CheckTree
 from loopx.landing.sources import Source, lock_of
 from loopx.operations import workspaces
@@ -83,7 +84,7 @@ def change(caller: Caller, name: str, new: Settings, directory: Path | None) -> 
         before = repositories.require(state, name)
         place = directory or repositories.directory(state, before)
     repository = registration.configured(before, new)
-    if directory or new.target is not None or new.remote is not None:
+    if directory or _reach(repository) != _reach(before) or new.remote is not None:
         repo, _ = open_repo(place)
         moved = replace(repository, path=_stored_path(caller.workspace, repo.top))
         repository = _verified(caller.workspace, repo, moved)
@@ -139,8 +140,10 @@ def _verified(workspace: Workspace, repo: Repo, repository: Repository) -> Repos
     remotes, remote, target = repo.remotes, repository.remote, repository.target
     if target.startswith("-") or repo.query("check-ref-format", f"refs/heads/{target}") is None:
         raise BadInput(f"{target!r} can't be the name of a branch")
-    if remote and remote not in remotes:
-        raise BadInput(f"{repo.top} has no remote {remote!r}", "git remote --verbose")
+    fork = repository.push_remote if repository.land is Land.PR else None
+    for name in filter(None, (remote, fork)):
+        if name not in remotes:
+            raise BadInput(f"{repo.top} has no remote {name!r}", "git remote --verbose")
     if remote:
         try:
             repo.fetch(remote, f"+refs/heads/{target}:refs/remotes/{remote}/{target}")
@@ -152,9 +155,48 @@ def _verified(workspace: Workspace, repo: Repo, repository: Repository) -> Repos
     return replace(
         repository,
         url=remotes[remote] if remote else None,
+        push_url=remotes[fork] if fork else None,
+        forge_secrets=_forge_secrets(workspace, repository),
         names=repository_names.identities(remotes.values()),
         host=processes.host() if workspace.server else None,
     )
+
+
+def _reach(repository: Repository) -> tuple[object, ...]:
+    """The settings that git or a provider has to confirm."""
+    is_on_forge = repository.land is Land.PR
+    return (
+        repository.target,
+        repository.remote,
+        is_on_forge,
+        repository.forge,
+        repository.push_remote,
+    )
+
+
+def _forge_secrets(workspace: Workspace, repository: Repository) -> tuple[str, ...]:
+    if repository.land is not Land.PR:
+        return ()
+    from loopx.extensions import registry  # finding entry points is slow
+
+    name = repository.forge or ""
+    try:
+        known = registry.declared(workspace, name) if name in registry.installed() else None
+    except ProviderError as error:
+        raise OutsideFailure(f"{name} can't be used: {error}", "loopx extension list") from None
+    if not known or known.kind is not ProviderKind.FORGE:
+        raise BadInput(f"no forge {name!r} is installed", "use --forge github or --forge gitea")
+    return tuple(known.secrets)
+
+
+def forge_problem(workspace: Workspace, repository: Repository) -> str | None:
+    """What a real call shows to be wrong, such as a missing token."""
+    try:
+        if repository.land is Land.PR:
+            forges.of(workspace, repository).call(lambda forge: forge.check())
+    except ProviderError as error:
+        return f"{repository.forge} fails for {repository.name}: {error}"
+    return None
 
 
 def _stored_path(workspace: Workspace, top: Path) -> str:

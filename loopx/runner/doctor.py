@@ -12,11 +12,13 @@ from loopx.git.git import GitError
 from loopx.kernel.delivery import check_runs
 from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model.records import Agent, Extension, Message, Repository, Switch
+from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
 from loopx.landing import passes
 from loopx.landing.sources import Source
-from loopx.operations import unchecked, unconfined
+from loopx.operations import registering, unchecked, unconfined
 from loopx.runner import environment
 from loopx.sandbox import support
 
@@ -59,8 +61,11 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         is_registered = bool(state.every(Repository))
         extensions = [extension for extension in state.find(Extension) if extension.enabled]
         stranded = sum(some.size for some in Liveness(state).stranded())
+        unread = [a for a in alerts.all_open(state, About.FORGE.subject()) if "@" not in a.subject]
         stuck = state.first(Message, "state IN ('failed', 'queued') AND attempts > 0")
     yield from _of_repositories(workspace)
+    for alert in unread:
+        yield Finding("forge", False, alert.reason, "mend that: the next poll then clears this")
     if lack := unconfined.find(workspace):
         yield Finding("sandbox", True, lack.warning, lack.mend)
     if is_registered and not team:
@@ -96,14 +101,15 @@ def _of_repositories(workspace: Workspace) -> Iterator[Finding]:
             (r, passes.troubles(state, r), check_runs.of_target(state, r))
             for r in passes.served(state)
         ]
-    for repository, alerts, last in known:
-        problem, failed = next((alert.reason for alert in alerts), None), check_runs.failure(last)
+    for repository, told, last in known:
+        problem, failed = next((alert.reason for alert in told), None), check_runs.failure(last)
         if failed:
             problem = problem or f"`{failed.command}` {failed.verdict} on {repository.target}"
         try:
             Source(workspace, repository).target.newest()
         except GitError as error:
             problem = str(error)
+        problem = registering.forge_problem(workspace, repository) or problem
         name, show = f"repository {repository.name}", f"loopx repo show {repository.name}"
         if not (problem or repository.checks):
             hint = f"loopx repo set {repository.name} --check COMMAND"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from loopx.git import git
@@ -19,9 +20,9 @@ def directory(project: Path, agent: Agent) -> Path:
     return Path(agent.directory) if agent.directory else project
 
 
-def variables(home: Path, run: Run, place: Path) -> dict[str, str]:
+def variables(home: Path, run: Run, place: Path, withheld: Collection[str] = ()) -> dict[str, str]:
     """Unconfined. Never LOOPX_USER: whoever started the heartbeat lends a run no authority."""
-    dropped = ("LOOPX_USER", "LOOPX_RUN_CAP_USD", HOOK_TOKEN)
+    dropped = ("LOOPX_USER", "LOOPX_RUN_CAP_USD", HOOK_TOKEN, *withheld)
     kept = {name: value for name, value in git.environment().items() if name not in dropped}
     return kept | identity(home, run, place)
 
@@ -49,7 +50,7 @@ def executable(project: Path, agent: Agent, name: str) -> str | None:
 
 def secrets(state: State) -> list[str]:
     """Every agent's, since they all inherit one environment."""
-    required = confinement.secrets(state)
+    required = confinement.secrets(state) | confinement.forge_secrets(state)
     found = [
         value for name in {HOOK_TOKEN, "PGPASSWORD", *required} if (value := os.environ.get(name))
     ]

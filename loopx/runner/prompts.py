@@ -1,7 +1,9 @@
 """What a run is told. It reads like a colleague's ticket, and holds nothing that it can't use."""
 
+from collections.abc import Sequence
+
 from loopx.extensions import memories
-from loopx.kernel.delivery import merge_queue
+from loopx.kernel.delivery import merge_queue, pull_requests
 from loopx.kernel.model import repositories
 from loopx.kernel.model.actors import Actor, agent_label
 from loopx.kernel.model.errors import LoopxError
@@ -66,18 +68,34 @@ _WOKEN = {
     WakeReason.MONITOR_EXHAUSTED: "What it waited for hasn't come. Give it another next step.",
 }
 _ANSWER = "Read what was said. If it needs an answer, run `loopx comment {todo} TEXT`."
+_FATES = {
+    Land.MERGE: "lands it on {target}",
+    Land.PR: "pushes it to a pull request for {target}",
+    Land.NONE: "leaves it on its branch",
+}
+
+_JUDGING = """\
+Try to reproduce it, and record what you found. The answer says what to do next.
+- `loopx issue-fix feasibility --issue-ref '{issue}' --execute-transition \
+--reproduction confirmed|planned|missing|blocked --scope bounded|uncertain|oversized \
+--validation NAME_OF_TEST`
+- `loopx issue-fix comment TEXT` asks its author for more. Then stop: a reply brings it back."""
+
 _STATUS_ONLY = "This run is status-only: it can't finish a todo or change documents."
 _REMOTE = "Pass `--run {run}` to every loopx command, and end with `loopx run finish {run}`."
 
 
-def of(workspace: Workspace, run: Run, place: Place) -> str:
+def of(workspace: Workspace, run: Run, place: Place, remarks: Sequence[Entry] = ()) -> str:
     todo_id = run.todo_id or ""
     recalled, _ = memories.for_context(workspace, todo_id, place.directory)
     with workspace.read() as state:
         reviews = state.require(Todo, todo_id).reviewer == agent_label(run.agent)
     diff = _diff(workspace, todo_id) if reviews else []
     with workspace.read() as state:
-        todo, told = state.require(Todo, todo_id), context.of(state, todo_id, recalled, _ROOM)
+        todo, told = (
+            state.require(Todo, todo_id),
+            context.of(state, todo_id, recalled, _ROOM * (2 if remarks else 1), remarks),
+        )
         if todo.checkout_run_id == run.run_id:
             verb, body, last = "work on", _to_work(state, todo, told, place), [_FINISH]
         elif reviews:
@@ -104,7 +122,8 @@ def _to_work(state: State, todo: Todo, told: Context, place: Place) -> list[str]
         *_section(
             "First, finish a merge", place.prepared.behind.in_words() if place.prepared else []
         ),
-        *told.sections(("description", "ancestry", *_BACKGROUND, "evidence", *_ADVICE)),
+        *told.sections(("description", "forge", "ancestry", *_BACKGROUND, "evidence", *_ADVICE)),
+        *_section("First, judge the issue", _judging(repository, todo)),
         *_section("Where you work", _where(place) + _bounds(told)),
         *_section("What done means", _done_means(repository, todo, place)),
     ]
@@ -124,6 +143,12 @@ def _last_run(state: State, todo: Todo) -> list[Entry]:
     return entries + [
         Entry("Its last words", text, agent_label(run.agent)) for text in words if text
     ]
+
+
+def _judging(repository: Repository | None, todo: Todo) -> list[str]:
+    if not (repository and todo.issue and todo.issue.label) or todo.delivery:
+        return []
+    return _JUDGING.format(issue=pull_requests.name(repository, todo.issue.number)).split("\n")
 
 
 def _where(place: Place) -> list[str]:
@@ -165,16 +190,14 @@ def _done_means(repository: Repository | None, todo: Todo, place: Place) -> list
     if waiting := todo.reviewers[0 if repository else len(todo.approvals) :]:
         lines.append(f"- It is approved in review, by {' and then '.join(waiting)}.")
     if repository:
-        fate = (
-            f"lands it on {repository.target}"
-            if repository.land is Land.MERGE
-            else "leaves it on its branch"
-        )
+        fate = _FATES[repository.land].format(target=repository.target)
         lines += [
             "",
             f"Then loopx runs the checks itself, and {fate} or sends it back to you.",
             f"If the task needs no change, run `loopx done {todo.todo_id} --no-change REASON`.",
         ]
+    if repository and repository.land is Land.PR:
+        lines.append("Your evidence is posted there for the reviewers, so answer them in it.")
     return lines
 
 
@@ -191,7 +214,7 @@ def _to_review(todo: Todo, told: Context, place: Place, diff: list[str]) -> list
         else []
     )
     return [
-        *told.sections(("description", "ancestry", "plan")),
+        *told.sections(("description", "forge", "ancestry", "plan")),
         *_section("The author's summary", summary),
         *_section(
             "The checks, as loopx ran them", [f"- `{r.command}` {r.verdict}" for r in results]

@@ -13,6 +13,7 @@ from functools import partial
 from loopx.git import worktrees
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
+from loopx.kernel.delivery import issues
 from loopx.kernel.model import settings
 from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Sandbox, Todo
 from loopx.kernel.model.state import Transaction
@@ -20,6 +21,7 @@ from loopx.kernel.team import confinement
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.dispatch import Outcome
 from loopx.kernel.workspace import NOBODY, Workspace
+from loopx.landing import remarks
 from loopx.landing.checkouts import Unusable
 from loopx.landing.confinement import mark_exposed
 from loopx.runner import confining, environment, forks, logs, places, prompts
@@ -77,6 +79,7 @@ class _Supervisor:
             self._agent = state.require(Agent, run.agent)
             self._todo = state.require(Todo, run.todo_id or "")
             self._secrets = environment.secrets(state)
+            self._withheld = confinement.withheld(state, self._agent, self._todo)
             self._timeout = dispatch.timeout(state, self._agent)
             self._grace = settings.duration(state, "kill_grace")
             silence = settings.duration(state, "silence_suspicious")
@@ -86,6 +89,7 @@ class _Supervisor:
 
     def run(self) -> None:
         try:
+            self._ask_forge()
             self._place = places.for_run(
                 self._workspace, self._run, self._is_confined, self._signals.is_stopping
             )
@@ -105,6 +109,13 @@ class _Supervisor:
             self._settle(said)
         if self._minder.is_alive():
             self._minder.join(_FIRST_PAUSE)
+
+    def _ask_forge(self) -> None:
+        """If its issue has been closed since the last look, the run is never launched."""
+        self._remarks, is_unwanted = remarks.fetch(self._workspace, self._todo.todo_id)
+        if is_unwanted and self._todo.issue:
+            with self._writing() as tx:
+                issues.withdraw(tx, self._todo.todo_id, f"{self._todo.issue.url} was closed")
 
     def _report_unusable(self, action: str | None) -> None:
         is_made = worktrees.existing(self._home, self._todo.todo_id) is not None
@@ -142,7 +153,9 @@ class _Supervisor:
             *words,
         ]
         if not self._answer:
-            variables = environment.variables(self._home, self._run, place.directory)
+            variables = environment.variables(
+                self._home, self._run, place.directory, self._withheld
+            )
             return self._supervise(command, variables | (place.variables or {}), transcript, ())
         if place.checkout:
             mark_exposed(place.directory)
@@ -208,7 +221,7 @@ class _Supervisor:
             )
 
     def _prompt(self) -> str:
-        return prompts.of(self._workspace, self._run, self._place)
+        return prompts.of(self._workspace, self._run, self._place, self._remarks)
 
     def _writing(self) -> AbstractContextManager[Transaction]:
         return self._workspace.transaction(NOBODY, "heartbeat")

@@ -93,7 +93,10 @@ def _brief(todo: Todo) -> Entry:
 
 
 def _task(state: State, todo: Todo) -> Iterable[Entry]:
-    if todo.from_outside:
+    if todo.from_outside and todo.issue:
+        said = f"{todo.title}\n\n{todo.description}"
+        yield Entry(f"Resolve the issue {todo.issue.url}", said, outside=True)
+    elif todo.from_outside:
         yield Entry("As written", todo.title, _author(todo))
         yield Entry("The issue that it comes from", todo.description, outside=True)
     else:

@@ -25,12 +25,13 @@ _SIZES = (
     (40, 1),
 )
 """Bytes of a text and entries of a list, tried in turn until the whole fits."""
-_ESSENTIAL_PARTS = ("comeback", "description", "handoff", "plan")
+_ESSENTIAL_PARTS = ("comeback", "description", "forge", "handoff", "plan")
 """Their texts get three times the room."""
 
 HEADINGS = {
     "comeback": "Why it is back",
     "description": "The task",
+    "forge": "On the forge, in other people's words",
     "ancestry": "What it is part of, up to the mission",
     "handoff": "The last handoff",
     "plan": "The plan",
@@ -96,10 +97,16 @@ def one_line_each(lines: list[str]) -> list[str]:
 
 
 def of(
-    state: State, todo_id: str, recalled: Sequence[Entry] = (), room: int = CONTEXT_BYTES
+    state: State,
+    todo_id: str,
+    recalled: Sequence[Entry] = (),
+    room: int = CONTEXT_BYTES,
+    remarks: Sequence[Entry] = (),
 ) -> Context:
     todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     facts, parts = briefing.facts(state, todo), briefing.parts(state, todo)
+    if remarks:
+        parts["forge"] = Part(list(remarks), len(remarks))
     if recalled:
         parts["memory"] = Part(list(recalled), len(recalled))
     place = _place(state, todo)

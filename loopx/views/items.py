@@ -93,6 +93,9 @@ def _submitted(state: State, todo: Todo, delivery: Delivery) -> Item:
     repository, stop = repositories.of(state, todo), merge_queue.obstacle(state, todo)
     if stop:
         return about(todo, stop.code, f"{delivery.words}, but {stop.detail}")
+    if todo.pull and delivery.stage is Stage.PR_OPEN:
+        waits = f": {todo.pull.waits}" if todo.pull.waits else ""
+        return about(todo, "landing", f"in the pull request {todo.pull.url}{waits}")
     is_stopped = repository and merge_queue.stoppage(state, repository)
     return about(
         todo,
@@ -194,4 +197,5 @@ def of_action(action: Action, todo: Todo | None) -> Item:
     command = f"loopx recovery resolve {action.action_id}"
     if todo is None:
         return Item(action.action_id, action.reason, alerts.about(action)[0], "", command)
-    return about(todo, "recovery", action.reason, command)
+    is_on_forge = alerts.about(action)[0] == alerts.About.PULL_REQUEST
+    return about(todo, "pull_request" if is_on_forge else "recovery", action.reason, command)

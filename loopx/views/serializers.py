@@ -15,6 +15,7 @@ from loopx.kernel.model.records import (
     CheckResult,
     Delivery,
     Goal,
+    Land,
     Message,
     Monitor,
     Note,
@@ -44,7 +45,7 @@ _TODO = (
     *("task_repository", "required_write_scopes", "required_capabilities", "decision_scope"),
     *("approved", "subjects", "source_id", "products", "no_followup"),
     *("reviewers", "reviewer", "approvals", "review_rounds", "finalize_pending"),
-    *("checks", "prove", "no_repository", "undoes", "delivery"),
+    *("checks", "prove", "no_repository", "undoes", "issue_url", "delivery"),
     *("decision", "decided_by", "reason", "created_by", "created_at"),
 )
 _LONG = ("description", "evidence")
@@ -64,6 +65,8 @@ def todo(record: Todo, names: tuple[str, ...] = (*_TODO, *_LONG)) -> Shape:
     fields = encode(record)
     if record.authority:  # several are joined with spaces, which no scope contains
         fields["decision_scope"] = " ".join(record.authority)
+    if record.issue:
+        fields["issue_url"] = record.issue.url
     if record.delivery:
         fields["delivery"] = delivery(record, record.delivery)
     return _picked(fields, names)
@@ -76,7 +79,7 @@ def delivery(record: Todo, last: Delivery) -> Shape:
         "branch": last.branch or record.branch,
         "commit": last.commit,
         "landed_commit": last.landed_commit,
-        "pr_url": None,
+        "pr_url": (record.pull.url or None) if record.pull else None,
         "failures": last.failures,
         "summary": last.words,
         "checks": [
@@ -99,7 +102,13 @@ def repository(record: Repository, directory: Path) -> Shape:
         "path": encodable(str(directory)),
         "check_timeout_seconds": record.check_timeout,
         **sandbox(record.sandbox),
+        **(_forge(record) if record.land is Land.PR else {}),
     }
+
+
+def _forge(record: Repository) -> Shape:
+    own = {name: getattr(record, name) for name in ("forge", "push_remote", "auto_merge")}
+    return own | {"issues": record.issue_label}
 
 
 def listed(record: Todo) -> Shape:

@@ -28,9 +28,33 @@ Target = Annotated[
 ]
 Landing = Annotated[
     Land | None,
-    Option(help="merge puts work on the target, and is the default. none leaves it on its branch."),
+    Option(
+        help="merge puts work on the target, and is the default. pr opens a pull request. "
+        "none leaves it on its branch."
+    ),
 ]
-Remote = Annotated[str | None, Option(metavar="NAME", help="Land by pushing to this remote.")]
+Remote = Annotated[
+    str | None, Option(metavar="NAME", help="Land on this remote. For --land pr: origin.")
+]
+Forge = Annotated[
+    str | None,
+    Option(metavar="NAME", help="For --land pr: github, which is the default, or gitea."),
+]
+PushRemote = Annotated[
+    str | None, Option(metavar="NAME", help="For --land pr: push branches to this fork.")
+]
+AutoMerge = Annotated[
+    bool | None,
+    Option(
+        "--auto-merge/--no-auto-merge",
+        help="For --land pr: merge a pull request once it is ready.",
+        show_default=False,
+    ),
+]
+Issues = Annotated[
+    str | None,
+    Option(metavar="LABEL", help="For --land pr: make a todo of each issue with this label."),
+]
 Copy = Annotated[
     list[str] | None,
     Option(metavar="GLOB", help="Ignored files that each checkout gets, such as .env. Repeatable."),
@@ -71,6 +95,10 @@ def add(
     readable: options.Readable = None,
     pass_env: options.PassEnv = None,
     no_network: options.NoNetwork = None,
+    forge: Forge = None,
+    push_remote: PushRemote = None,
+    auto_merge: AutoMerge = None,
+    issues: Issues = None,
 ) -> Reply:
     """Register a repository, and try its checks once. For people only.
 
@@ -79,12 +107,18 @@ def add(
     timeout = options.duration(check_timeout)
     confined = options.sandbox(sandbox, writable, readable, pass_env, no_network)
     new = Settings(target, land, remote, setup, copy, check, timeout, protect, tests, confined)
+    new = new._replace(
+        forge=forge, push_remote=push_remote, auto_merge=auto_merge, issue_label=issues
+    )
     repository = registering.add(call, Path(path), name, new)
     tried = registering.try_out(call.workspace, repository)
     verb = output.outcome(call, "Registered", "No change to")
     lines = [f"{verb} {repository.name}. {results.destination(repository)}"]
     fields = {"repository": _shape(call, repository), **results.fields(tried)}
-    return Reply(fields, lines + results.of_first_try(call, repository, tried))
+    return Reply(
+        fields,
+        lines + results.of_first_try(call, repository, tried) + _forge_note(call, repository),
+    )
 
 
 @commands.add("repo set")
@@ -108,6 +142,10 @@ def change(
     readable: options.Readable = None,
     pass_env: options.PassEnv = None,
     no_network: options.NoNetwork = None,
+    forge: Forge = None,
+    push_remote: PushRemote = None,
+    auto_merge: AutoMerge = None,
+    issues: Issues = None,
 ) -> Reply:
     """Change a repository's settings. For people only.
 
@@ -116,13 +154,19 @@ def change(
     timeout = options.duration(check_timeout)
     confined = options.sandbox(sandbox, writable, readable, pass_env, no_network)
     new = Settings(target, land, remote, setup, copy, check, timeout, protect, tests, confined)
+    new = new._replace(
+        forge=forge, push_remote=push_remote, auto_merge=auto_merge, issue_label=issues
+    )
     if path is None and new == Settings():
         raise BadInput("name something to change", "loopx repo set --help")
     repository = registering.change(call, name, new, None if path is None else Path(path))
     verb = output.outcome(call, "Changed", "No change to")
     return Reply(
         {"repository": _shape(call, repository)},
-        [f"{verb} {repository.name}. {results.destination(repository)}"],
+        [
+            f"{verb} {repository.name}. {results.destination(repository)}",
+            *_forge_note(call, repository),
+        ],
     )
 
 
@@ -142,6 +186,9 @@ def show(
         )
     shape = _shape(call, repository)
     facts = {key: shape[key] for key in ("path", "target", "land", "remote", "setup", "copy")}
+    facts |= {
+        k.replace("_", " "): shape.get(k) for k in ("forge", "push_remote", "auto_merge", "issues")
+    }
     facts |= serializers.sandbox(repository.sandbox)
     facts |= {"check timeout": format_duration(repository.check_timeout)}
     facts |= {key: format_list(shape[key], 5) for key in ("protect", "tests")}
@@ -154,7 +201,14 @@ def show(
                 for check in repository.checks
             ],
         ),
-        ("On its way", [f"  {t.todo_id}  {t.delivery.words}" for t in queue if t.delivery]),
+        (
+            "On its way",
+            [
+                f"  {t.todo_id}  {t.delivery.words} {t.pull.url if t.pull else ''}".rstrip()
+                for t in queue
+                if t.delivery
+            ],
+        ),
         ("Wrong", [f"  {problem}" for problem in problems]),
         (f"The last results on {repository.target}", results.lines(last)),
     ]:
@@ -189,6 +243,11 @@ def remove(call: Call, name: Name) -> Reply:
         {"repository": _shape(call, repository)},
         [f"Removed {repository.name}. Work there goes unchecked from now on"],
     )
+
+
+def _forge_note(call: Call, repository: Repository) -> list[str]:
+    problem = registering.forge_problem(call.workspace, repository)
+    return [f"Note: {problem}. Nothing is published until that is mended"] if problem else []
 
 
 def _shape(call: Call, repository: Repository) -> serializers.Shape:

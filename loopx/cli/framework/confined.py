@@ -12,6 +12,7 @@ COMMANDS = (
     *("todo add", "todo edit", "todo assign", "todo cancel", "todo park", "todo unpark"),
     *("todo depend", "todo undepend", "goal add", "plan propose", "plan decompose", "propose"),
     *("monitor add", "monitor arm", "monitor poll", "monitor retire", "wake ack", "watch"),
+    *("issue-fix feasibility", "issue-fix comment"),
     # These only read.
     *("status", "why", "graph", "search", "thread", "doc get", "attachment", "schema"),
     *(

@@ -44,4 +44,6 @@ def destination(repository: Repository) -> str:
     if repository.land == "none":
         return f"Work is checked against {repository.target}, and left on its branch"
     remote = f" of {repository.remote}" if repository.remote else ""
+    if repository.land == "pr":
+        return f"Work that passes its checks gets a pull request to {repository.target}{remote}"
     return f"Work that passes its checks lands on {repository.target}{remote}"

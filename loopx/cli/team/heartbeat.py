@@ -11,9 +11,11 @@ from typer import Option
 from loopx.cli.framework import capabilities, options, output
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
 from loopx.kernel.model.actors import Actor
-from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Agent, Run
+from loopx.kernel.model.errors import BadInput, OutsideFailure
+from loopx.kernel.model.records import Agent, Run, Severity
 from loopx.kernel.model.steps import Step
+from loopx.kernel.notices import alerts
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.should_run import Decision
 from loopx.operations import unchecked
@@ -38,7 +40,7 @@ def heartbeat(
     """Run each agent that has something to do, and land finished work.
 
     It recovers lost runs and polls monitors too. With --agent, only that one is run.
-    An idle beat prints nothing unless at a terminal.
+    An idle beat prints nothing unless at a terminal. It exits 7 while a forge refuses loopx.
     """
     if loop and until_idle:
         raise BadInput("give --loop or --until-idle, not both")
@@ -55,7 +57,13 @@ def heartbeat(
     call.changed = beating.changed
     idle = "Nothing to do" if has_team else "No agent has a command yet: loopx agent set --help"
     lines = [idle] if sys.stdout.isatty() and not beating.changed else []
-    return Reply(reporter.fields(), lines, output.INTERRUPTED if stop == signal.SIGINT else 0)
+    with call.read() as state:
+        told = alerts.all_open(state, About.FORGE.subject())
+    lines += [alert.reason for alert in told if not reporter.has_said(alert.reason)]
+    needs_a_person = not loop and any(alert.severity is Severity.HIGH for alert in told)
+    code = OutsideFailure.exit_code if needs_a_person else 0
+    fields = reporter.fields() | ({"problems": [alert.reason for alert in told]} if told else {})
+    return Reply(fields, lines, output.INTERRUPTED if stop == signal.SIGINT else code)
 
 
 def _pollers(call: Call) -> Pollers:
@@ -95,6 +103,9 @@ class _StepReporter:
         if self._aloud:
             with output.printing():
                 print(visible(line))
+
+    def has_said(self, words: str) -> bool:
+        return any(step.detail == words for step in self._steps)
 
     def fields(self) -> dict[str, object]:
         return {

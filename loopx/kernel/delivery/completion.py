@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from loopx.kernel.delivery import guard, reviews, stages, submission
+from loopx.kernel.delivery import guard, reviews, self_publishing, stages, submission
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import refuse
@@ -78,6 +78,9 @@ def _held(tx: Transaction, todo_id: str | None, result: Result) -> Todo:
         raise BadInput(
             "done needs evidence from an agent", "add --evidence 'what shows it is done'"
         )
+    if todo.needs_product and not (result.products or todo.products):
+        hint = f"add --product URL or, if there is none: loopx block {todo.todo_id} --help"
+        raise BadInput(f"{todo.todo_id} isn't done without {todo.needs_product}", hint)
     refuse(next(readiness.unmet(tx, todo), None), f"{todo.todo_id} can't be done")
     if unfinished := tx.first(Decomposition, "in_flight = ?", todo.todo_id):
         raise Conflict(
@@ -96,6 +99,8 @@ def _judged(tx: Transaction, todo: Todo, result: Result, seen: Seen) -> Todo:
         return submission.submit(tx, repository, todo, work, result.no_change)
     if tx.actor.run:
         guard.check(tx, todo, seen if isinstance(seen, guard.Inspection) else None)
+    if isinstance(seen, guard.Inspection):
+        self_publishing.record_patch(tx, todo, seen)
     return tx.require(Todo, todo.todo_id)
 
 

@@ -23,6 +23,8 @@ class Inspection(NamedTuple):
     changed: list[str] | None = None
     failure: str = ""
     """Git's message, if it failed."""
+    diff: str = ""
+    """For public work: what pushing it would publish."""
 
 
 def note_start(tx: Transaction, todo: Todo, lease: Lease, checkout: Checkout | None) -> None:

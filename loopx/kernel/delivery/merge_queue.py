@@ -65,6 +65,7 @@ def obstacle(state: State, todo: Todo) -> Reason | None:
 def stoppage(state: State, repository: Repository) -> Reason | None:
     """What a person has been told keeps everything from landing."""
     told = alerts.all_open(state, About.LANDING.subject(f"{repository.name}@"))
+    told += alerts.all_open(state, About.FORGE.subject(f"{repository.name}@"))
     alert = next(iter(told), alerts.find_open(state, About.TARGET.subject(repository.name)))
     return (
         Reason("queue_stopped", alert.reason, f"loopx repo show {repository.name}")
@@ -104,6 +105,7 @@ def relied_on(todo: Todo) -> tuple[object, ...]:
         delivery.is_checked,
         todo.checks,
         todo.prove,
+        todo.pull and todo.pull.number,
     )
 
 

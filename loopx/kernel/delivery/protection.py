@@ -11,11 +11,14 @@ from loopx.kernel.model.records import Decision, Repository, Stage, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.todos import gates
 
-DEFAULTS = (
-    # What CI runs
+CI = (
     *(".github", ".gitea", ".forgejo", ".gitlab-ci.yml", ".gitlab", ".circleci", ".buildkite"),
     *(".ci", ".travis.yml", ".drone.yml", ".woodpecker*", "Jenkinsfile"),
     *("azure-pipelines.yml", "bitbucket-pipelines.yml"),
+)
+
+DEFAULTS = (
+    *CI,
     # What git runs on a person's machine
     *(".husky", ".githooks", ".pre-commit-config.yaml"),
     # What agents obey
@@ -33,18 +36,25 @@ def unapproved(state: State, repository: Repository, todo: Todo, paths: Sequence
     if not globs or is_plain_revert:
         return []
     found = [path for path in paths if scopes.allow(globs, path.casefold())]
+    are_named = _names(found) <= {*stages.submitted(todo).protected}
+    return [] if are_named and is_approved(state, todo) else found
+
+
+def is_approved(state: State, todo: Todo) -> bool:
     gate = state.get(Todo, stages.submitted(todo).gate_id)
-    is_approved = gate is not None and gate.decision is Decision.APPROVED
-    return [] if is_approved and _names(found) <= {*stages.submitted(todo).protected} else found
+    return gate is not None and gate.decision is Decision.APPROVED
 
 
-def ask(tx: Transaction, todo: Todo, paths: Sequence[str], diff: str) -> Todo | None:
+def ask(
+    tx: Transaction, todo: Todo, paths: Sequence[str], diff: str, also: str = ""
+) -> Todo | None:
     """Returns the gate. Nobody is asked about work that fails, so that may have to wait."""
     if not stages.submitted(todo).is_checked:
         tx.put(stages.move(todo, Stage.CHECKING))
         return None
     names = sorted(_names(paths))
-    question = f"Let {todo.todo_id} change {format_list(names)}?"[: limits.TITLE_LENGTH]
+    deeds = filter(None, (also, names and f"change {format_list(names)}"))
+    question = f"Let {todo.todo_id} {' and '.join(map(str, deeds))}?"[: limits.TITLE_LENGTH]
     gate = gates.create(tx, question, todo.goal_id, todo.priority)
     tx.put(replace(gate, description=diff))
     delivery = replace(stages.submitted(todo), gate_id=gate.todo_id, protected=tuple(names))

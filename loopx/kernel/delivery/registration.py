@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
-from loopx.kernel.delivery import completion, merge_queue, protection
+from loopx.kernel.delivery import completion, merge_queue, protection, pull_requests, stages
 from loopx.kernel.model import limits, repositories, scopes
-from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Land, Repository, Todo
+from loopx.kernel.model.records import Land, Repository, Stage, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
@@ -36,6 +36,10 @@ class Settings(NamedTuple):
     """Beside the defaults, unless one of these is empty."""
     tests: Sequence[str] | None = None
     sandbox: confinement.Change = confinement.Change()
+    forge: str | None = None
+    push_remote: str | None = None
+    auto_merge: bool | None = None
+    issue_label: str | None = None
 
 
 def blank(name: str, path: str, target: str) -> Repository:
@@ -62,12 +66,33 @@ def configured(repository: Repository, new: Settings) -> Repository:
     if new.protect is not None:
         defaults = () if "" in new.protect else protection.DEFAULTS
         repository = replace(repository, protect=(*_globs(new.protect), *defaults))
-    return replace(
+    repository = replace(
         repository,
         target=limits.token(repository.target if new.target is None else new.target, "the target"),
         land=new.land or repository.land,
         sandbox=confinement.changed(repository.sandbox, new.sandbox),
         check_timeout=new.check_timeout or repository.check_timeout,
+    )
+    return _with_forge(repository, new)
+
+
+def _with_forge(repository: Repository, new: Settings) -> Repository:
+    if repository.land is not Land.PR:
+        if new.forge or new.push_remote or new.auto_merge or new.issue_label:
+            detail = "--forge, --push-remote, --auto-merge and --issues are for pull requests"
+            raise BadInput(detail, "add --land pr")
+        return replace(repository, forge_secrets=(), auto_merge=False, issue_label=None)
+
+    def setting(old: str | None, typed: str | None, what: str) -> str | None:
+        return old if typed is None else limits.token(typed, what) if typed else None
+
+    return replace(
+        repository,
+        remote=repository.remote or "origin",
+        forge=setting(repository.forge, new.forge, "the forge") or "github",
+        push_remote=setting(repository.push_remote, new.push_remote, "the push remote"),
+        auto_merge=repository.auto_merge if new.auto_merge is None else new.auto_merge,
+        issue_label=setting(repository.issue_label, new.issue_label, "the label"),
     )
 
 
@@ -94,11 +119,19 @@ def store(tx: Transaction, repository: Repository) -> None:
             merge_queue.in_flight(tx, before),
             f"{before.name} has work on its way to {before.target}",
         )
+    if before and _way_to_forge(before) != _way_to_forge(repository):
+        pushed = [todo for todo in pull_requests.carried(tx, before) if todo.is_open]
+        _require_idle(pushed, f"{before.name} has pull requests open")
     tx.put(repository)
     _close_alerts(tx, repository, "its settings changed")
     with tx.as_kernel():
         for todo in merge_queue.in_flight(tx, repository):
-            completion.reconsider(tx, todo)
+            if stages.submitted(todo).stage is not Stage.PR_OPEN:
+                completion.reconsider(tx, todo)
+
+
+def _way_to_forge(repository: Repository) -> tuple[object, ...]:
+    return repository.land, repository.target, repository.remote, repository.push_remote
 
 
 def remove(tx: Transaction, name: str) -> Repository:
@@ -132,6 +165,6 @@ def _require_idle(todos: Sequence[Todo], what: str) -> None:
 
 def _close_alerts(tx: Transaction, repository: Repository, resolution: str) -> None:
     alerts.close(tx, About.TARGET.subject(repository.name), resolution)
-    for about in (About.CHECKOUT, About.LANDING):
+    for about in (About.CHECKOUT, About.LANDING, About.FORGE):
         for alert in alerts.all_open(tx, about.subject(f"{repository.name}@")):
             alerts.close(tx, alert.subject, resolution)

@@ -9,9 +9,10 @@ _ONWARD = (Stage.CHECKING, Stage.REVIEW, Stage.QUEUED, Stage.UNCHANGED, Stage.ON
 
 MOVES = {
     Stage.CHECKING: (*_ONWARD, Stage.LANDED, Stage.RETURNED),
-    Stage.REVIEW: (*_ONWARD, Stage.RETURNED),
-    Stage.QUEUED: (*_ONWARD, Stage.LANDED, Stage.RETURNED),
-    Stage.RETURNED: (Stage.CHECKING,),
+    Stage.REVIEW: (*_ONWARD, Stage.LANDED, Stage.RETURNED),
+    Stage.QUEUED: (*_ONWARD, Stage.PR_OPEN, Stage.LANDED, Stage.RETURNED),
+    Stage.PR_OPEN: (*_ONWARD, Stage.LANDED, Stage.RETURNED),
+    Stage.RETURNED: (Stage.CHECKING, Stage.LANDED),
     Stage.LANDED: (Stage.UNDONE, Stage.RETURNED),
     Stage.UNDONE: (Stage.CHECKING, Stage.RETURNED),
     Stage.UNCHANGED: (Stage.RETURNED,),
@@ -46,4 +47,4 @@ def _needs_own_check(repository: Repository, todo: Todo) -> bool:
     """Other work is checked only once, in the queue, with whatever is queued beside it."""
     if not submitted(todo).commit:
         return bool(todo.checks)  # or saying that nothing had to change would get round them
-    return reviews.is_due(todo) or todo.prove or repository.land is Land.NONE
+    return reviews.is_due(todo) or todo.prove or repository.land is not Land.MERGE

@@ -28,6 +28,12 @@ class Work(NamedTuple):
     is_merging: bool = False
     same_as: str | None = None
     """The commit that was submitted last, if all that came since is a clean merge."""
+    published: Sequence[str] = ()
+    """Those of the changed paths that are as its pull request has them, and maybe others' work."""
+
+    @property
+    def own(self) -> list[str]:
+        return [path for path in self.changed if path not in self.published]
 
 
 def submit(
@@ -40,9 +46,10 @@ def submit(
         hint = f"loopx claim {todo.todo_id}" + (f" --run {tx.actor.run}" if tx.actor.run else "")
         raise Conflict(f"{todo.todo_id} has no checkout here to hand in", hint, "no_checkout")
     changed = work.changed if work else ()
-    reason = _reason_for_no_change(tx, todo, changed, no_change)
-    if not tx.actor.is_person:
-        guard.check_scopes(todo, changed)
+    is_an_answer = todo.pull and changed  # a review may need no commit
+    reason = _reason_for_no_change(tx, todo, changed, None if is_an_answer else no_change)
+    if work and not tx.actor.is_person:
+        guard.check_scopes(todo, work.own)
     last = todo.delivery or Delivery(Stage.RETURNED, repository.target)
     fresh = Delivery(
         Stage.CHECKING,

@@ -9,7 +9,7 @@ from loopx.kernel.delivery import merge_queue, stages
 from loopx.kernel.liveness import pending, retries
 from loopx.kernel.model import repositories, settings
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Agent, Monitor, Run, Status, Todo, Wake
+from loopx.kernel.model.records import Agent, Monitor, Run, Stage, Status, Todo, Wake
 from loopx.kernel.model.schema import PARTITION, BlockerWeight, QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
@@ -173,7 +173,7 @@ class Liveness:
         if stop := stop or (merge_queue.stoppage(state, repository) if repository else None):
             return NextStep(True, stop.code, stop.detail, stop.hint)
         words, waited = stages.submitted(todo).words, state.now - (todo.moved_at or state.now)
-        if waited < self._patience:
+        if waited < self._patience or stages.submitted(todo).stage is Stage.PR_OPEN:
             return NextStep(True, "landing", f"it is {words}", "loopx land")
         detail = f"it has been {words} for {format_duration(waited, 1)}, with no heartbeat"
         return NextStep(False, "not_landed", detail, "loopx land")

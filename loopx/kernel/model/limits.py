@@ -32,11 +32,15 @@ LOGS = 1000
 """How many runs' logs are kept."""
 DURATION_DAYS = 3650
 COMMAND_LENGTH = 10_000
+COMMENT_LENGTH = 20_000
+"""Of a text that is posted on a forge."""
 CHECKS = 100
 BATCH = 64
 """How many queued todos are checked together."""
 RETURNS = 3
 """At this one, a person is asked."""
+GATE_DIFF = 20_000
+"""Bytes of a diff that a gate shows."""
 TAIL_BYTES = 4000
 """What is kept of a check's output."""
 REQUEST_BYTES = 4 * MB

@@ -161,6 +161,13 @@ def _outcome(todo: Fields) -> str:
     return str(delivery["stage"]) if is_shown and is_final else ""
 
 
+def _on_forge(todo: Fields) -> bool | None:
+    """Whether a forge may have news for it, or is owed something."""
+    pull = todo.get("pull", {})
+    has_issue = "issue" in todo and todo["status"] not in FINISHED
+    return has_issue or ("pushed" in pull and "is_tidied" not in pull) or None
+
+
 def _charged_usd(run: Fields) -> float:
     ended_well = run["status"] == RunStatus.SUCCEEDED
     return float(run.get("cost_usd", 0 if ended_well else run.get("cap_usd", 0)))
@@ -216,6 +223,7 @@ _TODOS = Table(
         Column("barred", _barred),
         Column("repository", _repository),
         Column("outcome", _outcome),
+        Column("on_forge", _on_forge, "INTEGER"),
         Column(
             "in_flight",
             lambda t: t.get("delivery", {}).get("stage") in IN_FLIGHT or None,
@@ -244,6 +252,7 @@ _TODOS = Table(
         "left_worktree",
         "in_flight",
         "open_undo",
+        "on_forge",
     ),
 )
 
@@ -334,7 +343,7 @@ _QUEUE = View(
 )
 
 SCHEMA = Schema(
-    version=9,
+    version=10,
     tables=(
         Table("goals", (Column("parent_id"), Column("closed_at")), indexes=("parent_id",)),
         Table("agents"),

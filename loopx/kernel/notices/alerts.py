@@ -31,6 +31,10 @@ class About(StrEnum):
     """A repository in which some host can make no checkout, named as `REPOSITORY@HOST`."""
     LANDING = auto()
     """A repository whose target some host can't move, named in the same way."""
+    FORGE = auto()
+    """A repository whose forge some host can't use, named in the same way."""
+    PULL_REQUEST = auto()
+    """One that waits for a person on its forge."""
 
     def here(self, name: str) -> str:
         return self.subject(f"{name}@{processes.host()}")

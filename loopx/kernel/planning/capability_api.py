@@ -5,13 +5,15 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from loopx.kernel.liveness import monitors, pending, polling
-from loopx.kernel.model import limits
+from loopx.kernel.model import limits, links, repositories
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Agent, NoteKind, Todo
+from loopx.kernel.model.records import ActionKind, Agent, Land, NoteKind, Run, Severity, Todo
+from loopx.kernel.model.repository_names import identity
 from loopx.kernel.model.schema import product_key
 from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.notices import outbox
+from loopx.kernel.notices import alerts, outbox
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.planning import proposals
 from loopx.kernel.planning.proposals import Outcome, Proposal
 from loopx.kernel.runs import quota, runs
@@ -44,6 +46,18 @@ class TodoFacts(NamedTuple):
     withdrawn: bool
     decision: str | None
     """For a gate: `approved` or `rejected`."""
+    branch: str | None = None
+    pull_url: str | None = None
+    pull_state: str | None = None
+    """Once loopx has pushed to it, and so watches it: `open`, `merged` or `closed`."""
+    is_proven: bool = False
+    """loopx has seen its tests fail without the rest of its change."""
+
+
+class ForgeFacts(NamedTuple):
+    url: str
+    """That of the repository's pages."""
+    has_checks: bool
 
 
 class Situation(NamedTuple):
@@ -122,6 +136,13 @@ class Reading:
         )
         return [todo for todo in due if todo.action_kind == action_kind and todo.in_goal]
 
+    def forge_of(self, repository: str) -> ForgeFacts | None:
+        """None unless the repository is registered with `--land pr`."""
+        found = repositories.named(self._state, repository)
+        if not (found and found.land is Land.PR and identity(found.url) == identity(repository)):
+            return None
+        return ForgeFacts(links.of_remote(found.url or ""), bool(found.checks))
+
     def is_awaited(self, event: str) -> bool:
         return bool(deferrals.waiting_for(self._state, event))
 
@@ -147,6 +168,12 @@ class Reading:
             runs.holder(self._state, todo) is not None,
             todo.withdrawn,
             todo.decision,
+            (todo.pull and todo.pull.branch) or todo.branch,
+            (todo.pull and todo.pull.url) or None,
+            todo.pull.state if todo.pull and todo.pull.pushed and todo.pull.number else None,
+            bool(
+                todo.prove and todo.delivery and todo.delivery.commit and todo.delivery.is_checked
+            ),
         )
 
 
@@ -155,6 +182,9 @@ class Execution(Reading):
 
     def __init__(self, tx: Transaction, goal_id: str | None) -> None:
         agent = agents.current(tx)
+        if goal_id is None and (run := tx.get(Run, tx.actor.run)):
+            own = next(iter(runs.held(tx, run)), None) or tx.get(Todo, run.todo_id)
+            goal_id = own.goal_id if own else None
         goal = goals.only_open(tx) if goal_id is None else goals.require_open(tx, goal_id)
         refuse(modes.obstacle_to_observing(tx, goal.goal_id, agent))
         super().__init__(tx, goal.goal_id)
@@ -190,6 +220,23 @@ class Execution(Reading):
             "\n".join(map(outbox.without_markup, lines)),
         )
         return True
+
+    def ask_to_act(self, pull_request: str, words: str | None) -> None:
+        """Put what a person has to do on the forge into the inbox. None takes it out again."""
+        self._alert(About.PULL_REQUEST.subject(pull_request), words, Severity.MEDIUM)
+
+    def report_outage(self, forge: str, problem: str | None, needs_person: bool = False) -> None:
+        """Have `status`, `doctor` and the heartbeat say that a forge can't be read, until None."""
+        self._alert(
+            About.FORGE.subject(forge), problem, Severity.HIGH if needs_person else Severity.MEDIUM
+        )
+
+    def _alert(self, subject: str, words: str | None, severity: Severity) -> None:
+        if words is None:
+            alerts.close(self._tx, subject, "it has passed")
+        else:
+            reason = limits.statement(words[: limits.TITLE_LENGTH], "the alert")
+            alerts.open_alert(self._tx, subject, ActionKind.ESCALATE, reason, None, severity)
 
     def polled(self, todo_id: str, changed: bool, not_before: timedelta | None = None) -> None:
         """Arm a monitor again, if it is still open. `not_before` waits out a failure instead."""

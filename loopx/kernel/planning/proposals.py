@@ -8,10 +8,21 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from loopx.kernel.liveness import monitors
-from loopx.kernel.model import clones, limits, repository_names, scopes
+from loopx.kernel.model import clones, limits, links, repositories, repository_names, scopes
+from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Agent, Goal, NoFollowup, Status, Todo
+from loopx.kernel.model.records import (
+    Agent,
+    Goal,
+    IssueLink,
+    Land,
+    NoFollowup,
+    PullRequest,
+    Route,
+    Status,
+    Todo,
+)
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import parse_duration
 from loopx.kernel.runs import runs
@@ -59,6 +70,13 @@ class Proposal(BaseModel):
     action: str | None = None
     waives: str | None = None
     """For a gate: an event that may never come. Approval resumes the todos that wait for it."""
+    issue_url: str | None = None
+    """The issue of its repository that work resolves."""
+    pull_url: str | None = None
+    """The pull request of its repository that work goes on with."""
+    prove: bool = False
+    needs_product: str = ""
+    """What an agent has to name with `done --product`, such as "a pull request"."""
 
 
 class Proposals(BaseModel):
@@ -135,8 +153,8 @@ def withdraw(tx: Transaction, todo_id: str, reason: str) -> bool:
     is_own = tx.actor.label == (todo.owner or todo.created_by)
     is_theirs = todo.proposal_key and (is_own or _is_in_care(tx, todo))
     holds_work = todo.is_gate and not todo.waives and gates.waiting(tx, todo)
-    is_refused = todo.route and todo.route.gate_id  # a person's no isn't the proposer's to erase
-    if not (todo.is_open and is_theirs) or holds_work or is_refused:
+    is_carried = todo.pull and todo.pull.pushed  # it ends with its pull request
+    if not (todo.is_open and is_theirs) or holds_work or todo.awaits_a_person or is_carried:
         return False
     todo = tx.put(replace(todo, unwanted=True, reason=limits.text(reason, "the reason")))
     return not closing.drop_if_unwanted(tx, todo).is_open
@@ -179,6 +197,7 @@ def _new(goal_id: str, agent: Agent, proposal: Proposal) -> creation.NewTodo:
         authority=proposal.authority,
         agent=agent.name,
         resume_when=proposal.resume_when,
+        prove=proposal.prove,
     )
 
 
@@ -189,9 +208,37 @@ def _work(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> To
         goal_id = source.goal_id  # work stays in its source's goal, so the key may be there too
     if earlier := earlier or _earlier(tx, goal_id, proposal):
         return _wanted_again(tx, earlier, source) if earlier.is_open else earlier
-    todo = _build(tx, goal_id, agent, proposal)
+    todo = _linked(tx, _build(tx, goal_id, agent, proposal), proposal)
     refuse(modes.obstacle_to_advancing(tx, goal_id, agent))
-    return creation.insert(tx, _continuing(tx, todo, source) if source else todo)
+    todo = creation.insert(tx, _continuing(tx, todo, source) if source else todo)
+    repository = repositories.of(tx, todo)
+    if todo.pull and repository and repository.land is not Land.PR:
+        action = f"let its work reach the pull request: loopx repo set {repository.name} --land pr"
+        return blocking.enter(tx, todo, Route(BOARD, action))
+    return todo
+
+
+def _linked(state: State, todo: Todo, proposal: Proposal) -> Todo:
+    if proposal.issue_url:
+        link = _link(state, todo, proposal, proposal.issue_url)
+        todo = replace(todo, issue=IssueLink(link.number, link.url))
+    if proposal.pull_url:
+        link = _link(state, todo, proposal, proposal.pull_url)
+        todo = replace(todo, pull=PullRequest(link.number, link.url, is_adopted=True))
+    return replace(todo, needs_product=proposal.needs_product[: limits.TITLE_LENGTH])
+
+
+def _link(state: State, todo: Todo, proposal: Proposal, url: str) -> links.Link:
+    """loopx reads it with a person's token, so it has to be in the todo's own repository."""
+    if not (link := links.parse(limits.token(url, "a URL"))):
+        raise BadInput("that is not the URL of an issue or a pull request")
+    own = {repository_names.identity(proposal.task_repository)}
+    if repository := repositories.of(state, todo):
+        is_on_forge = repository.land is Land.PR
+        own = {repository_names.identity(repository.url)} if is_on_forge else {*repository.names}
+    if repository_names.identity(link.repository) not in own:
+        raise Refused(f"{link.url} is not in the todo's repository")
+    return link
 
 
 def _wanted_again(tx: Transaction, todo: Todo, source: Todo | None) -> Todo:
@@ -242,6 +289,9 @@ def _monitor(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) ->
             for work in tx.todos_listing("subjects", subject):
                 if work.is_open:
                     authority.require_may_change(tx, work)
+    watchers = (monitors.watching(tx, subject) for subject in proposal.subjects)
+    if owner := next((watcher.claimed_by for watcher in watchers if watcher), None):
+        agent = tx.require(Agent, agents.if_active(tx, owner) or agent.name)  # whoever acts on it
     cadence = None if proposal.cadence is None else parse_duration(proposal.cadence)
     todo = monitors.ensure(tx, _new(goal_id, agent, proposal), proposal.key, cadence)
     return monitors.watch(tx, todo, proposal.subjects)

@@ -128,3 +128,13 @@ def within_reach(state: State, todo: Todo) -> Todo:
 def secrets(state: State) -> set[str]:
     """The variables that any agent requires."""
     return {name for agent in state.find(Agent) for name in agent.requires_env}
+
+
+def forge_secrets(state: State) -> set[str]:
+    return {name for repository in state.every(Repository) for name in repository.forge_secrets}
+
+
+def withheld(state: State, agent: Agent, todo: Todo) -> set[str]:
+    """Even from an unconfined run. In an unregistered repository, an agent publishes by itself."""
+    named = {*agent.requires_env, *(agent.sandbox.pass_env if agent.sandbox else ())}
+    return set() if _is_unregistered(state, todo) else forge_secrets(state) - named

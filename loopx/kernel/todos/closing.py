@@ -9,6 +9,7 @@ from loopx.kernel.model.records import (
     Monitor,
     Note,
     NoteKind,
+    PullState,
     Stage,
     Status,
     Todo,
@@ -66,7 +67,7 @@ def close(tx: Transaction, todo: Todo, status: Status) -> Todo:
 
 
 def drop_if_unwanted(tx: Transaction, todo: Todo) -> Todo:
-    if todo.unwanted and todo.is_open and not runs.holder(tx, todo):
+    if todo.unwanted and todo.is_open and not (runs.holder(tx, todo) or todo.awaits_a_person):
         return close(tx, replace(todo, withdrawn=True), Status.CANCELLED)
     return todo
 
@@ -75,7 +76,8 @@ def free_dependants(tx: Transaction, todo: Todo) -> None:
     if todo.unblocks_dependants:
         deferrals.meet(tx, AFTER_TODO + todo.todo_id)
         for dependant in _dependants_that_care(tx, todo):
-            blocking.resume_if_clear(tx, dependant, WakeReason.BLOCKERS_RESOLVED)
+            asked = gates.reconcile(tx, dependant) if dependant.is_public else dependant
+            blocking.resume_if_clear(tx, asked, WakeReason.BLOCKERS_RESOLVED)
 
 
 def _dependants_that_care(state: State, todo: Todo) -> list[Todo]:
@@ -132,6 +134,8 @@ def start_again(tx: Transaction, todo: Todo, why: Note, stage: Stage) -> Todo:
         no_followup="",
         reason="",
         withdrawn=False,
+        overstepped="",
+        pull=todo.pull if todo.pull and todo.pull.state is PullState.OPEN else None,
         delivery=last
         and Delivery(stage, last.target, last.commit, last.base, landed_commit=last.landed_commit),
     )

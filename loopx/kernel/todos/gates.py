@@ -6,10 +6,21 @@ from dataclasses import replace
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.errors import Conflict, Refused
-from loopx.kernel.model.records import Decision, Route, Status, TaskClass, Todo, WakeReason
+from loopx.kernel.model.records import (
+    Decision,
+    NoteKind,
+    Route,
+    Status,
+    TaskClass,
+    Todo,
+    WakeReason,
+)
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
-from loopx.kernel.todos import authority, blocking, dependencies, statuses
+from loopx.kernel.todos import authority, blocking, dependencies, statuses, thread
+
+DIFF = "diff"
+"""The document in which loopx keeps what a finished todo would publish."""
 
 _QUOTED = 200
 
@@ -132,7 +143,8 @@ def reconcile(tx: Transaction, todo: Todo) -> Todo:
             todo = detach(tx, todo, gate)
     for scope in lacking:
         if scope not in asked:
-            todo = attach(tx, todo, _gate_for(tx, todo, scope))
+            needed = _own_gate(tx, todo, scope) if todo.is_public else _gate_for(tx, todo, scope)
+            todo = attach(tx, todo, needed) if needed else todo
         elif asked[scope].decision is Decision.REJECTED and not todo.route:
             todo = block_on_decider(tx, todo, asked[scope])
     return todo if todo == before else blocking.resume_if_clear(tx, todo, WakeReason.GATE_APPROVED)
@@ -141,9 +153,20 @@ def reconcile(tx: Transaction, todo: Todo) -> Todo:
 def _gate_for(tx: Transaction, todo: Todo, scope: str) -> Todo:
     """Todos of one goal that lack the same scope share a gate, so that nobody is asked twice."""
     for gate in open_in_goal(tx, todo.goal_id):
-        if gate.authority == (scope,):
+        if gate.authority == (scope,) and not gate.source_id:
             return gate
     return create(tx, f"Allow {scope}?", todo.goal_id, todo.priority, (scope,))
+
+
+def _own_gate(tx: Transaction, todo: Todo, scope: str) -> Todo | None:
+    """What goes public is asked about by itself, once there is a diff to show."""
+    blockers = tx.todos(todo.blocked_by)
+    if not all(blocker.unblocks_dependants for blocker in blockers):
+        return None
+    notes = (n for b in blockers for n in thread.newest(tx, b.todo_id, NoteKind.DOCUMENT, 5))
+    diff = next((note.text for note in notes if note.name == DIFF and not note.author), "")
+    gate = create(tx, f"Allow {scope}?", todo.goal_id, todo.priority, (scope,))
+    return tx.put(replace(gate, description=diff, source_id=todo.todo_id))
 
 
 def block_on_decider(tx: Transaction, todo: Todo, gate: Todo) -> Todo:

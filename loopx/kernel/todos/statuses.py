@@ -7,6 +7,7 @@ from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.records import Action, Monitor, Stage, Status, Todo, WakeReason
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts, wakes
+from loopx.kernel.notices.alerts import About
 
 MOVES = {
     Status.BACKLOG: (Status.TODO, Status.CANCELLED),
@@ -77,6 +78,8 @@ def _retract_requests(tx: Transaction, before: Todo, after: Todo) -> None:
         wakes.retract(tx, agent_in(before.reviewer), before.key, [WakeReason.REVIEW_REQUESTED])
     if before.route and before.route.owner != (after.route and after.route.owner):
         wakes.retract(tx, agent_in(before.route.owner), before.key, [WakeReason.UNBLOCK_REQUESTED])
+    if before.pull and before.status is not after.status:
+        alerts.close(tx, About.PULL_REQUEST.subject(before.todo_id), "the todo has moved on")
     alert = tx.get(Action, before.route.action_id if before.route else None)
     if alert and not alert.resolved_at and not alerts.blocks(alert, after):
         alerts.close(tx, alert.subject, "the todo has moved on")

@@ -24,6 +24,7 @@ from loopx.kernel.model.records.delivery import (
     Stage,
     short,
 )
+from loopx.kernel.model.records.forges import IssueLink, PullRequest, PullState
 from loopx.kernel.model.records.messages import (
     Extension,
     Message,
@@ -81,6 +82,7 @@ __all__ = [
     "Grant",
     "Hold",
     "Imported",
+    "IssueLink",
     "Land",
     "Lease",
     "Message",
@@ -96,6 +98,8 @@ __all__ = [
     "Policy",
     "Process",
     "ProviderKind",
+    "PullRequest",
+    "PullState",
     "Record",
     "Repository",
     "Reward",

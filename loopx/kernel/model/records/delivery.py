@@ -11,6 +11,7 @@ class Land(StrEnum):
     """What becomes of work that has passed."""
 
     MERGE = auto()
+    PR = auto()
     NONE = auto()
 
 
@@ -37,6 +38,14 @@ class Repository(Record):
     protect: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
     sandbox: Sandbox | None = None
+    forge: str | None = None
+    forge_secrets: tuple[str, ...] = ()
+    """The variables that may hold the forge's token."""
+    push_remote: str | None = None
+    """The fork that branches go to, and its address."""
+    push_url: str | None = None
+    auto_merge: bool = False
+    issue_label: str | None = None
 
 
 @record
@@ -75,6 +84,7 @@ class Stage(StrEnum):
     CHECKING = auto()
     REVIEW = auto()
     QUEUED = auto()
+    PR_OPEN = auto()
     LANDED = auto()
     UNCHANGED = auto()
     UNDONE = auto()
@@ -83,13 +93,14 @@ class Stage(StrEnum):
     RETURNED = auto()
 
 
-IN_FLIGHT = (Stage.CHECKING, Stage.REVIEW, Stage.QUEUED)
+IN_FLIGHT = (Stage.CHECKING, Stage.REVIEW, Stage.QUEUED, Stage.PR_OPEN)
 """The stages of a todo that is `in_review`."""
 
 _WORDS = {
     Stage.CHECKING: "waiting for its checks",
     Stage.REVIEW: "in review",
     Stage.QUEUED: "queued to land on {target}",
+    Stage.PR_OPEN: "in a pull request to {target}",
     Stage.LANDED: "{checked} and landed on {target} as {landed}",
     Stage.UNCHANGED: "finished with no change",
     Stage.UNDONE: "landed on {target}, and then undone",

@@ -4,9 +4,10 @@ from dataclasses import field, replace
 from datetime import datetime
 from enum import StrEnum, auto
 
-from loopx.kernel.model.actors import agent_label, user_label
+from loopx.kernel.model.actors import agent_in, agent_label, user_label
 from loopx.kernel.model.records.base import Record, Value, record
 from loopx.kernel.model.records.delivery import Delivery
+from loopx.kernel.model.records.forges import IssueLink, PullRequest
 
 
 class Status(StrEnum):
@@ -135,6 +136,10 @@ class Todo(Record):
     """The target's commit that its checkout builds on, to tell if the target drops that."""
     checkout_hosts: tuple[str, ...] = ()
     """Where it has a checkout of its registered repository."""
+    pull: PullRequest | None = None
+    issue: IssueLink | None = None
+    needs_product: str = ""
+    """What an agent has to name with `--product`."""
 
     # Origin
     from_outside: bool = False
@@ -163,6 +168,8 @@ class Todo(Record):
     decision: Decision | None = None
     decided_by: str | None = None
     reason: str = ""
+    overstepped: str = ""
+    """Why the guard last refused it, if it may have published its changes all the same."""
     unwanted: bool = False
     """Its proposer took it back while a run held it."""
     withdrawn: bool = False
@@ -177,6 +184,13 @@ class Todo(Record):
         """Whether what waits for it may go on."""
         return self.status is Status.DONE and not self.finalize_pending
 
+    @property
+    def awaits_a_person(self) -> bool:
+        """What a person has refused, or has yet to see, isn't for its proposer to take back."""
+        route = self.route
+        is_asked = route and not route.action_id and not agent_in(route.owner)
+        return bool(self.overstepped or is_asked or (route and route.gate_id))
+
     def with_retries_reset(self) -> "Todo":
         """With its losses forgotten, so that it gets its one retry again."""
         return replace(self, was_lost=False, idle_releases=None)
@@ -188,6 +202,11 @@ class Todo(Record):
     def is_in_flight(self) -> bool:
         """Whether it has been submitted to a registered repository, and has no verdict yet."""
         return self.delivery is not None and self.delivery.is_in_flight
+
+    @property
+    def is_public(self) -> bool:
+        """Whether its work is meant for a forge, where others see it."""
+        return bool(self.pull or self.issue)
 
     @property
     def is_work(self) -> bool:

@@ -1,0 +1,39 @@
+"""Public work in an unregistered repository starts at what the forge has."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from loopx.git import checkouts, git, merges, remote_branches
+from loopx.git.git import GitError
+from loopx.git.repos import Repo
+from loopx.kernel.model.records import Todo
+from loopx.kernel.model.repository_names import is_remote_of
+
+
+def start(repo: Repo, todo: Todo) -> dict[str, str]:
+    """Its pull request's head, or else the remote's main branch, by name. Empty if unknown."""
+    remote, trunk = _remote(repo, todo), checkouts.trunk(repo.top)
+    if not (remote and todo.is_public):
+        return {}
+    with suppress(GitError):
+        if todo.pull:
+            head = remote_branches.tip(repo, remote, f"refs/pull/{todo.pull.number}/head")
+            return {head: head} if head else {}
+        repo.fetch(remote, f"+refs/heads/{trunk}:refs/remotes/{remote}/{trunk}")
+    known = None if todo.pull else repo.commit(f"refs/remotes/{remote}/{trunk}")
+    return {f"{remote}/{trunk}": known} if known else {}
+
+
+def unpublished(directory: Path, todo: Todo, base: str | None) -> str:
+    """The diff of a checkout. A person's commit that it was begun on is part of that."""
+    repo = Repo(directory)
+    trunk = f"refs/remotes/{_remote(repo, todo)}/{checkouts.trunk(directory)}"
+    if not todo.pull and repo.commit(trunk):
+        base = next(iter(merges.forks(repo, "HEAD", [trunk])), base)
+    arguments = merges.diff_arguments(as_stat=False)
+    return git.output(directory, *arguments, base or "HEAD", "--") or ""
+
+
+def _remote(repo: Repo, todo: Todo) -> str | None:
+    named = todo.task_repository or ""
+    return next((name for name, url in repo.remotes.items() if is_remote_of(url, named)), None)

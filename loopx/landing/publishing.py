@@ -1,0 +1,181 @@
+"""The queue for `--land pr`: what has passed is pushed, and gets a pull request."""
+
+from collections.abc import Callable, Sequence
+
+from loopx.extensions.contract import ProviderError
+from loopx.extensions.forge import Pull
+from loopx.git import branches, merges, remote_branches
+from loopx.git.git import GitError
+from loopx.kernel.delivery import merge_queue, protection, pull_requests, stages
+from loopx.kernel.model import repository_names, scopes
+from loopx.kernel.model.reasons import format_list
+from loopx.kernel.model.records import PullState, Stage, Todo
+from loopx.kernel.model.repository_names import plain_name
+from loopx.kernel.model.steps import Step
+from loopx.landing import candidates, forges, posts
+from loopx.landing.candidates import Candidate
+from loopx.landing.merge_queue import MergeQueue, returned
+from loopx.landing.sources import Source
+from loopx.landing.trials import Trials
+from loopx.views.text import encodable
+
+
+class Publisher(MergeQueue):
+    def __init__(
+        self, source: Source, trials: Trials, report: Callable[[Step], None], rechecks: bool
+    ) -> None:
+        super().__init__(source, trials, report, rechecks)
+        self._forge = forges.of(source.workspace, source.repository)
+        self.failures: list[ProviderError] = []
+        """One todo's doesn't hold up the next."""
+
+    def _land_batch(self, todos: Sequence[Todo]) -> None:
+        for todo in todos:
+            try:
+                for candidate in self._merged([todo]):
+                    self._publish(candidate)
+            except (ProviderError, GitError) as error:
+                self._record_not_landed([todo])
+                self.failures.append(forges.failure(f"{todo.todo_id} isn't published", error))
+
+    def _publish(self, candidate: Candidate) -> None:
+        todo, repo = candidate.todo, self._source.repo
+        commit = stages.submitted(todo).commit or ""
+        if not (branch := self._branch(todo)):
+            return
+        head = self._source.published(todo)
+        has_all = head is not None and repo.contains(head, commit)
+        if head and not has_all and not repo.contains(commit, head):
+            if conflict := self.catch_up(todo, {"its pull request's new commits": head}):
+                self.send_back(todo, conflict)
+        elif has_all or not self._needs_a_yes(candidate, head):
+            self._push(todo, branch, None if has_all else commit)
+
+    def _branch(self, todo: Todo) -> str | None:
+        """Where it goes on the remote. None if something else had to be done about it first."""
+        pull, source = pull_requests.of(todo), self._source
+        if not (number := pull.number):
+            self._forge.call(lambda forge: forge.check())  # or a branch would be pushed in vain
+            wanted = todo.branch or branches.PREFIX + plain_name(todo.todo_id)
+            return pull.branch or remote_branches.free_name(source.repo, source.push_remote, wanted)
+        seen = self._forge.call(lambda forge: forge.read([number]))[number]
+        if isinstance(seen, str):
+            raise ProviderError(seen)
+        if seen.state == "open" and (pull.branch or self._can_push_to(seen)):
+            return pull.branch or seen.branch
+        if seen.state == "open" or (seen.state == "closed" and pull.state is PullState.OPEN):
+            self._ask_what_next(todo, seen)
+        elif not (seen.state == "merged" and self.record_if_landed(todo, seen)):
+            with source.writing() as tx:
+                if now := merge_queue.current(tx, self._repository, todo):
+                    pull_requests.start_another(tx, self._repository, now, PullState(seen.state))
+        return None
+
+    def _can_push_to(self, seen: Pull) -> bool:
+        own = self._repository.push_url if self._repository.push_remote else self._repository.url
+        is_own = repository_names.identity(seen.source) == repository_names.identity(own)
+        return is_own and seen.base == self._repository.target != seen.branch
+
+    def _ask_what_next(self, todo: Todo, seen: Pull) -> None:
+        cause = f"{seen.url} was closed without a merge"
+        with self._source.writing() as tx:
+            if not (now := merge_queue.current(tx, self._repository, todo)):
+                return
+            if seen.state == "closed":
+                now = pull_requests.record_closed(tx, self._repository, now)
+            else:
+                way = f"from a branch of {self._source.push_remote} to {self._repository.target}"
+                cause = f"loopx can't push to {seen.url}, as that doesn't lead {way}"
+                choice = f"Push {todo.branch} yourself, and run `loopx todo cancel {todo.key}`"
+                now = pull_requests.give_to_a_person(tx, now, cause, choice)
+        self._report(returned(now, cause))
+
+    def _needs_a_yes(self, candidate: Candidate, head: str | None) -> bool:
+        """Before the push, since CI runs whatever is pushed."""
+        todo = candidate.todo
+        with self._source.workspace.read() as state:
+            if pull_requests.may_push(state, self._repository, todo):
+                deed = ""
+            else:
+                deed = f"push to {pull_requests.of(todo).url}"
+        if not deed:
+            return self._asks_a_person(candidate)
+        before = merges.merge(self._source.repo, self.target, head).tree if head else self.target
+        paths = candidates.unapproved(self._source, candidate)
+        self._ask(todo, paths, [before, candidate.commit, "--"], deed)
+        return True
+
+    def _push(self, seen: Todo, branch: str, commit: str | None) -> None:
+        source = self._source
+        with source.writing() as tx:
+            if not (todo := merge_queue.current(tx, self._repository, seen, to_land=True)):
+                return
+            todo = pull_requests.begin_push(tx, todo, branch)
+        if commit:
+            remote_branches.push(source.repo, source.push_remote, commit, branch)
+        number, url = pull_requests.of(todo).number, pull_requests.of(todo).url
+        if known := number:
+            key, text = posts.update(source, todo)
+            if pull_requests.of(todo).reported_in != stages.submitted(todo).submitted_in:
+                self._forge.call(lambda forge: forge.comment(known, key, text))
+        else:
+            draft = posts.draft(source, todo)
+            number, url = self._forge.call(lambda forge: forge.publish(draft))[:2]
+        top = source.repo.run("ls-tree", "--name-only", self.target).splitlines()
+        has_ci = any(scopes.allow(protection.CI, name) for name in top)
+        with source.writing() as tx:
+            pull_requests.record_published(tx, todo.todo_id, number or 0, url, has_ci)
+        self._report(Step("published", f"checked, and pushed to {url}", todo.todo_id))
+
+    def catch_up(self, todo: Todo, others: dict[str, str]) -> str | None:
+        """Merge these commits into a submission, which takes no agent. Or say why that can't be."""
+        repo, commit = self._source.repo, stages.submitted(todo).commit or ""
+        for name, other in others.items():
+            if repo.contains(other, commit):
+                commit = other
+            elif not repo.contains(commit, other):
+                merged = merges.merge(repo, commit, other)
+                if not merged.is_clean:
+                    paths = format_list(map(encodable, merged.conflicts), 10)
+                    return f"it conflicts with {name} in {paths}"
+                commit = merges.commit(repo, merged.tree, [commit, other], f"Merge {name}")
+        if self._source.relay:
+            branches.send(repo, self._source.relay, todo.todo_id, commit)
+        base = merges.forks(repo, commit, [self.target])[0]
+        with self._source.writing() as tx:
+            if now := merge_queue.current(tx, self._repository, todo):
+                pull_requests.record_caught_up(tx, now, commit, base)
+        return None
+
+    def record_if_landed(self, todo: Todo, seen: Pull) -> bool:
+        """For one that has ended. Merge bots close those that they land, so git is asked too."""
+        commit = stages.submitted(todo).commit
+        target = self.target = self._source.target.newest()
+        newest = commit if todo.is_in_flight else todo.branch_commit
+        if not (newest and (self._was_merged(todo, seen, newest) or self._adds_nothing(newest))):
+            return False
+        with self._source.writing() as tx:
+            now = tx.require(Todo, todo.todo_id)
+            if now != todo:  # the next pass has another look
+                return True
+            now = pull_requests.record_merged(
+                tx, self._repository, now, seen.merge_commit or target
+            )
+        self._report(Step("landed", f"merged in {seen.url}", todo.todo_id))
+        if now.undoes:
+            self._report(Step("undone", "undone, and open again", now.undoes))
+        return True
+
+    def _was_merged(self, todo: Todo, seen: Pull, commit: str) -> bool:
+        """A push may have come just after the merge, and a maintainer may have rebased it."""
+        if seen.state != "merged":
+            return False
+        repo, ref = self._source.repo, f"refs/pull/{seen.number}/head"
+        last = remote_branches.tip(repo, self._repository.remote or "", ref) or seen.head or commit
+        is_waiting = stages.submitted(todo).stage is Stage.PR_OPEN
+        return repo.contains(last, commit) or (is_waiting and not repo.contains(commit, last))
+
+    def _adds_nothing(self, commit: str) -> bool:
+        repo = self._source.repo
+        merged = merges.merge(repo, self.target, commit) if repo.commit(commit) else None
+        return bool(merged and merged.is_clean and merged.tree == repo.tree(self.target))
