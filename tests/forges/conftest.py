@@ -1,6 +1,7 @@
 import pytest
 
 from forges import gitea_server
+from forges.desks import Desk
 from forges.gitea_site import GiteaSite
 from harness import MAY_SKIP
 
@@ -26,3 +27,9 @@ def gitea_site(gitea, project, monkeypatch):
 def site(request):
     """The project's repository on each forge."""
     return request.getfixturevalue(f"{request.param}_site")
+
+
+@pytest.fixture
+def desk(project, gitea_site):
+    """For the rules that don't depend on the forge."""
+    return Desk(project, gitea_site)
