@@ -44,6 +44,7 @@ bench: .venv/installed
 		--constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# Without it, the tests against the fake GitHub are skipped or, where CI=true, fail.
+# It installs the OpenAPI description too. Without them, the tests against the fake GitHub
+# are skipped or, where CI=true, fail.
 $(SCHEMA): package.json
 	-npm install --no-package-lock --ignore-scripts --no-audit --no-fund --silent && touch $@

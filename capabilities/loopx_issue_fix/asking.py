@@ -1,4 +1,4 @@
-"""Asking one reviewer, exactly once: authority, intent, look, send, read back, receipt."""
+"""Asking one reviewer, at most once a head: authority, intent, look, send, read back, receipt."""
 
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -80,40 +80,43 @@ class _Asking:
     def attempt(self, audience: Audience) -> Asked | None:
         """None while another caller's intent holds."""
         with execute(self.call, self.goal_id) as execution:
-            row, via = self._row(execution), audience.reached(self.reviewer)
-            ask = row.asks.get(self.reviewer)
-            if via or (ask and ask.stage is AskStage.VERIFIED):
+            row, via = self._row(execution), audience.covers(self.reviewer)
+            ask, head = row.asks.get(self.reviewer), audience.head_ref_oid
+            again = audience.outdated_review(self.reviewer) is not None
+            is_done = ask is not None and ask.stage is AskStage.VERIFIED
+            if via or (ask and is_done and (ask.head == head or not again)):
                 return self._settle(execution, via)
             if audience.state != "OPEN":
                 raise Conflict(f"{row.key} is {audience.state.lower()}, so it needs no review")
             if ask and ask.until and ask.until > execution.now:
                 return None
             refusal, until = self._lack_of_authority(execution, row), execution.now + HOLD
+            intent = Ask(stage=AskStage.INTENDED, until=until, head=head, again=again)
             if not refusal:
-                self._note(execution, Ask(stage=AskStage.INTENDED, until=until))
-            elif ask is None:
+                self._note(execution, intent)
+            elif ask is None or is_done:
                 self._note(execution, Ask(stage=AskStage.GATED))
         if refusal:  # only now, so that the gate is committed
             raise refusal
-        return self._deliver(until)
+        return self._deliver(intent, until)
 
-    def _deliver(self, until: datetime) -> Asked:
+    def _deliver(self, intent: Ask, until: datetime) -> Asked:
         # An earlier caller's send may have landed between the last look and this intent.
         audience = audiences.read(self.github, self.ref)
-        is_needed, failure = not audience.reached(self.reviewer), None
+        is_needed, failure = not audience.covers(self.reviewer), None
         if is_needed:
             try:
                 self._send(audience, until)
             except Failure as error:  # it may have landed all the same
                 failure = error
             audience = audiences.read(self.github, self.ref)
-        via = audience.reached(self.reviewer)
+        via = audience.covers(self.reviewer)
         if failure and not via and not isinstance(failure, Denied):
             raise failure
         with execute(self.call, self.goal_id) as execution:
             if via:
                 return self._settle(execution, via)._replace(sent=is_needed)
-            self._note(execution, Ask(stage=AskStage.DROPPED))
+            self._note(execution, Ask(stage=AskStage.DROPPED, head=intent.head, again=intent.again))
             self._withdraw(execution, f"GitHub did not ask {self.reviewer}")
         raise OutsideFailure(
             f"{self.reviewer} was not asked: {failure or 'GitHub dropped the name without a word'}",
@@ -147,20 +150,20 @@ class _Asking:
         row = self._row(execution)
         ask = row.asks.get(self.reviewer)
         if ask and ask.stage in (AskStage.INTENDED, AskStage.DROPPED):
-            self._announce(execution, row)
+            self._announce(execution, row, ask)
         self._withdraw(execution, f"{self.reviewer} covers {row.key}")
         if ask is None or ask.stage is AskStage.GATED:
             return Asked(row.key, self.reviewer, via, None)
-        self._note(execution, Ask(stage=AskStage.VERIFIED, via=ask.via or via))
-        return Asked(row.key, self.reviewer, ask.via or via, row.receipt(self.reviewer))
+        ask = Ask(stage=AskStage.VERIFIED, via=ask.via or via, head=ask.head, again=ask.again)
+        self._note(execution, ask)
+        return Asked(row.key, self.reviewer, ask.via, row.receipt(self.reviewer, ask))
 
-    def _announce(self, execution: Execution, row: PullRequestRow) -> None:
+    def _announce(self, execution: Execution, row: PullRequestRow, ask: Ask) -> None:
         """Tell the team's chat too, under the same authority."""
         text = f"{self.reviewer} is asked to review {row.key}\n{proposals.url(row)}"
+        key = f"{row.key} {ask.occasion(self.reviewer)}"
         for todo_id in self._authorizing_todos(execution, row):
-            execution.notify(
-                f"{row.key} {self.reviewer}", text, proposals.publishing(row.repo), todo_id
-            )
+            execution.notify(key, text, proposals.publishing(row.repo), todo_id)
 
     def _authorizing_todos(self, execution: Execution, row: PullRequestRow) -> list[str | None]:
         """The approval that opened a PR covers asking for its review, as does the goal's grant."""

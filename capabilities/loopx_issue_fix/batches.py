@@ -1,7 +1,7 @@
-"""Reading many PRs in few GraphQL requests, each either whole or not at all."""
+"""Reading many PRs in few GraphQL requests."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loopx_issue_fix.github import (
     MOST_PAGES,
@@ -11,6 +11,7 @@ from loopx_issue_fix.github import (
     Failure,
     GitHub,
     Halt,
+    Overloaded,
     dig,
     too_long,
 )
@@ -28,6 +29,12 @@ class Selection(NamedTuple):
     fields: str
     lists: Mapping[Path, str]
     """The selection of each connection, by where it lies in the answer."""
+    allows_gaps: bool = False
+    """A PR with errors below it is kept, and its `unread` names the fields that lead to them."""
+
+    def plus(self, connection: str, nodes: str, fields: str = "") -> "Selection":
+        lists = {**self.lists, (connection,): paged(connection, nodes)}
+        return Selection(f"{self.fields} {fields}", lists, self.allows_gaps)
 
 
 def paged(name: str, nodes: str, arguments: str = "") -> str:
@@ -55,6 +62,8 @@ def read_one(github: GitHub, ref: Ref, selection: Selection) -> object:
 def _batch(github: GitHub, refs: Sequence[Ref], selection: Selection) -> dict[Ref, object]:
     try:
         answer = _ask(github, refs, " ".join([selection.fields, *selection.lists.values()]))
+        if len(refs) > 1 and any(isinstance(gap.failure, Overloaded) for gap in answer.gaps):
+            raise Overloaded("the batch is too large")
     except Failure as failure:
         if len(refs) == 1 or isinstance(failure, Halt | Denied):
             return dict.fromkeys(refs, failure)
@@ -63,9 +72,9 @@ def _batch(github: GitHub, refs: Sequence[Ref], selection: Selection) -> dict[Re
     found: dict[Ref, object] = {}
     for place, ref in enumerate(refs):
         try:
-            found[ref] = node = _node(answer, place)
-            for path, text in selection.lists.items():
-                _complete(github, ref, node, path, text)
+            found[ref] = node = _node(answer, place, selection)
+            for path in selection.lists:
+                _complete(github, ref, node, path, selection)
         except Failure as failure:
             found[ref] = failure
     return found
@@ -89,20 +98,31 @@ def _ask(github: GitHub, refs: Sequence[Ref], fields: str, after: object = None)
     )
 
 
-def _node(answer: Answer, place: int) -> object:
-    if (node := dig(answer.field(f"pr{place}"), "pullRequest")) is None:
+def _node(answer: Answer, place: int, selection: Selection) -> dict[str, Any]:
+    alias = f"pr{place}"
+    node = dig(answer.data, alias, "pullRequest")
+    gaps = [gap for gap in answer.gaps if gap.path[0] == alias]
+    if gaps and not (node and selection.allows_gaps):
+        raise gaps[0].failure
+    if not isinstance(node, dict):
         raise Failure("GitHub's answer lacks the PR")
-    return node
+    return node | {"unread": {str(step) for gap in gaps for step in gap.path}}
 
 
-def _complete(github: GitHub, ref: Ref, node: object, path: Path, text: str) -> None:
+def _complete(
+    github: GitHub, ref: Ref, node: dict[str, Any], path: Path, selection: Selection
+) -> None:
     """Add the further pages of one connection to the node."""
     connection = dig(node, *path)
     for _ in range(MOST_PAGES):
         if not (isinstance(connection, dict) and dig(connection, "pageInfo", "hasNextPage")):
             return
-        later = _node(_ask(github, [ref], text, dig(connection, "pageInfo", "endCursor")), 0)
+        after = dig(connection, "pageInfo", "endCursor")
+        later = _node(_ask(github, [ref], selection.lists[path], after), 0, selection)
+        node["unread"] |= later["unread"]
         known, more = connection.get("nodes"), dig(later, *path, "nodes")
+        if more is None and later["unread"]:
+            return
         is_same_head = dig(later, "headRefOid") == dig(node, "headRefOid")
         if not (is_same_head and isinstance(known, list) and isinstance(more, list)):
             raise Failure("the PR changed while it was being read")

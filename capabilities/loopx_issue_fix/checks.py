@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import TypeVar
 
 from loopx_issue_fix.payloads import Attempt, Pull, Rollup
 from loopx_packs.issue_fix import Check
+
+A = TypeVar("A", bound=Attempt)
 
 _FINISHED = {
     **dict.fromkeys(("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE"), Check.FAILED),
@@ -20,7 +23,13 @@ def results(pull: Pull) -> tuple[Check, ...]:
     # Held runs show only as suites. Other states of a suite say nothing: unused apps stay queued.
     if Check.NEEDS_APPROVAL in map(_result, head.check_suites.shown):
         found.add(Check.NEEDS_APPROVAL)
+    if pull.unread & {"commits", "statusCheckRollup"}:
+        found.add(Check.UNSEEN)
     return tuple(result for result in Check if result in found)
+
+
+def failed(attempts: Sequence[A]) -> list[A]:
+    return [attempt for attempt in _newest(attempts) if _result(attempt) is Check.FAILED]
 
 
 def _of_rollup(rollup: Rollup) -> Iterator[Check]:
@@ -38,7 +47,7 @@ def _result(attempt: Attempt) -> Check:
     return _FINISHED.get(attempt.conclusion, Check.PENDING)
 
 
-def _newest(attempts: Sequence[Attempt]) -> Iterator[Attempt]:
+def _newest(attempts: Sequence[A]) -> Iterator[A]:
     """The attempts that no later one of the same check is known to supersede."""
     latest: dict[tuple[str | None, ...], datetime] = {}
     for attempt in attempts:

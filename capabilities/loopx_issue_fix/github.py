@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
 from ssl import SSLContext
-from time import sleep
+from time import monotonic, sleep
 from typing import NamedTuple, TypeVar
 
 import httpx
@@ -50,6 +50,10 @@ class Missing(Denied):
     code, exit_code = NotFound.code, NotFound.exit_code
 
 
+class Overloaded(Failure):
+    """The query asked for too much at once."""
+
+
 class Halt(Failure):
     """Any other request would fail as well."""
 
@@ -69,13 +73,26 @@ class Limited(Halt):
         self.wait = wait
 
 
+class Gap(NamedTuple):
+    """A place in an answer that GraphQL failed to fill."""
+
+    path: Sequence[str | int]
+    failure: Failure
+
+
 class Answer(NamedTuple):
-    """What GraphQL gave. A field with an error anywhere below it counts as not read."""
+    """What GraphQL gave."""
 
     data: object
-    failures: Mapping[str, Failure]
+    gaps: Sequence[Gap]
+
+    @property
+    def failures(self) -> Mapping[str, Failure]:
+        """The first below each field."""
+        return {str(gap.path[0]): gap.failure for gap in reversed(self.gaps)}
 
     def field(self, name: str) -> object:
+        """One with an error anywhere below it counts as not read."""
         if name in self.failures:
             raise self.failures[name]
         if (found := dig(self.data, name)) is None:
@@ -107,14 +124,14 @@ class GitHub:
             body = {"query": text, "variables": variables}
             response = self._retrying("POST", self.site.graphql, body)
             envelope = parse(_Envelope, _json(response))
-            failures: dict[str, Failure] = {}
+            gaps = []
             for error in envelope.errors or ():
                 if error.type in ("RATE_LIMITED", "RATE_LIMIT") or _says_limited(error.message):
                     raise Limited(_limit_wait(response))
                 if not error.path:
                     raise self._of_error(error)
-                failures.setdefault(str(error.path[0]), self._of_error(error))
-            return Answer(envelope.data, failures)
+                gaps.append(Gap(error.path, self._of_error(error)))
+            return Answer(envelope.data, gaps)
 
     def get(self, path: str) -> object:
         with self._unless_halted():
@@ -132,12 +149,35 @@ class GitHub:
                 return items
         raise too_long()
 
+    def get_end(self, path: str, size: int, deadline: float) -> bytes:
+        """The last bytes of a download, which is given up at that `monotonic` time."""
+        end = b""
+        with self._expecting_answer(), self._client.stream("GET", self.site.rest + path) as stream:
+            if not stream.is_success:
+                stream.read()
+                raise self._of_status(stream)
+            for chunk in stream.iter_bytes():
+                if monotonic() > deadline:
+                    raise Failure("the download takes too long")
+                end = (end + chunk)[-size:]
+        return end
+
     def post(self, path: str, body: Mapping[str, str | Sequence[str]]) -> object:
         """Never repeated: a write that seems to have failed may have landed."""
         return _json(self._send("POST", self.site.rest + path, body))
 
     def patch(self, path: str, body: Mapping[str, str]) -> None:
         self._send("PATCH", self.site.rest + path, body)
+
+    def put(self, path: str, body: Mapping[str, str]) -> None:
+        self._send("PUT", self.site.rest + path, body)
+
+    @contextmanager
+    def _expecting_answer(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Halt(f"{self.site.host} gave no answer: {type(error).__name__}") from None
 
     @contextmanager
     def _unless_halted(self) -> Iterator[None]:
@@ -164,10 +204,8 @@ class GitHub:
         return self._send(method, url, body)
 
     def _send(self, method: str, url: str, body: object) -> httpx.Response:
-        try:
+        with self._expecting_answer():
             response = self._client.request(method, url, json=body)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Halt(f"{self.site.host} gave no answer: {type(error).__name__}") from None
         if not response.is_success:
             raise self._of_status(response)
         return response
@@ -175,7 +213,10 @@ class GitHub:
     def _of_status(self, response: httpx.Response) -> Failure:
         status, said = response.status_code, response.reason_phrase
         with suppress(Failure):
-            said = parse(_Error, _json(response)).message
+            body = _json(response)
+            said = parse(_Error, body).message
+            if detail := dig(body, "errors", 0, "message"):
+                said = f"{said}: {detail}"
         is_spent = response.headers.get("x-ratelimit-remaining") == "0"
         is_limit = is_spent or "retry-after" in response.headers or _says_limited(said)
         if status == 429 or (status == 403 and is_limit):
@@ -187,7 +228,12 @@ class GitHub:
         return kind(f"GitHub answered {status}: {self._quoted(said)}", hint)
 
     def _of_error(self, error: _Error) -> Failure:
-        kinds = {"NOT_FOUND": Missing, "FORBIDDEN": Forbidden, "INSUFFICIENT_SCOPES": Forbidden}
+        kinds = {
+            "NOT_FOUND": Missing,
+            "FORBIDDEN": Forbidden,
+            "INSUFFICIENT_SCOPES": Forbidden,
+            "RESOURCE_LIMITS_EXCEEDED": Overloaded,
+        }
         return kinds.get(error.type or "", Failure)(f"GitHub says: {self._quoted(error.message)}")
 
     def _quoted(self, said: str) -> str:

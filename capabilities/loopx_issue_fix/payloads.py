@@ -1,6 +1,6 @@
 """The shapes in which GitHub describes a PR, all read into the shape of its GraphQL API.
 
-Only what decides something is declared, so titles, bodies and logs go no further than here.
+Only what decides something is declared, and no text goes from here into a row.
 """
 
 from typing import Annotated, Generic, TypeVar
@@ -11,6 +11,7 @@ from pydantic import (
     AliasPath,
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -19,12 +20,14 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from loopx.capability import BadInput, validate
+from loopx.provider import MARKER
 
 N = TypeVar("N")
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]
 Oid = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,64}$", to_lower=True)]
 Number = Annotated[int, Field(gt=0, lt=10**10)]
+Text = Annotated[str, BeforeValidator(lambda text: text if isinstance(text, str) else "")]
 # gh writes a missing time as the year 1.
 Time = Annotated[AwareDatetime, AfterValidator(lambda time: time if time.year > 1 else None)]
 
@@ -114,16 +117,55 @@ class Commit(Node):
         return data.get("commit", data) if isinstance(data, dict) else data
 
 
-class Review(Node):
+class Post(Node):
+    """Something that someone wrote."""
+
     id: str = ""
+    login: str = Field(default="", validation_alias=at("author.login"))
+    author_kind: str = Field(default="User", validation_alias=at("author.__typename"))
+    body: Text = Field(default="", repr=False)
+
+    @property
+    def author(self) -> str:
+        return self.login.strip().upper() or "GHOST"
+
+    @property
+    def is_by_person(self) -> bool:
+        """Not by a bot, by a deleted account, or by loopx with a person's token."""
+        return bool(self.login) and self.author_kind == "User" and MARKER not in self.body
+
+
+class Review(Post):
     state: Word | None = None
     submitted_at: Time | None = None
-    author: Word = Field(default="GHOST", validation_alias=at("author.login"))
     commit: Oid | None = Field(default=None, validation_alias=at("commit.oid"))
+    author_can_push_to_repository: bool = False
+
+    @property
+    def is_by_writer(self) -> bool:
+        return self.is_by_person and self.author_can_push_to_repository and self.state != "PENDING"
+
+
+class _ThreadComment(Post):
+    pull_request_review: Review = Review()
+
+    def as_review(self) -> Review:
+        """Each is part of a review by its author, which alone says whether they can push."""
+        own = {name: getattr(self, name) for name in Post.model_fields}
+        return self.pull_request_review.model_copy(update=own)
 
 
 class Thread(Node):
     is_resolved: bool | None = None
+    path: str | None = None
+    line: int | None = Field(default=None, validation_alias=at("line", "originalLine"))
+    comments: Connection[_ThreadComment] = Connection[_ThreadComment]()
+
+    @property
+    def open_remarks(self) -> list[Review]:
+        """What writers have said in it, oldest first, if it is known to be unresolved."""
+        said = (comment.as_review() for comment in self.comments.shown)
+        return [remark for remark in said if remark.is_by_writer and self.is_resolved is False]
 
 
 class ReviewRequest(Node):
@@ -145,6 +187,7 @@ class Pull(Node):
     url: str | None = None
     number: Number | None = None
     repo: str | None = Field(default=None, validation_alias=at("repository.nameWithOwner"))
+    author: Word | None = Field(default=None, validation_alias=at("author.login"))
     merged: bool = False
     merged_at: Time | None = None
     is_draft: bool | None = None
@@ -162,6 +205,8 @@ class Pull(Node):
     review_threads: Connection[Thread] = Connection[Thread]()
     review_requests: Connection[ReviewRequest] = Connection[ReviewRequest]()
     closing_issues_references: Connection[Issue] = Connection[Issue]()
+    unread: frozenset[str] = frozenset()
+    """The fields on the way to each error that came beside the data."""
 
     @property
     def head(self) -> Commit:
@@ -197,6 +242,7 @@ class _RestPull(Node):
 
 class _Error(Node):
     message: str = "no reason is given"
+    path: tuple[str | int, ...] = ()
 
 
 class _Answer(Node):
@@ -210,12 +256,14 @@ class _Answer(Node):
     )
 
     def as_pull(self, what: str) -> Pull:
-        # Errors come beside partial data, whose gaps must not pass for facts.
-        if self.errors:
-            raise _api_error(what, self.errors[0])
+        for error in self.errors:
+            # An error with no path could have left its gap anywhere.
+            if not (error.path and self.pull and self.pull.state):
+                raise _api_error(what, error)
         if self.pull is None:
             raise BadInput(f"{what} is a GraphQL answer with no data.repository.pullRequest")
-        return self.pull.model_copy(update={"repo": self.repo or self.pull.repo})
+        unread = frozenset(str(step) for error in self.errors for step in error.path)
+        return self.pull.model_copy(update={"repo": self.repo or self.pull.repo, "unread": unread})
 
 
 def parse(data: object, what: str) -> Pull:

@@ -3,18 +3,26 @@
 from collections.abc import Sequence
 
 from loopx_issue_fix import batches, observations, payloads
-from loopx_issue_fix.batches import Selection, paged
+from loopx_issue_fix.batches import Path, Selection, paged
 from loopx_issue_fix.github import Failure, GitHub, bad_input_as_failure, dig, parse
 from loopx_issue_fix.payloads import Pull
 from loopx_issue_fix.references import Mention, Ref
 from loopx_packs.issue_fix import PullRequestRow
 
-_HEAD = ("commits", "nodes", 0, "commit")
-_CHECK = """
+AUTHOR = "author { __typename login }"
+CHECK = """
     ... on CheckRun {
       name status conclusion startedAt checkSuite { workflowRun { event workflow { name } } }
     }
     ... on StatusContext { context state createdAt }
+"""
+_HEAD = ("commits", "nodes", 0, "commit")
+_REVIEW = "state submittedAt authorCanPushToRepository"
+_THREAD = f"""
+    isResolved path line originalLine
+    comments(last: 50) {{
+      totalCount nodes {{ id body {AUTHOR} pullRequestReview {{ {_REVIEW} }} }}
+    }}
 """
 
 
@@ -22,32 +30,36 @@ def _of_head(fields: str) -> str:
     return f"commits(last: 1) {{ nodes {{ commit {{ oid committedDate {fields} }} }} }}"
 
 
-_LIFECYCLE = Selection(
+def rollup(fields: str) -> dict[Path, str]:
+    """Selects these fields of each check of the head."""
+    contexts = _of_head(f"statusCheckRollup {{ state {paged('contexts', fields)} }}")
+    return {(*_HEAD, "statusCheckRollup", "contexts"): contexts}
+
+
+STANDING = Selection(
     "number state isDraft mergedAt mergeable mergeStateStatus reviewDecision isInMergeQueue "
-    "repository { nameWithOwner }",
+    "author { login } repository { nameWithOwner }",
     {
-        ("closingIssuesReferences",): paged(
-            "closingIssuesReferences", "number repository { nameWithOwner }"
-        ),
         # `latestReviews` would hide a change request behind its author's later comment.
         ("reviews",): paged(
             "reviews",
-            "state submittedAt author { login } commit { oid }",
-            "states: [APPROVED, CHANGES_REQUESTED, DISMISSED]",
+            f"id body {_REVIEW} {AUTHOR} commit {{ oid }}",
+            "states: [APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED]",
         ),
-        ("reviewThreads",): paged("reviewThreads", "isResolved"),
+        ("reviewThreads",): paged("reviewThreads", _THREAD),
         (*_HEAD, "checkSuites"): _of_head(paged("checkSuites", "status conclusion")),
-        (*_HEAD, "statusCheckRollup", "contexts"): _of_head(
-            f"statusCheckRollup {{ state {paged('contexts', _CHECK)} }}"
-        ),
+        **rollup(CHECK),
     },
+    allows_gaps=True,
 )
+"""What the table needs."""
+_LIFECYCLE = STANDING.plus("closingIssuesReferences", "number repository { nameWithOwner }")
 
 
 def observe(github: GitHub, ref: Ref) -> PullRequestRow:
     if github.site.token:
-        return _row(github, ref, parse(Pull, batches.read_one(github, ref, _LIFECYCLE)))
-    return _row(github, ref, _through_rest(github, ref))
+        return row_of(github, ref, parse(Pull, batches.read_one(github, ref, _LIFECYCLE)))
+    return row_of(github, ref, _through_rest(github, ref))
 
 
 def observe_all(github: GitHub, refs: Sequence[Ref]) -> dict[Ref, PullRequestRow | Failure]:
@@ -55,13 +67,15 @@ def observe_all(github: GitHub, refs: Sequence[Ref]) -> dict[Ref, PullRequestRow
     seen: dict[Ref, PullRequestRow | Failure] = {}
     for ref, node in batches.read(github, refs, _LIFECYCLE).items():
         try:
-            seen[ref] = node if isinstance(node, Failure) else _row(github, ref, parse(Pull, node))
+            seen[ref] = (
+                node if isinstance(node, Failure) else row_of(github, ref, parse(Pull, node))
+            )
         except Failure as failure:
             seen[ref] = failure
     return seen
 
 
-def _row(github: GitHub, ref: Ref, pull: Pull) -> PullRequestRow:
+def row_of(github: GitHub, ref: Ref, pull: Pull) -> PullRequestRow:
     asked = Mention("the request", github.site.host, None if pull.repo else ref.repo, ref.number)
     with bad_input_as_failure():
         row = observations.row(pull.model_copy(update={"url": None}), [asked])

@@ -17,6 +17,8 @@ _TAIL = r"(?:[/?#.]\S*)?"
 _PULL = (_SHORT, rf"{_HOST}{_API}/{_REPO}/pulls?/{_NUMBER}{_TAIL}")
 _ISSUE = (_SHORT, rf"{_HOST}{_API}/{_REPO}/issues/{_NUMBER}{_TAIL}")
 _REPOSITORY = (rf"(?:{_HOST}[/:])??{_REPO}(?:\.git)?/?",)
+_WEB_REMOTE = r"https?://(?:[^/]*@)?(?P<host>[\w.-]+(?::\d+)?)/"
+_SSH_REMOTE = r"(?:(?:git\+)?ssh://|git://|(?![^/]*://))(?:[^/]*@)?(?P<host>[\w.-]+)[:/]"
 
 T = TypeVar("T")
 
@@ -56,6 +58,20 @@ def named_repository(text: str) -> tuple[str, str | None]:
     named = repository(text, "--repo")
     assert named.repo
     return named.repo, named.host
+
+
+def remote(url: str) -> tuple[str, str | None]:
+    """The repository of a git remote, and its host. A path or an ssh alias names no host."""
+    url, source = url.strip().lower(), "the remote's URL"
+    names = "/".join(re.split(r"[/:]", url.rstrip("/").removesuffix("/.git"))[-2:])
+    repo = _read(names, source, (rf"{_REPO}(?:\.git)?",), "a repository, as OWNER/REPO").repo
+    assert repo
+    if web := re.match(_WEB_REMOTE, url, re.ASCII):
+        return repo, _site(web["host"])
+    ssh = re.match(_SSH_REMOTE, url, re.ASCII) if ":" in url.partition("/")[0] else None
+    if not (ssh and "." in ssh["host"]):
+        return repo, None
+    return repo, re.sub(r"^(?:ssh\.)?(github\.com)(?:-[\w-]+)?$", r"\1", ssh["host"])
 
 
 def host(text: str, source: str) -> str:

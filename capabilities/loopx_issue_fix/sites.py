@@ -27,8 +27,9 @@ class Site:
 
     @property
     def login_hint(self) -> str:
-        variables = _token_variables(self.host)
-        setting = variables[0] if variables else f"GH_HOST={self.host} and its token"
+        setting = (_CLOUD_TOKENS if _is_cloud(self.host) else _SERVER_TOKENS)[0]
+        if not _token_variables(self.host):
+            setting = f"GH_HOST={self.host} and {setting}"
         return f"set {setting}, or run: gh auth login --hostname {self.host}"
 
 

@@ -38,7 +38,7 @@ class Check(StrEnum):
     CANCELLED = auto()
     PASSED = auto()
     UNSEEN = auto()
-    """It is on a page that wasn't read."""
+    """It is on a page that wasn't read, or GitHub wouldn't show it."""
 
 
 class MergeState(StrEnum):
@@ -108,6 +108,8 @@ class Observation(_Shape):
     """Oldest first."""
     closes: tuple[str, ...] | None = None
     """The keys of the issues that GitHub says it closes."""
+    partial: bool = False
+    """Some of it couldn't be read, so it is not known to be ready to merge."""
 
     @property
     def unaddressed(self) -> list[ChangeRequest]:
@@ -124,7 +126,8 @@ class Observation(_Shape):
         kept: dict[str, object] = {"closes": earlier.closes} if self.closes is None else {}
         if self.head and self.head == earlier.head and self.mergeable in (None, earlier.mergeable):
             kept["mergeable"] = earlier.mergeable
-            kept["merge_state"] = self.merge_state or earlier.merge_state
+            if not self.partial:
+                kept["merge_state"] = self.merge_state or earlier.merge_state
         return self.model_copy(update=kept)
 
 
@@ -175,6 +178,14 @@ class Ask(_Shape):
     until: datetime | None = None
     """Until then only the caller that recorded the intent may send."""
     via: Via | None = None
+    head: str | None = None
+    """The head at which they were asked."""
+    again: bool = False
+    """They had reviewed an older one."""
+
+    def occasion(self, reviewer: str) -> str:
+        """Tells this request from the PR's others."""
+        return f"{reviewer} {self.head}" if self.again else reviewer
 
 
 class PullRequestRow(_Shape):
@@ -242,12 +253,13 @@ class PullRequestRow(_Shape):
 
     def asking(self, reviewer: str, ask: Ask) -> Self:
         """A verified request, and nothing else, earns a receipt."""
-        earned = [self.receipt(reviewer)] if ask.stage is AskStage.VERIFIED else []
+        earned = [self.receipt(reviewer, ask)] if ask.stage is AskStage.VERIFIED else []
         receipts = tuple(dict.fromkeys([*self.receipts, *earned]))
         return self.model_copy(update={"asks": {**self.asks, reviewer: ask}, "receipts": receipts})
 
-    def receipt(self, reviewer: str) -> str:
-        return "sha256:" + sha256(f"review-request {self.key} {reviewer}".encode()).hexdigest()
+    def receipt(self, reviewer: str, ask: Ask) -> str:
+        request = f"review-request {self.key} {ask.occasion(reviewer)}"
+        return "sha256:" + sha256(request.encode()).hexdigest()
 
     def _moved(self, issue: str, repo: str) -> str:
         own, _, number = issue.partition("#")

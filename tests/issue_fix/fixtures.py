@@ -6,10 +6,11 @@ import pytest
 
 from harness import MAY_SKIP
 from issue_fix.fake_github import NO_SCHEMA, SCHEMA, FakeGitHub
+from issue_fix.fake_openapi import DESCRIPTION
 
 
 def require_schema():
-    if not SCHEMA.exists():
+    if not (SCHEMA.exists() and DESCRIPTION.exists()):
         (pytest.skip if MAY_SKIP else pytest.fail)(NO_SCHEMA)
 
 
@@ -27,6 +28,7 @@ def offline(tmp_path_factory, monkeypatch):
             monkeypatch.setenv(name, value)
         yield fake
     assert not fake.strays
+    assert not fake.invalid, fake.invalid
 
 
 @pytest.fixture

@@ -8,12 +8,16 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from graphql import GraphQLError
 
+from issue_fix import fake_openapi
 from issue_fix.fake_github import HANG_UP, NOW, TOKEN, FakeGitHub, Response
+from issue_fix.fake_repository import VIEWER, forbidden
 from issue_fix.pulls import PR, URL
 from loopx.capability import BadInput
 from loopx_issue_fix import github as client
-from loopx_issue_fix import sites
+from loopx_issue_fix import pulls, sites
+from loopx_issue_fix.references import Ref
 
 LOOK = f"pr-lifecycle --url {URL}"
 WATCH = f"{LOOK} --execute-transition --agent ada"
@@ -66,6 +70,103 @@ def test_a_push_between_pages_is_a_failed_read(github, loopx):
 def test_the_fake_refuses_a_field_that_github_lacks(github):
     with client.connect(None) as site, pytest.raises(client.Failure, match="Cannot query field"):
         site.query("{ viewer { shoeSize } }")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "fault"),
+    [
+        ("GET", "pulls/1/shoes", None, "no such operation"),
+        ("POST", "pulls/1/merge", {}, "no such operation"),
+        ("GET", "pulls/one", None, "integer"),
+        ("GET", "pulls?size=1", None, "size is no parameter"),
+        ("GET", "pulls?state=lost", None, "not one of"),
+        ("POST", "pulls", {"head": "fix"}, "'base' is a required"),
+        ("PUT", "pulls/1/merge", {"head": "a"}, "'head' was unexpected"),
+    ],
+)
+def test_the_fake_finds_fault_with_rest_that_github_lacks(github, method, path, body, fault):
+    assert fault in fake_openapi.faults(method, f"/repos/acme/shop/{path}", body)[0]
+
+
+def test_the_fake_refuses_and_records_such_a_request(github):
+    with client.connect(None) as site, pytest.raises(client.Denied, match="no such operation"):
+        site.get("/shoes")
+    assert github.invalid.pop()[:2] == ("GET", "/shoes")
+
+
+@pytest.fixture
+def ready(github):
+    return github.repo().pull(12, merge_state="CLEAN", decision=None)
+
+
+@pytest.mark.parametrize(
+    ("field", "bucket"),
+    [
+        ("statusCheckRollup", "checks_pending"),
+        ("checkSuites", "checks_pending"),
+        ("reviews", "mergeability_unknown"),
+        ("reviewDecision", "mergeability_unknown"),
+    ],
+)
+def test_a_field_that_the_token_may_not_read_is_unknown(loopx, ready, field, bucket):
+    assert loopx(WATCH)["transition"]["bucket"] == "ready_to_merge"
+    ready.errors[field] = forbidden()
+    assert loopx(WATCH)["transition"]["bucket"] == bucket
+    ready.state = "MERGED"
+    assert loopx(WATCH)["transition"]["bucket"] == "merged"
+
+
+def test_unread_reviews_withdraw_no_successor(loopx, pr, ready):
+    ready.decision = "REVIEW_REQUIRED"
+    ready.review("alice", "COMMENTED", "Why?")
+    loopx(WATCH)
+    ready.errors["reviews"] = forbidden()
+    loopx(WATCH)
+    assert len(pr.work()) == 1
+
+
+def test_a_batch_over_the_resource_limits_is_split(github):
+    heavy, _ = (github.repo().pull(number) for number in (1, 2))
+    error = GraphQLError("Too much.", extensions={"type": "RESOURCE_LIMITS_EXCEEDED"})
+    heavy.errors["statusCheckRollup"] = error
+    github.after = lambda request: heavy.errors.clear()
+    with client.connect(None) as site:
+        rows = pulls.observe_all(site, [Ref("acme/shop", number) for number in (1, 2)])
+    assert [row.observation.checks for row in rows.values()] == [("passed",)] * 2
+    assert len(github.requests) == 3
+
+
+def test_a_writers_remark_gives_one_successor(loopx, pr, ready):
+    thread = ready.thread(ready.review("alice", "COMMENTED", "Some questions."), "Why?")
+    assert loopx(WATCH)["transition"]["bucket"] == "changes_requested"
+    pr.fix()
+    ready.head = "c" * 40
+    ready.reply(thread, VIEWER, "Because.")
+    loopx(WATCH)
+    assert not pr.work()
+    ready.reply(thread, "alice", "Not so.")
+    loopx(WATCH)
+    assert len(pr.work()) == 1
+    thread.is_resolved = True
+    assert (loopx(WATCH)["transition"]["bucket"], pr.work()) == ("ready_to_merge", [])
+
+
+@pytest.mark.parametrize("end", ["push", "approval"])
+def test_a_review_that_only_comments_counts_at_its_head(outside, ready, end):
+    ready.review("alice", "COMMENTED", "Why?")
+    assert outside(LOOK)["transition"]["bucket"] == "changes_requested"
+    if end == "push":
+        ready.head = "c" * 40
+    else:
+        ready.review("alice", "APPROVED")
+    assert outside(LOOK)["transition"]["bucket"] == "ready_to_merge"
+
+
+@pytest.mark.parametrize("login", ["carl", "lint[bot]", VIEWER])
+def test_remarks_of_readers_bots_and_the_author_wake_nobody(outside, ready, login):
+    ready.repo.roles["lint[bot]"] = "WRITE"
+    ready.thread(ready.review(login, "COMMENTED", "Some questions."), "Why?")
+    assert outside(LOOK)["transition"]["bucket"] == "ready_to_merge"
 
 
 def test_a_renamed_repository_keeps_its_keys(github, loopx, either_api):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness import RECORDED, needs_recorded_data
-from issue_fix.pulls import URL, check, failing, gh, graphql, page, rest, without
+from issue_fix.pulls import URL, check, failing, gh, graphql, page, rest, review, without
 
 NAMELESS = without(gh(), "url")
 
@@ -45,6 +45,26 @@ def test_the_checks_of_an_older_commit_are_not_the_heads(bucket):
 )
 def test_rest(bucket, fields, expected):
     assert bucket(rest(**fields)) == expected
+
+
+@pytest.mark.parametrize(
+    ("field", "fields", "expected"),
+    [
+        ("statusCheckRollup", {}, "checks_pending"),
+        ("statusCheckRollup", {"state": "MERGED"}, "merged"),
+        ("reviews", {"reviews": None}, "mergeability_unknown"),
+        ("reviews", {"reviews": None, "mergeable": "CONFLICTING"}, "branch_conflict"),
+    ],
+)
+def test_an_error_beside_the_data_leaves_a_gap(bucket, field, fields, expected):
+    errors = [{"type": "FORBIDDEN", "path": ["repository", "pullRequest", field]}]
+    assert bucket(graphql(**fields) | {"errors": errors}) == expected
+
+
+def test_remarks_that_show_no_writer_change_nothing(bucket):
+    said = review("COMMENTED") | {"body": "Why?", "authorAssociation": "MEMBER"}
+    threads = page({"isResolved": False}, {"isResolved": False, "comments": page(said)})
+    assert bucket(gh(reviews=[said], reviewThreads=threads)) == "ready_to_merge"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -2,12 +2,14 @@
 
 import threading
 from datetime import UTC, datetime
+from hashlib import sha256
 
 import pytest
 
 from issue_fix.fake_github import HANG_UP, Response
 from issue_fix.pulls import PR, URL
 from loopx_issue_fix import owners
+from loopx_packs.issue_fix import PullRequestRow
 
 ASK = f"issue-fix reviewer-request --url {URL} --agent ada --dir shop"
 
@@ -152,9 +154,8 @@ def test_it_requests_or_else_comments_once(
 
 def test_a_marker_in_someone_elses_comment_counts_for_nothing(github, loopx, pull, allowed):
     pull.repo.permission = "READ"
-    pull.comments = [
-        ("eve", "@alice, could you review this?\n\n<!-- loopx:review-request -->")
-    ] * 101
+    for _ in range(101):
+        pull.comment("eve", "@alice, could you review this?\n\n<!-- loopx:review-request -->")
     assert [loopx(ASK)["sent"] for _ in range(2)] == [True, False]
     assert github.notified == ["alice"]
 
@@ -200,6 +201,59 @@ def test_a_caller_that_stalls_past_its_hold_sends_nothing(github, loopx, pull, a
     github.after = lambda request: loopx.wait("1m")
     assert "too much time" in loopx(ASK, exit=7)["error"]["message"]
     assert not github.writes
+
+
+@pytest.mark.parametrize("name", ["alice", "acme/core"])
+def test_a_token_without_read_org_asks_once(github, loopx, pull, allowed, name):
+    github.has_read_org = False
+    assert loopx(f"{ASK} --reviewer {name}")["sent"]
+    pull.request("bea")
+    pull.request("Acme/docs")
+    pull.requested.clear()
+    pull.requested.append("Acme/web")
+    for covered in (name, "bea", "acme/docs", "acme/web"):
+        assert not loopx(f"{ASK} --reviewer {covered}")["sent"]
+    assert [notified.lower() for notified in github.notified] == [name]
+
+
+@pytest.mark.parametrize("has_read_org", [True, False])
+@pytest.mark.parametrize("permission", ["WRITE", "READ"])
+def test_a_reviewer_of_an_older_head_is_asked_again_once(
+    github, loopx, pull, allowed, permission, has_read_org
+):
+    pull.repo.permission, github.has_read_org = permission, has_read_org
+    first = loopx(ASK)
+    pull.review("alice", "CHANGES_REQUESTED")
+    assert not loopx(ASK)["sent"]
+    pull.head = "c" * 40
+    second, replay = loopx(ASK), loopx(ASK)
+    assert (second["sent"], replay["sent"], replay["changed"]) == (True, False, False)
+    assert receipts(loopx) == [first["receipt"], replay["receipt"]]
+    pull.review("alice", "COMMENTED").commit = "a" * 40  # from a page left open
+    assert not loopx(ASK)["sent"]
+    pull.head = "d" * 40
+    assert loopx(ASK)["sent"]
+    pull.head = "e" * 40  # the last request is still unanswered
+    assert not loopx(ASK)["sent"]
+    assert github.notified == ["alice"] * 3
+
+
+def test_asking_again_needs_authority_again(github, loopx, pull, pr):
+    for head in "cd":
+        loopx(ASK, exit=4)
+        pr.decide("approve")
+        assert loopx(ASK)["sent"]
+        pull.review("alice", "CHANGES_REQUESTED")
+        pull.head = head * 40
+    assert github.notified == ["alice"] * 2
+
+
+def test_a_row_whose_ask_names_no_head_keeps_its_receipt():
+    stored = {"observation": {"state": "open"}, "asks": {"alice": {"stage": "verified"}}}
+    stored |= {"repo": "acme/shop", "pr_ref": 12}
+    row = PullRequestRow.model_validate(stored)
+    expected = sha256(f"review-request {PR} alice".encode()).hexdigest()
+    assert (row.record(), row.receipt("alice", row.asks["alice"])) == (stored, f"sha256:{expected}")
 
 
 STEPS = {"look": 1, "intent": 5, "send": 6, "read back": 7}

@@ -1,0 +1,142 @@
+"""What a pull request on GitHub waits for, and what its writers have said."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import Field
+
+from loopx.provider import Pull, Remark
+from loopx_issue_fix import batches, payloads, pulls, reviews
+from loopx_issue_fix.forges import findings
+from loopx_issue_fix.forges.github_repository import COMMENT, Comment, Repository
+from loopx_issue_fix.github import Failure, parse
+from loopx_issue_fix.payloads import Connection, Oid, Post, at
+from loopx_packs.issue_fix import ChangeRequest, Check, State, digest
+
+_WANTED = pulls.STANDING.plus(
+    "comments",
+    COMMENT,
+    "url headRefName baseRefName headRepository { nameWithOwner } mergeCommit { oid } "
+    "repository { isInOrganization }",
+)
+
+
+class _Pull(payloads.Pull):
+    url: str
+    head_ref_name: str | None = None
+    base_ref_name: str | None = None
+    source: str | None = Field(default=None, validation_alias=at("headRepository.nameWithOwner"))
+    merge_commit: Oid | None = Field(default=None, validation_alias=at("mergeCommit.oid"))
+    is_in_organization: bool = Field(
+        default=True, validation_alias=at("repository.isInOrganization")
+    )
+    comments: Connection[Comment] = Connection[Comment]()
+
+    @property
+    def peoples_comments(self) -> list[Comment]:
+        return [comment for comment in self.comments.shown if comment.is_by_person]
+
+    @property
+    def evident_writers(self) -> set[str]:
+        """Those whom the pull request itself shows to be writers."""
+        shown = (c for c in self.comments.shown if c.shows_writer(self.is_in_organization))
+        return {post.login for post in [*shown, *(r for r in self.reviews.shown if r.is_by_writer)]}
+
+
+class _Point(NamedTuple):
+    """Something that wants one answer. Its last post is the newest."""
+
+    posts: Sequence[Post]
+    time: datetime | None
+    place: str
+    blocks: bool
+
+
+def read(repository: Repository, numbers: Iterable[int]) -> dict[int, Pull | Failure]:
+    refs = [repository.ref(number) for number in dict.fromkeys(numbers)]
+    found: dict[int, Pull | Failure] = {}
+    parsed: dict[int, _Pull] = {}
+    for ref, node in batches.read(repository.github, refs, _WANTED).items():
+        try:
+            if isinstance(node, Failure):
+                raise node
+            parsed[ref.number] = parse(_Pull, node)
+        except Failure as failure:
+            found[ref.number] = failure
+    writers = _writers(repository, [pull for pull in parsed.values() if pull.state == "OPEN"])
+    for number, pull in parsed.items():
+        try:
+            found[number] = _described(repository, number, pull, writers)
+        except Failure as failure:
+            found[number] = failure
+    return found
+
+
+def remarks(repository: Repository, number: int) -> list[Remark]:
+    pull = parse(_Pull, batches.read_one(repository.github, repository.ref(number), _WANTED))
+    return [
+        Remark(f"{post.login} {point.place}", post.body)
+        for point in _points(pull, _writers(repository, [pull]))
+        for post in point.posts
+    ]
+
+
+def _writers(repository: Repository, among: Iterable[_Pull]) -> set[str]:
+    """Of those who have commented, where the pull request doesn't show it."""
+    doubtful: set[str] = set()
+    for pull in among:
+        doubtful |= {comment.login for comment in pull.peoples_comments} - pull.evident_writers
+    return repository.writers(doubtful) or set()
+
+
+def _described(repository: Repository, number: int, pull: _Pull, writers: set[str]) -> Pull:
+    if any(_may_hide_a_writer(thread) for thread in pull.review_threads.shown):
+        pull = pull.model_copy(update={"unread": pull.unread | {"reviewThreads"}})
+    requests = tuple(
+        ChangeRequest(review=digest(point.posts[-1].id), blocks=point.blocks)
+        for point in _points(pull, writers)
+    )
+    seen = pulls.row_of(repository.github, repository.ref(number), pull).observation
+    seen = seen.model_copy(update={"change_requests": requests})
+    return Pull(
+        number,
+        pull.url,
+        "open"
+        if seen.state is State.OPEN
+        else "merged"
+        if seen.state is State.MERGED
+        else "closed",
+        head=seen.head,
+        branch=pull.head_ref_name,
+        source=pull.source,
+        base=pull.base_ref_name,
+        findings=findings.of(seen) if seen.state is State.OPEN else (),
+        has_checks=any(check is not Check.UNSEEN for check in seen.checks),
+        merge_commit=pull.merge_commit,
+    )
+
+
+def _may_hide_a_writer(thread: payloads.Thread) -> bool:
+    return thread.is_resolved is False and thread.comments.is_cut and not thread.open_remarks
+
+
+def _points(pull: _Pull, writers: set[str]) -> list[_Point]:
+    """Oldest first."""
+    points = _unsorted(pull, writers | pull.evident_writers)
+    return sorted(points, key=lambda point: point.time.timestamp() if point.time else 0)
+
+
+def _unsorted(pull: _Pull, writers: set[str]) -> Iterator[_Point]:
+    for review in reviews.standing(pull):
+        if review.is_by_writer:
+            yield _Point([review], review.submitted_at, "asked for changes", blocks=True)
+    for review in reviews.commented(pull):
+        yield _Point([review], review.submitted_at, "in a review", blocks=False)
+    for thread in pull.review_threads.shown:
+        if said := thread.open_remarks:
+            place = f"on {thread.path}" + (f", line {thread.line}" if thread.line else "")
+            yield _Point(said, said[-1].submitted_at, place, blocks=True)
+    for comment in pull.peoples_comments:
+        if comment.login in writers:
+            yield _Point([comment], comment.created_at, "in a comment", blocks=False)
