@@ -70,11 +70,10 @@ class GiteaSite:
         return self.call("POST", "pulls", title=branch, head=branch, base="main")["number"]
 
     def _pulls(self):
-        found = []
-        for page in count(1):
-            found += (listed := self.call("GET", f"pulls?state=all&limit=50&page={page}"))
-            if len(listed) < 50:
-                return sorted(found, key=lambda pull: pull["number"])
+        found, pages = [], count(1)
+        while listed := self.call("GET", f"pulls?state=all&limit=50&page={next(pages)}"):
+            found += listed
+        return sorted(found, key=lambda pull: pull["number"])
 
     def pulls(self):
         return [
@@ -125,7 +124,7 @@ class GiteaSite:
     def _has_every_head(self):
         """A pull request has a ref of its own, which follows its branch after a while."""
         return all(
-            self._head(pull["number"]) == pull["head"]["sha"] == self._own_ref(pull["number"])
+            pull["head"]["sha"] == self._own_ref(pull["number"])
             for pull in self._pulls()
             if pull["state"] == "open"
         )

@@ -1,6 +1,7 @@
 """The forge provider for Gitea and Forgejo."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -103,7 +104,15 @@ class Gitea:
                 raise Rejected(f"{api.remote.name} allows no merge style")
             usual = repository.get("default_merge_style")
             style = usual if usual in allowed else allowed[0]
-            api.write("POST", f"pulls/{number}/merge", Do=style, head_commit_id=head)
+            for pause in (0.25, 0.5, 1, 2, 0):
+                try:
+                    api.write("POST", f"pulls/{number}/merge", Do=style, head_commit_id=head)
+                    return
+                except Refused as refusal:
+                    # It looks for conflicts again whenever the base moves, as by the last merge.
+                    if not pause or "try again later" not in str(refusal):
+                        raise
+                time.sleep(pause)
 
     def close(self, number: int) -> None:
         with connect(self._url) as api:
@@ -271,7 +280,7 @@ class _Reader:
 
     def _conversations(self, number: int, review: Json) -> Iterator[_Ask]:
         """A reply joins the review that it answers. Only the first comment is marked resolved."""
-        lines = defaultdict(list)
+        lines: dict[tuple[str, int, int], list[Json]] = defaultdict(list)
         comments = self._api.get(f"pulls/{number}/reviews/{review['id']}/comments")
         for comment in sorted(comments, key=lambda comment: comment["id"]):
             lines[comment["path"], comment["position"], comment["original_position"]] += [comment]

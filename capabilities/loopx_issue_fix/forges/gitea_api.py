@@ -1,6 +1,7 @@
 """Gitea's REST API: where a remote's repository is, and how to call it."""
 
 import re
+import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -144,8 +145,11 @@ def connect(url: str) -> Iterator[Api]:
     token, remote = secret(TOKEN), locate(url)
     if not (token.isascii() and token.isprintable()):
         raise Rejected(f"{TOKEN} holds a character that no token has")
+    headers = {"Authorization": f"token {token}"}
+    # Loading the certificates takes longer than most calls. Plain HTTP gets a context with none.
+    verify = remote.address.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        with httpx.Client(headers={"Authorization": f"token {token}"}, timeout=20) as client:
+        with httpx.Client(headers=headers, verify=verify, timeout=20) as client:
             yield Api(remote, client)
     except httpx.HTTPError as error:
         kind = Rejected if isinstance(error, httpx.ConnectError) else ProviderError
