@@ -4,6 +4,7 @@ from importlib.metadata import entry_points
 
 import pytest
 
+from deadlines import until
 from loopx.provider import Draft, ProviderError, Rejected, marker
 
 
@@ -30,8 +31,14 @@ def number(project, forge):
     return forge.publish(draft()).number
 
 
-def needs(forge, number):
-    return [finding.needs for finding in forge.read([number])[number].findings]
+def needs(forge, number, conflicts=False):
+    """A forge may be wrong about a conflict for a moment after a push."""
+
+    def once_checked():
+        found = [finding.needs for finding in forge.read([number])[number].findings]
+        return ("conflict" in found) == conflicts and found
+
+    return until(once_checked)
 
 
 def keys(forge, number):
@@ -81,7 +88,7 @@ def test_the_checks_of_the_head_count_and_only_that_head_is_merged(project, site
     assert not forge.feedback(number)
     site.report(number, "lint", "success")
     pull = forge.read([number])[number]
-    assert (pull.head, pull.has_checks, pull.findings[0].needs) == (head, True, "merge")
+    assert (pull.head, pull.has_checks, needs(forge, number)[0]) == (head, True, "merge")
 
     with pytest.raises(Rejected):
         forge.merge(number, first.head)
@@ -107,8 +114,8 @@ def test_what_writers_say_wants_an_answer(project, site, forge, number):
     asked = keys(forge, number)
     assert len(set(asked)) == 3
 
-    push(project)
-    site.settle()
+    head = push(project)
+    until(lambda: forge.read([number])[number].head == head)
     assert keys(forge, number) == asked
     site.review(number, "approve", "")
     assert "Add a test" not in texts(forge.feedback(number))
@@ -125,8 +132,7 @@ def test_a_conflict_is_found(site, forge, number, tmp_path):
     other.write("cart.py", "something else\n")
     other.commit()
     other.git("push -q origin main")
-    site.settle()
-    found = needs(forge, number)
+    found = needs(forge, number, conflicts=True)
     assert found[0] == "conflict" and found[-1] not in ("conflict", "answer")
     assert "merge" not in found
 

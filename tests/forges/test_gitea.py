@@ -29,7 +29,13 @@ def open_pull(site, path="cart.py", text="a line\n", branch="work"):
 
 
 def needs(site, number):
-    return [finding.needs for finding in connect(site.url).read([number])[number].findings]
+    """Gitea reports a conflict for as long as it looks for one."""
+
+    def once_checked():
+        found = [finding.needs for finding in connect(site.url).read([number])[number].findings]
+        return "conflict" not in found and found
+
+    return until(once_checked)
 
 
 @pytest.mark.parametrize(
