@@ -52,10 +52,8 @@ def execute(execution: Execution, seen: PullRequestRow, cadence: str | None) -> 
 
 
 def _carrier(reading: Reading, row: PullRequestRow) -> TodoFacts | None:
-    todos = reading.todos_producing(proposals.url(row)) + reading.todos_about(row.key)
-    return next(
-        (t for t in todos if t.is_open and t.pull_state and is_url_of(t.pull_url, row)), None
-    )
+    pushed = (todo for todo in reading.todos_about(row.key) if todo.is_open and todo.pull_state)
+    return next((todo for todo in pushed if is_url_of(todo.pull_url, row)), None)
 
 
 def is_url_of(url: str | None, row: PullRequestRow) -> bool:

@@ -55,7 +55,10 @@ class MergeQueue:
 
     def _standing(self) -> list[list[tuple[object, ...]]]:
         due = map(self._due, (Stage.QUEUED, Stage.CHECKING))
-        return [[merge_queue.relied_on(todo) for todo in todos] for todos in due]
+        return [
+            [(*merge_queue.relied_on(t), stages.submitted(t).commit) for t in todos]
+            for todos in due
+        ]
 
     def look_at_git(self) -> None:
         """An earlier pass may have been killed, and another host may have been quicker."""

@@ -124,7 +124,9 @@ class Publisher(MergeQueue):
         top = source.repo.run("ls-tree", "--name-only", self.target).splitlines()
         has_ci = any(scopes.allow(protection.CI, name) for name in top)
         with source.writing() as tx:
-            pull_requests.record_published(tx, todo.todo_id, number or 0, url, has_ci)
+            pull_requests.record_published(
+                tx, self._repository, todo.todo_id, number or 0, url, has_ci
+            )
         self._report(Step("published", f"checked, and pushed to {url}", todo.todo_id))
 
     def catch_up(self, todo: Todo, others: dict[str, str]) -> str | None:

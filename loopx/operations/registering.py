@@ -144,6 +144,7 @@ def _verified(workspace: Workspace, repo: Repo, repository: Repository) -> Repos
     for name in filter(None, (remote, fork)):
         if name not in remotes:
             raise BadInput(f"{repo.top} has no remote {name!r}", "git remote --verbose")
+    secrets = _forge_secrets(workspace, repository)
     if remote:
         try:
             repo.fetch(remote, f"+refs/heads/{target}:refs/remotes/{remote}/{target}")
@@ -156,7 +157,7 @@ def _verified(workspace: Workspace, repo: Repo, repository: Repository) -> Repos
         repository,
         url=remotes[remote] if remote else None,
         push_url=remotes[fork] if fork else None,
-        forge_secrets=_forge_secrets(workspace, repository),
+        forge_secrets=secrets,
         names=repository_names.identities(remotes.values()),
         host=processes.host() if workspace.server else None,
     )

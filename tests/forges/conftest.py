@@ -3,9 +3,11 @@ import pytest
 from forges import gitea_server
 from forges.desks import Desk
 from forges.gitea_site import GiteaSite
+from forges.github_site import GitHubSite
 from harness import MAY_SKIP
+from issue_fix.fixtures import github, offline, pauses  # noqa: F401
 
-FORGES = ["gitea"]
+FORGES = ["gitea", "github"]
 """Each has a fixture NAME_site."""
 
 
@@ -23,6 +25,11 @@ def gitea_site(gitea, project, monkeypatch):
     return GiteaSite(gitea, project.clone, monkeypatch)
 
 
+@pytest.fixture
+def github_site(github, project, monkeypatch):  # noqa: F811
+    return GitHubSite(github, project.clone, monkeypatch)
+
+
 @pytest.fixture(params=FORGES)
 def site(request):
     """The project's repository on each forge."""
@@ -30,6 +37,6 @@ def site(request):
 
 
 @pytest.fixture
-def desk(project, gitea_site):
+def desk(project, github_site):
     """For the rules that don't depend on the forge."""
-    return Desk(project, gitea_site)
+    return Desk(project, github_site)

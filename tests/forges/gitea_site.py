@@ -1,5 +1,6 @@
 """A repository of bea's on the tests' real Gitea. `sites.py` says what each method does."""
 
+import time
 from base64 import b64encode
 from itertools import count
 
@@ -117,8 +118,13 @@ class GiteaSite:
             self.settle()
             self.call("POST", f"pulls/{number}/merge", Do=style)
 
-    def settle(self):
+    def settle(self, is_conflict_expected=False):
+        """Until it has looked, Gitea calls none mergeable. Asking it to finish takes seconds."""
         until(self._has_every_head)
+        for _ in range(0 if is_conflict_expected else 40):
+            if all(pull["mergeable"] for pull in self._pulls() if pull["state"] == "open"):
+                return
+            time.sleep(0.05)
         self.server.flush()
 
     def _has_every_head(self):

@@ -102,7 +102,7 @@ class GitHubSite:
         with self.fake.lock:
             self.repo.merge(self._find(number), merge_method="squash" if squash else "merge")
 
-    def settle(self):
+    def settle(self, is_conflict_expected=False):
         with self.fake.lock:
             self.repo.refresh()
 

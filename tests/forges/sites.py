@@ -58,7 +58,7 @@ class Site(Protocol):
     def merge(self, number, squash=False):
         """As bea. It closes the issues that the body says it closes."""
 
-    def settle(self):
+    def settle(self, is_conflict_expected=False):
         """Wait until the forge has taken in every push."""
 
     def requests(self):

@@ -34,6 +34,7 @@ def test_removing_the_label_cancels_it_and_a_persons_cancel_is_final(desk, issue
 def test_closing_the_issue_cancels_it_and_closes_its_pull_request(desk, issue):
     desk.loopx("todo edit issue-1 --no-prove --user kim")
     desk.publish("issue-1")
+    desk.land()
     desk.site.close(issue)
     assert desk.land() == [("cancelled", "issue-1"), ("closed", "issue-1")]
 

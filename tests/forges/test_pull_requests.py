@@ -18,7 +18,7 @@ def test_a_todo_is_done_only_once_the_forge_says_merged(desk, number):
     assert desk.land() == [("waiting", "t")]
     (entry,) = desk.loopx("inbox")["items"]
     assert entry["kind"] == "pull_request" and "ready to merge" in entry["detail"]
-    desk.loopx("claim next --agent bob", exit=3)
+    desk.loopx("claim next --agent bob", exit=4)
     before = desk.loopx.ledgers()
     assert desk.land() == [] and desk.loopx.ledgers() == before
     desk.site.merge(number)
@@ -58,7 +58,7 @@ def test_a_commit_that_is_pushed_meanwhile_is_merged_in_without_a_run(desk, numb
 
 def test_a_maintainers_files_break_no_scope_and_ask_nobody(desk):
     desk.register()
-    number = desk.publish(flags="--write-scope '*.txt'")
+    number = desk.publish(flags="--scope '*.txt'")
     desk.push_as_bea("loopx/t", "Jenkinsfile")
     desk.site.comment(number, "More")
     desk.land()
@@ -162,7 +162,7 @@ def test_a_missing_token_shows_everywhere_and_nothing_is_pushed(desk, team, monk
         assert variable in desk.project.asked()[0]
         assert variable in desk.loopx.raw("doctor")[1]
         assert desk.branches() == {"main"}
-    assert [step["step"] for step in team.beat()["steps"]][0] == "published"
+    assert team.beat()["steps"][0]["step"] == "published"
     assert variable not in str(desk.project.asked())
 
 

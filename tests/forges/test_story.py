@@ -36,8 +36,8 @@ def desk(project, team, site):
 def test_a_labelled_issue_becomes_a_merged_pull_request(desk, team):
     loopx, site = desk.loopx, desk.site
 
-    def beat():
-        site.settle()
+    def beat(**expected):
+        site.settle(**expected)
         answer = team.beat("--until-idle")
         assert "problems" not in answer
         return [team.log(run) for run in answer["runs"]]
@@ -75,7 +75,7 @@ def test_a_labelled_issue_becomes_a_merged_pull_request(desk, team):
     assert beat() == []
 
     desk.push_as_bea("main", "sum.txt", "wrong but tidy")
-    assert len(beat()) == 1
+    assert len(beat(is_conflict_expected=True)) == 1
     site.report(pull["number"], "lint", "success")
     assert beat() == [] and desk.project.stage(todo_id) == ("in_review", "pr_open")
 

@@ -22,8 +22,10 @@ def _of_rule(rule: Rule, seen: Observation) -> Iterator[Finding]:
             yield Finding("fix", rule.reason)
         case Bucket.CHECKS_NEED_APPROVAL | Bucket.CHECKS_CANCELLED | Bucket.DRAFT:
             yield Finding("person", rule.reason)
-        case Bucket.AWAITING_REREVIEW | Bucket.AWAITING_REVIEW | Bucket.MERGE_BLOCKED:
+        case Bucket.AWAITING_REREVIEW | Bucket.AWAITING_REVIEW:
             yield Finding("reviewer", rule.reason)
+        case Bucket.MERGE_BLOCKED:  # it always holds, and counts only if nothing comes before it
+            yield Finding("reviewer", "the forge blocks the merge")
         case Bucket.BRANCH_BEHIND:
             yield Finding("update", rule.reason)
         case Bucket.READY_TO_MERGE if any(asked.blocks for asked in seen.unaddressed):

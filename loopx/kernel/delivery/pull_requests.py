@@ -59,7 +59,9 @@ def begin_push(tx: Transaction, todo: Todo, branch: str) -> Todo:
     return merge_queue.begin_landing(tx, replace(todo, pull=pull), delivery.checks)
 
 
-def record_published(tx: Transaction, todo_id: str, number: int, url: str, has_ci: bool) -> Todo:
+def record_published(
+    tx: Transaction, repository: Repository, todo_id: str, number: int, url: str, has_ci: bool
+) -> Todo:
     todo = tx.require(Todo, todo_id)
     pull, delivery = of(todo), stages.submitted(todo)
     pull = replace(pull, number=number, url=limits.token(url, "its URL"), waits="")
@@ -67,7 +69,8 @@ def record_published(tx: Transaction, todo_id: str, number: int, url: str, has_c
     if pull.head != pull.pushed:
         pull = replace(pull, head=pull.pushed, head_since=tx.now, has_ci=pull.has_ci or has_ci)
     products = tuple(dict.fromkeys((*todo.products, pull.url)))
-    todo = replace(todo, pull=pull, products=products)
+    subjects = tuple(dict.fromkeys((*todo.subjects, name(repository, number))))
+    todo = replace(todo, pull=pull, products=products, subjects=subjects)
     if delivery.stage is not Stage.QUEUED:  # another host was quicker
         return tx.put(todo)
     todo = replace(todo, delivery=replace(delivery, landing=(), strikes=0), moved_at=tx.now)
