@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import pytest
 
 from forges import gitea_server
@@ -40,3 +42,12 @@ def site(request):
 def desk(project, github_site):
     """For the rules that don't depend on the forge."""
     return Desk(project, github_site)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loaded():
+    """Each call of a forge is a fork of the test's process, which would load these again."""
+    for forge in FORGES:
+        import_module(f"loopx_issue_fix.forges.{forge}")
+    import_module("loopx_issue_fix.github")._trusted()
+    import_module("httpcore")
