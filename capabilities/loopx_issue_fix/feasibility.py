@@ -201,7 +201,6 @@ def _for_loopx(row: FeasibilityRow, first: Proposal, url: str, has_checks: bool)
     own = {
         "description": f"{link}\n{next_step(row)}",
         "task_repository": row.repo,
-        "authority": needed_authority(row),
         "issue_url": link,
         "prove": is_fix and has_checks,
     }

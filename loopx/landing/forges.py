@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from loopx.extensions.contract import ProviderError
-from loopx.extensions.forge import Forge
+from loopx.extensions.forge import Forge, Pull
 from loopx.extensions.isolation import as_provider_error
 from loopx.kernel.model import links, repositories
 from loopx.kernel.model.records import Extension, Land, ProviderKind, Repository, Todo
@@ -16,6 +16,9 @@ from loopx.kernel.workspace import Workspace
 from loopx_state import digest
 
 T = TypeVar("T")
+
+_AT_A_TIME = 10
+"""So many pull requests may take as long as one call of a provider."""
 
 
 class Client:
@@ -38,6 +41,24 @@ class Client:
                 self._pause.write_text(str(error))
                 os.utime(self._pause, (until := time.time() + error.wait.total_seconds(), until))
             raise
+
+    def read(self, numbers: list[int], target: str) -> dict[int, Pull | str]:
+        """One that was merged into another branch hasn't brought its work to the target."""
+        read = self.call(lambda forge: dict(forge.read(numbers)), 2 + len(numbers) // _AT_A_TIME)
+        for number in numbers:
+            seen = read.setdefault(number, "it wasn't listed")
+            if (
+                isinstance(seen, Pull)
+                and seen.state == "merged"
+                and seen.base not in (None, target)
+            ):
+                read[number] = seen._replace(state="closed")
+        return read
+
+    def read_one(self, number: int, target: str) -> Pull:
+        if isinstance(seen := self.read([number], target)[number], str):
+            raise ProviderError(seen)
+        return seen
 
 
 def of(workspace: Workspace, repository: Repository) -> Client:

@@ -42,7 +42,11 @@ class Tracker:
 
     def _unwanted(self, unlisted: list[Todo]) -> Iterator[tuple[str, str]]:
         label = self._repository.issue_label
-        links = {todo.todo_id: todo.issue for todo in unlisted if todo.issue}
+        links = {  # each costs a request, so one that only waits for its merge is left to that
+            todo.todo_id: todo.issue
+            for todo in unlisted
+            if todo.issue and (not todo.pull or (label and todo.issue.label == label))
+        }
         if not (numbers := {link.number for link in links.values()}):
             return
         still_open = self._forge.call(
@@ -57,7 +61,7 @@ class Tracker:
     def withdraw(self, unwanted: dict[str, str], unmerged: Collection[str]) -> None:
         """A merge closes the issue too, so a pull request has to be seen unmerged since."""
         for todo in self._linked():
-            may_be_merged = pull_requests.of(todo).number and todo.todo_id not in unmerged
+            may_be_merged = pull_requests.of(todo).pushed and todo.todo_id not in unmerged
             if (reason := unwanted.get(todo.todo_id)) and not may_be_merged:
                 with self._source.writing() as tx:
                     is_withdrawn = issues.withdraw(tx, todo.todo_id, reason)

@@ -48,7 +48,7 @@ class Publisher(MergeQueue):
         if head and not has_all and not repo.contains(commit, head):
             if conflict := self.catch_up(todo, {"its pull request's new commits": head}):
                 self.send_back(todo, conflict)
-        elif has_all or not self._needs_a_yes(candidate, head):
+        elif not self._needs_a_yes(candidate, head):
             self._push(todo, branch, None if has_all else commit)
 
     def _branch(self, todo: Todo) -> str | None:
@@ -58,9 +58,7 @@ class Publisher(MergeQueue):
             self._forge.call(lambda forge: forge.check())  # or a branch would be pushed in vain
             wanted = todo.branch or branches.PREFIX + plain_name(todo.todo_id)
             return pull.branch or remote_branches.free_name(source.repo, source.push_remote, wanted)
-        seen = self._forge.call(lambda forge: forge.read([number]))[number]
-        if isinstance(seen, str):
-            raise ProviderError(seen)
+        seen = self._forge.read_one(number, self._repository.target)
         if seen.state == "open" and (pull.branch or self._can_push_to(seen)):
             return pull.branch or seen.branch
         if seen.state == "open" or (seen.state == "closed" and pull.state is PullState.OPEN):
@@ -77,7 +75,7 @@ class Publisher(MergeQueue):
         return is_own and seen.base == self._repository.target != seen.branch
 
     def _ask_what_next(self, todo: Todo, seen: Pull) -> None:
-        cause = f"{seen.url} was closed without a merge"
+        cause = pull_requests.closing_words(self._repository, todo)
         with self._source.writing() as tx:
             if not (now := merge_queue.current(tx, self._repository, todo)):
                 return

@@ -9,6 +9,7 @@ from loopx.extensions.forge import Finding, Pull
 from loopx.git import merges, remote_branches
 from loopx.git.git import GitError
 from loopx.kernel.delivery import merge_queue, pull_requests, stages
+from loopx.kernel.delivery.pull_requests import Waits
 from loopx.kernel.model.records import PullState, Stage, Todo
 from loopx.kernel.model.steps import Step
 from loopx.landing import forges
@@ -21,8 +22,6 @@ _CI_STARTS = timedelta(minutes=10)
 
 _TIDYING = timedelta(days=1)
 """How long that is tried. The pull request may have been deleted."""
-
-_AT_A_TIME = 10
 
 
 class Watcher:
@@ -38,11 +37,11 @@ class Watcher:
         by_number = {n: todo for todo in todos if (n := pull_requests.of(todo).number)}
         if not (numbers := list(by_number)):
             return set()
-        read = self._forge.call(lambda f: dict(f.read(numbers)), 2 + len(numbers) // _AT_A_TIME)
+        read = self._forge.read(numbers, self._repository.target)
         unmerged = set()
         for number, todo in by_number.items():
             try:
-                if isinstance(seen := read.get(number, "it wasn't listed"), str):
+                if isinstance(seen := read[number], str):
                     raise ProviderError(seen)
                 self._see(todo, seen)
                 unmerged |= {todo.todo_id} if seen.state != "merged" else set()
@@ -69,7 +68,7 @@ class Watcher:
                 pull_requests.start_another(tx, self._repository, todo, PullState.MERGED)
                 return
             now = pull_requests.record_closed(tx, self._repository, todo)
-        self._report(returned(now, f"{seen.url} was closed without a merge"))
+        self._report(returned(now, pull_requests.closing_words(self._repository, now)))
 
     def _as_seen(self, todo: Todo, seen: Pull) -> Todo | None:
         """None if it may not go on now, or the forge has yet to take in the last push."""
@@ -80,6 +79,9 @@ class Watcher:
             return now and pull_requests.record_seen(tx, now, seen.head, seen.has_checks)
 
     def _act(self, todo: Todo, seen: Pull) -> None:
+        if seen.base not in (None, target := self._repository.target):
+            self._wait(todo, seen, Finding("person", f"it no longer leads to {target}"))
+            return
         answered = pull_requests.of(todo).answered
         faults = [fault for found in seen.findings if (fault := self._fault(todo, found))]
         reviews = [(f.key, f.reason) for f in seen.findings if f.needs == "answer"]
@@ -93,13 +95,15 @@ class Watcher:
                 returned(now, "; ".join(dict.fromkeys([*faults, *dict(reviews).values()])))
             )
             return
-        first = next(found for found in seen.findings if found.needs not in ("answer", "conflict"))
-        if first.needs == "update":
+        first = next(found for found in seen.findings if found.needs != "answer")
+        if first.needs == "conflict":
+            self._wait(todo, seen, Finding("time", "the forge doesn't yet see that it merges"))
+        elif first.needs == "update":
             self._update(todo)
         elif first.needs == "merge":
             self._offer(todo, seen, first)
         else:
-            self._wait(todo, first)
+            self._wait(todo, seen, first)
 
     def _fault(self, todo: Todo, found: Finding) -> str | None:
         """A forge may call a conflict what it merely hasn't worked out yet."""
@@ -120,11 +124,11 @@ class Watcher:
         with self._source.workspace.read() as state:
             is_new = pull.head_since and state.now - pull.head_since < _CI_STARTS
         if pull.has_ci and is_new and not seen.has_checks:
-            self._wait(todo, Finding("time", "its checks haven't started"))
+            self._wait(todo, seen, Finding("time", "its checks haven't started"))
         elif self._repository.auto_merge and not pull.is_adopted:
             self._merge(todo, seen)
         else:
-            self._wait(todo, ready)
+            self._wait(todo, seen, ready)
 
     def _merge(self, todo: Todo, seen: Pull) -> None:
         """Its head may hold others' commits, and the target may have moved. So it is checked."""
@@ -139,11 +143,10 @@ class Watcher:
             self._forge.call(lambda forge: forge.merge(number, head))
         except Rejected as error:
             self._wait(
-                todo, Finding("merge", f"it is ready, but loopx couldn't merge it ({error})")
+                todo, seen, Finding("merge", f"it is ready, but loopx couldn't merge it ({error})")
             )
             return
-        after = self._forge.call(lambda forge: forge.read([number]))[number]
-        if isinstance(after, Pull) and after.state == "merged":
+        if (after := self._forge.read_one(number, self._repository.target)).state == "merged":
             self._queue.record_if_landed(todo, after)
 
     def _is_unchanged(self, todo: Todo) -> bool:
@@ -152,15 +155,17 @@ class Watcher:
             is_wanted = merge_queue.current(state, self._repository, todo)
         return bool(is_wanted) and self._source.target.newest() == self._queue.target
 
-    def _wait(self, todo: Todo, found: Finding) -> None:
-        for_a_person, is_sound = found.needs in ("person", "merge"), found.needs != "time"
+    def _wait(self, todo: Todo, seen: Pull, found: Finding) -> None:
         with self._source.writing() as tx:
-            now = merge_queue.current(tx, self._repository, todo)
-            is_news = now and pull_requests.record_waiting(
-                tx, now, found.reason, for_a_person, is_sound
-            )
-        if is_news and for_a_person:
-            self._report(Step("waiting", f"{found.reason}: {pull_requests.of(todo).url}", todo.key))
+            if not (now := merge_queue.current(tx, self._repository, todo)):
+                return
+            is_judged = seen.has_checks or not pull_requests.of(now).has_ci
+            if found.needs != "time" and is_judged:
+                now = pull_requests.record_sound(tx, now)
+            on = {"time": Waits.FORGE, "reviewer": Waits.REVIEWER}.get(found.needs, Waits.PERSON)
+            told = pull_requests.record_waiting(tx, now, found.reason, on)
+        if told:
+            self._report(Step("waiting", told, todo.todo_id))
 
     def tidy(self) -> None:
         """After a todo has ended. Someone else's pull request and branch are left alone."""
@@ -184,9 +189,7 @@ class Watcher:
         pull, source = pull_requests.of(todo), self._source
         ended, spare = PullState.CLOSED, pull.pushed
         if number := pull.number:
-            seen = self._forge.call(lambda forge: forge.read([number]))[number]
-            if isinstance(seen, str):
-                raise ProviderError(seen)
+            seen = self._forge.read_one(number, self._repository.target)
             if seen.state == "open":
                 self._forge.call(lambda forge: forge.close(number))
                 self._report(Step("closed", f"its pull request is closed: {pull.url}", todo.key))

@@ -7,8 +7,11 @@ Add to it freely. A line that has to change is a user's script that has to chang
 
 import shlex
 
+import pytest
+
 from compatibility import surface
 from extensions.fake_services import Slack, enable
+from forges.github_site import GitHubSite
 from harness import Clone, Loopx
 from issue_fix.pulls import URL, failing, gh
 from projects import Project
@@ -409,6 +412,27 @@ def an_issue(loopx, github):
         issue-fix poll --agent ada
         issue-fix outcomes
         pr-lifecycle --metadata-json merged.json {act}
+    """)
+
+
+def a_pull_request(loopx, github):
+    app = Project(loopx)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        site = GitHubSite(github, app.clone, monkeypatch)
+    flags = "--forge github --push-remote origin --no-auto-merge --issues agent"
+    app.register(f"--land pr --remote origin {flags}")
+    loopx(f"repo set app {flags} --user kim")
+    site.label(site.open_issue("Vague", "It is broken"), "agent")
+    app.submit("a")
+    app.land()
+    app.take("issue-1")
+    run = f"--run {app.claimed['run_id']}"
+    loopx.script(f"""
+        issue-fix feasibility --issue-ref {site.name}#1 --reproduction missing --scope bounded --execute-transition {run}
+        issue-fix comment Which? --todo issue-1 {run}
+        land
+        todo show a
+        repo show app
     """)
 
 

@@ -72,7 +72,8 @@ def test_all_that_was_promised_is_still_true(play, github):  # noqa: F811
         *surface.dashboard_routes(),
         *surface.python_names(),
     }
-    for scene in (*scenario.SCENES, partial(scenario.an_issue, github=github)):
+    on_github = (partial(s, github=github) for s in (scenario.an_issue, scenario.a_pull_request))
+    for scene in (*scenario.SCENES, *on_github):
         offered |= play(scene)
     hold(CONTRACT, offered, update=os.environ.get("UPDATE_CONTRACT") == "1")
 

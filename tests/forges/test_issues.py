@@ -39,6 +39,15 @@ def test_closing_the_issue_cancels_it_and_closes_its_pull_request(desk, issue):
     assert desk.land() == [("cancelled", "issue-1"), ("closed", "issue-1")]
 
 
+def test_work_that_comes_after_the_merge_is_not_cancelled_with_the_issue(desk, issue):
+    desk.loopx("todo edit issue-1 --no-prove --user kim")
+    desk.site.comment(number := desk.publish("issue-1"), "One more thing")
+    desk.land()
+    desk.project.submit("issue-1", {"more.txt": "more"})
+    desk.site.merge(number)
+    assert desk.land() + desk.land() == [("published", "issue-1"), ("waiting", "issue-1")]
+
+
 def test_no_run_is_launched_for_an_issue_that_was_closed_since_the_last_look(desk, team, issue):
     team.hire("true")
     desk.site.close(issue)
@@ -68,6 +77,8 @@ def test_an_issue_that_is_judged_by_hand_takes_the_same_way(desk):
     (patch,) = desk.loopx(line)["proposals"]
     assert desk.loopx.todo(patch["todo_id"])["prove"] and not desk.loopx.gates()
     assert "Two and two make five" in desk.loopx.text(f"context {patch['todo_id']}")
+    desk.project.take(patch["todo_id"])
+    desk.loopx.fails(4, f"issue-fix comment Hello --run {desk.project.claimed['run_id']}")
     desk.site.close(number)
     assert desk.land() == [("cancelled", patch["todo_id"])]
 

@@ -1,8 +1,12 @@
 """The rules of `--land pr` that are the same on any forge."""
 
 import json
+from dataclasses import replace
 
 import pytest
+
+from loopx.kernel.model.records import Todo
+from loopx.kernel.workspace import NOBODY, find
 
 
 @pytest.fixture
@@ -72,7 +76,7 @@ def test_a_maintainers_files_break_no_scope_and_ask_nobody(desk):
 
 
 def test_reviews_count_as_no_failures_but_a_check_that_stays_red_goes_to_a_person(desk, number):
-    for turn in range(3):
+    for turn in range(2):
         desk.site.comment(number, f"Remark {turn}")
         desk.land()
         desk.publish(files={"t.txt": f"answer {turn}"})
@@ -80,6 +84,8 @@ def test_reviews_count_as_no_failures_but_a_check_that_stays_red_goes_to_a_perso
     for turn in range(3):
         if turn:
             desk.publish(files={"t.txt": f"try {turn}"})
+            desk.site.repo.pulls[number].decision = "REVIEW_REQUIRED"
+            desk.land()  # before its checks have started
         desk.site.settle()
         desk.site.report(number, "ci", "failure")
         desk.land()
@@ -126,6 +132,24 @@ def test_a_merge_while_the_todo_is_back_loses_no_work(desk, number, has_more):
     desk.site.merge(number, squash=True)
     assert desk.land() == [("published" if has_more else "landed", "t")]
     assert [pull["state"] for pull in desk.site.pulls()] == ["merged", "open"][: 1 + has_more]
+
+
+def test_one_that_is_pointed_at_another_branch_is_neither_merged_nor_done(desk, number):
+    desk.loopx("repo set app --auto-merge --user kim")
+    desk.bea().git("push -q origin main:refs/heads/release")
+    desk.site.repo.pulls[number].base_name = "release"
+    assert (
+        desk.land() == [("waiting", "t")] and "no longer leads to main" in desk.project.asked()[0]
+    )
+    desk.site.merge(number)
+    assert desk.land() == [("returned", "t")]
+
+
+def test_checks_that_never_end_reach_a_person(desk, number):
+    desk.site.report(number, "ci", "pending")
+    assert desk.land() == []
+    desk.loopx.wait("7h")
+    assert desk.land() == [("waiting", "t")] and desk.land() == []
 
 
 def test_cancelling_a_todo_closes_its_pull_request(desk, number):
@@ -180,15 +204,26 @@ def test_pr_lifecycle_makes_no_twin_of_a_todo_that_loopx_carries(desk, number):
     assert set(desk.loopx.rows("todos")) == {"t"}
 
 
-def test_someone_elses_pull_request_is_pushed_to_only_after_a_yes_to_the_diff(desk):
+@pytest.fixture
+def todo_id(desk):
+    """That of the todo which is to mend a pull request of bea's."""
     desk.bea().git("push -q origin main:refs/heads/hers")
     desk.push_as_bea("hers", "hers.txt")
-    number = desk.site.open_pull("hers")
+    desk.site.open_pull("hers")
     desk.register()
     failed = [{"name": "ci", "conclusion": "FAILURE"}]
     seen = {"url": desk.pull()["url"], "state": "OPEN", "statusCheckRollup": failed}
     flags = f"--metadata-json {desk.loopx.file('pr.json', seen)} --execute-transition --agent ada"
-    todo_id = desk.loopx(f"pr-lifecycle {flags}")["proposals"][0]["todo_id"]
+    return desk.loopx(f"pr-lifecycle {flags}")["proposals"][0]["todo_id"]
+
+
+def test_handing_in_its_head_unchanged_gets_round_no_gate(desk, todo_id):
+    desk.project.take(todo_id)
+    desk.project.done(todo_id)
+    assert desk.land() == [("gate", todo_id)] and not desk.site.comments(1)
+
+
+def test_someone_elses_pull_request_is_pushed_to_only_after_a_yes_to_the_diff(desk, todo_id):
     desk.project.submit(todo_id, {"fix.txt": "mended"})
     assert desk.land() == [("gate", todo_id)]
     (entry,) = desk.loopx("inbox")["items"]
@@ -197,7 +232,7 @@ def test_someone_elses_pull_request_is_pushed_to_only_after_a_yes_to_the_diff(de
     assert desk.land() == [("published", todo_id)]
     assert set(desk.files("hers")) == {"hers.txt", "fix.txt"}
     desk.site.settle()
-    desk.site.merge(number)
+    desk.site.merge(1)
     assert desk.land() == [("landed", todo_id)] and "hers" in desk.branches()
 
 
@@ -212,3 +247,17 @@ def test_someone_elses_pull_request_is_pushed_to_only_after_a_yes_to_the_diff(de
 def test_a_wrong_setting_is_refused(project, flags, cause):
     error = project.loopx(f"repo add app {flags} --user kim", exit=2)["error"]
     assert cause in error["message"] and not project.loopx("repo list")["total"]
+
+
+def test_a_hundred_quiet_pull_requests_cost_ten_requests_no_run_and_no_row(desk, team, number):
+    team.hire("true")
+    with find().transaction(NOBODY, "test") as tx:
+        first = tx.require(Todo, "t")
+        for n in range(number + 1, number + 100):
+            desk.site.repo.pull(n, head=first.pull.head)
+            tx.put(replace(first, todo_id=f"t{n}", pull=replace(first.pull, number=n)))
+    desk.land()
+    assert all(todo["pull"]["waits"] for todo in desk.loopx.rows("todos").values())
+    rows, requests = desk.loopx.ledgers(), desk.site.requests()
+    assert team.beat()["started"] == 0
+    assert (desk.loopx.ledgers(), desk.site.requests() - requests) == (rows, 10)

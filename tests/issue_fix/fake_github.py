@@ -203,10 +203,13 @@ class FakeGitHub:
                 return repo.pulls[int(number)].rest()
             case ["pulls", number, "reviews"]:
                 return repo.pulls[int(number)].rest_reviews()[page]
+            case ["issues", number, "comments"]:
+                return [post.rest() for post in repo.find(int(number)).comments][page]
             case ["issues", number] if int(number) in repo.pulls:
                 return repo.pulls[int(number)].rest() | {"pull_request": {}}
             case ["issues", number]:
-                return repo.issues[int(number)].rest()
+                issue = repo.issues[int(number)]
+                return issue.rest() | {"user": {"login": issue.author}}
             case ["commits", oid, "check-runs"]:
                 pull = next(pull for pull in repo.pulls.values() if pull.head == oid)
                 return {"check_runs": pull.rest_checks()[page]}

@@ -67,6 +67,10 @@ class Post:
         self.tick = next(self.repo.ticks)
         self.time = (datetime.fromisoformat(TIME) + timedelta(seconds=self.tick)).isoformat()
 
+    def rest(self):
+        association = self.node()["authorAssociation"]
+        return {"id": self.tick, "user": {"login": self.by}, "author_association": association}
+
     def node(self):
         role = self.repo.role(self.by)
         insider = "MEMBER" if self.repo.is_in_organization else "COLLABORATOR"

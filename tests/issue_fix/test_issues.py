@@ -124,8 +124,9 @@ def test_a_new_assessment_replaces_the_old_route(loopx, pr):
     assert stages(loopx) == {"acme/shop#7": "patching"}
 
 
-def test_a_new_assessment_does_not_get_around_a_rejection(loopx, pr):
-    _, publish = assess(loopx)
+def test_a_new_assessment_does_not_get_around_a_rejection(loopx, pr, patching):
+    _, publish = patching
+    loopx("done --run r --dir shop --evidence patched")
     pr.decide("reject")
     loopx.fails(4, f"{ASSESS} {FIXABLE} --write-scope tests {ACT}")
     assess(loopx, HOPELESS)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from loopx.kernel.delivery import pull_requests
-from loopx.kernel.model import limits, repositories
-from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model import limits, links, repositories
+from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.records import IssueLink, Land, NoteKind, Repository, Status, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.runs import runs
 from loopx.kernel.team import goals
-from loopx.kernel.todos import closing, creation, deferrals, statuses, thread
+from loopx.kernel.todos import authority, closing, creation, deferrals, statuses, thread
 
 ACTION_KIND = "patch_issue"
 
@@ -19,9 +19,12 @@ def linked(state: State, repository: Repository) -> list[Todo]:
 
 
 def is_known(state: State, repository: Repository, number: int) -> bool:
-    """A todo that was done or that a person cancelled counts. One that was withdrawn doesn't."""
-    about = state.todos_listing("subjects", pull_requests.name(repository, number))
-    return any(todo.issue and not todo.withdrawn for todo in about)
+    """Work on it is under way or has landed, or its label has had an answer."""
+    return any(
+        (todo.is_open or todo.pull or not todo.proposal_key) and not todo.withdrawn
+        for todo in state.todos_listing("subjects", pull_requests.name(repository, number))
+        if todo.is_work
+    )
 
 
 def take_in(
@@ -54,6 +57,9 @@ def withdraw(tx: Transaction, todo_id: str, reason: str) -> bool:
     if (run := runs.holder(tx, todo)) and run.supervisor:
         tx.put(replace(run, cancelled_by=f"loopx, as {reason}"))
     closing.close(tx, replace(todo, reason=reason, withdrawn=True), Status.CANCELLED)
+    for later in tx.todos_listing("awaits", todo_id):  # such as the one that was to publish it
+        if later.issue and later.subjects == todo.subjects:
+            withdraw(tx, later.todo_id, reason)
     return True
 
 
@@ -67,6 +73,12 @@ def ask(tx: Transaction, todo_id: str | None, text: str) -> Todo:
     if not (todo.issue and repository and repository.land is Land.PR):
         detail = f"{todo.todo_id} comes from no issue of a repository that has --land pr"
         raise Conflict(detail, "loopx repo list", "no_issue")
+    scope = links.publishing(repository.url)
+    if not todo.issue.label and authority.missing(tx, replace(todo, authority=(scope,))):
+        hint = f"ask a person: loopx gate open QUESTION --for {todo.key} --scope {scope}"
+        raise Refused(
+            f"nobody has labelled {todo.issue.url}, so that takes {scope}", hint, "authority"
+        )
     limits.no_longer_than(limits.COMMENT_LENGTH, limits.statement(text, "the comment"), "it")
     thread.record(tx, todo, NoteKind.COMMENT, text)
     key = f"{pull_requests.name(repository, todo.issue.number)}:{tx.number}"

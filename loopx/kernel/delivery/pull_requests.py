@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
+from enum import Enum, auto
 
 from loopx.kernel.delivery import completion, merge_queue, protection, stages, undo
 from loopx.kernel.model import limits, links, repositories, repository_names
@@ -17,9 +19,19 @@ from loopx.kernel.model.records import (
     Todo,
 )
 from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.times import format_duration
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.todos import authority, blocking, closing, deferrals, statuses, thread
+
+_PATIENCE = timedelta(hours=6)
+"""With checks that never end, or that the token can't read."""
+
+
+class Waits(Enum):
+    FORGE = auto()
+    REVIEWER = auto()
+    PERSON = auto()
 
 
 def of(todo: Todo) -> PullRequest:
@@ -65,7 +77,7 @@ def record_published(
     todo = tx.require(Todo, todo_id)
     pull, delivery = of(todo), stages.submitted(todo)
     pull = replace(pull, number=number, url=limits.token(url, "its URL"), waits="")
-    pull = replace(pull, reported_in=delivery.submitted_in)
+    pull = replace(pull, reported_in=delivery.submitted_in, told="")
     if pull.head != pull.pushed:
         pull = replace(pull, head=pull.pushed, head_since=tx.now, has_ci=pull.has_ci or has_ci)
     products = tuple(dict.fromkeys((*todo.products, pull.url)))
@@ -85,26 +97,32 @@ def record_caught_up(tx: Transaction, todo: Todo, commit: str, base: str) -> Tod
 
 def record_seen(tx: Transaction, todo: Todo, head: str | None, has_checks: bool) -> Todo:
     pull = of(todo)
-    since = pull.head_since if head == pull.head else tx.now
-    seen = replace(pull, head=head, head_since=since, has_ci=pull.has_ci or has_checks)
+    if head != pull.head:
+        pull = replace(pull, head=head, head_since=tx.now, waits="", told="")
+    seen = replace(pull, has_ci=pull.has_ci or has_checks)
     return tx.put(replace(todo, pull=replace(seen, state=PullState.OPEN)))
 
 
-def record_waiting(
-    tx: Transaction, todo: Todo, reason: str, for_a_person: bool, is_sound: bool
-) -> bool:
-    """Returns whether that is news. A person is told once for each time that it comes up."""
-    pull = replace(of(todo), tries=0) if is_sound else of(todo)
-    tx.put(replace(todo, pull=replace(pull, waits=reason)))
-    if reason == pull.waits:
-        return False
-    subject = About.PULL_REQUEST.subject(todo.todo_id)
-    if for_a_person:
-        words = f"its pull request waits for you, as {reason}: {pull.url}"
-        alerts.open_alert(tx, subject, ActionKind.ESCALATE, words, todo.todo_id, Severity.MEDIUM)
-    else:
+def record_sound(tx: Transaction, todo: Todo) -> Todo:
+    """What it was last sent back for is gone."""
+    return tx.put(replace(todo, pull=replace(of(todo), tries=0)))
+
+
+def record_waiting(tx: Transaction, todo: Todo, reason: str, on: Waits) -> str | None:
+    """Returns what a person is told. That is once, though a forge keeps looking again."""
+    pull, subject = of(todo), About.PULL_REQUEST.subject(todo.todo_id)
+    since = (pull.waits_since if reason == pull.waits else None) or tx.now
+    told = {Waits.PERSON: reason, Waits.REVIEWER: "", Waits.FORGE: pull.told}[on]
+    if on is Waits.FORGE and tx.now - since > _PATIENCE:
+        told = f"{reason}, after {format_duration(_PATIENCE)}"
+    tx.put(replace(todo, pull=replace(pull, waits=reason, waits_since=since, told=told)))
+    if not told:
         alerts.close(tx, subject, reason)
-    return True
+    if not told or told == pull.told:
+        return None
+    words = f"{told}: {pull.url}"
+    alerts.open_alert(tx, subject, ActionKind.ESCALATE, words, todo.todo_id, Severity.MEDIUM)
+    return words
 
 
 def send_back(
@@ -139,7 +157,8 @@ def record_merged(tx: Transaction, repository: Repository, todo: Todo, commit: s
 def start_another(tx: Transaction, repository: Repository, todo: Todo, ended: PullState) -> Todo:
     """Its pull request ended without the newest work, so that gets one of its own."""
     _announce(tx, repository, todo, ended)
-    todo = replace(todo, pull=None)
+    issue = None if ended is PullState.MERGED else todo.issue  # which that merge has closed
+    todo = replace(todo, pull=None, issue=issue)
     return completion.advance(tx, todo) if todo.is_in_flight else tx.put(todo)
 
 
@@ -147,7 +166,11 @@ def record_closed(tx: Transaction, repository: Repository, todo: Todo) -> Todo:
     todo = tx.put(replace(todo, pull=replace(of(todo), state=PullState.CLOSED, waits="")))
     _announce(tx, repository, todo, PullState.CLOSED)
     choice = f"Resolve this to have it tried again, or run `loopx todo cancel {todo.key}`"
-    return give_to_a_person(tx, todo, f"{of(todo).url} was closed without a merge", choice)
+    return give_to_a_person(tx, todo, closing_words(repository, todo), choice)
+
+
+def closing_words(repository: Repository, todo: Todo) -> str:
+    return f"{of(todo).url} was closed without a merge into {repository.target}"
 
 
 def give_to_a_person(tx: Transaction, todo: Todo, cause: str, choice: str) -> Todo:

@@ -33,6 +33,9 @@ class PullRequest(Value):
     has_ci: bool = False
     waits: str = ""
     """What it was last seen to wait for."""
+    waits_since: datetime | None = None
+    told: str = ""
+    """What a person has been told of this head."""
     answered: tuple[str, ...] = ()
     """The keys of the reviews that its todo has been sent back for."""
     cause: str = ""
