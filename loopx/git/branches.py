@@ -57,8 +57,10 @@ def send(repo: Repo, remote: str, todo_id: str, commit: str) -> None:
 def receive(repo: Repo, remote: str, todo_id: str) -> None:
     if refs := _sent(repo, remote, todo_id):
         repo.fetch(remote, *refs)
-        if _has_large_files(repo):  # Git LFS may refuse to push a commit whose files it lacks
-            git.output(repo.top, "lfs", "fetch", remote, *(ref.rpartition("/")[2] for ref in refs))
+        commits = [ref.rpartition("/")[2] for ref in refs]
+        # A confined checkout has no key to fetch them with, and a push may need them.
+        if repo.query("grep", "-q", "filter=lfs", *commits, "--", "*.gitattributes") is not None:
+            git.output(repo.top, "lfs", "fetch", remote, *commits)
 
 
 def forget(repo: Repo, remote: str, todo_id: str, commit: str = "*") -> None:

@@ -2,11 +2,12 @@
 
 import os
 import socket
+import sys
 from contextlib import suppress
 
-from loopx.kernel.model import limits
 from loopx.sandbox import client
 
+REQUEST_BYTES, REQUEST_BURST, REQUESTS_AT_ONCE = map(int, sys.argv[1:])
 NOWHERE = (os.open(os.devnull, os.O_RDWR),) * 3
 
 
@@ -34,7 +35,7 @@ for raw in (b"", b"\x00", b"\xff" * 8, (99).to_bytes(8, "big") + b"short"):
     link.shutdown(socket.SHUT_WR)
     assert last_word(link) is None
 
-assert last_word(ask(["", "comment", "t", "x" * limits.REQUEST_BYTES])) is None
+assert last_word(ask(["", "comment", "t", "x" * REQUEST_BYTES])) is None
 assert last_word(ask(["", "status"], ())) is None
 assert last_word(ask(["no end of the variables"])) is None
 assert last_word(ask(["", "comment", "t", "\udcff"])) == ["exit", "2"]
@@ -46,7 +47,7 @@ for answer in (["ok", "0"], ["ok", "nonsense"], ["x" * 1000], ["error", "9" * 30
     client.send(link, answer)
     assert last_word(link) != ["exit", "0"]
 
-for _ in range(limits.REQUEST_BURST // 2):
+for _ in range(REQUEST_BURST // 2):
     connect().close()
-flood = [ask(["", "config", "get", "kill_grace"]) for _ in range(limits.REQUESTS_AT_ONCE * 3)]
+flood = [ask(["", "config", "get", "kill_grace"]) for _ in range(REQUESTS_AT_ONCE * 3)]
 assert all(last_word(link) == ["exit", "0"] for link in flood)

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness import Clone
 from loopx.cli import app
 from loopx.cli.framework import confined
+from loopx.kernel.model import limits
 from sandbox.boxes import SECRET, WORK, answers, failed, script_of, succeeded, with_control
 
 BARE = 'env -i PATH="$PATH" LOOPX_HOME="$LOOPX_HOME" loopx'
@@ -115,8 +116,12 @@ def test_mcp_works_inside(box):
 
 
 def test_bad_requests_do_not_harm_the_supervisor(box):
+    bounds = f"{limits.REQUEST_BYTES} {limits.REQUEST_BURST} {limits.REQUESTS_AT_ONCE}"
     said = box.probe(
-        {"rude": program(box, "rude_agent"), "after": f"{WORK}; loopx done --evidence ok"}
+        {
+            "rude": f"{program(box, 'rude_agent')} {bounds}",
+            "after": f"{WORK}; loopx done --evidence ok",
+        }
     )
     assert not failed(said)
     assert (box.last["status"], box.project.landings()) == ("succeeded", ["t"])

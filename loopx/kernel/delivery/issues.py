@@ -77,7 +77,7 @@ def ask(tx: Transaction, todo_id: str | None, text: str) -> Todo:
     if not todo.issue.label and authority.missing(tx, replace(todo, authority=(scope,))):
         hint = f"ask a person: loopx gate open QUESTION --for {todo.key} --scope {scope}"
         raise Refused(
-            f"nobody has labelled {todo.issue.url}, so that takes {scope}", hint, "authority"
+            f"nobody has labelled {todo.issue.url}, so that takes {scope}", hint, "needs_authority"
         )
     limits.no_longer_than(limits.COMMENT_LENGTH, limits.statement(text, "the comment"), "it")
     thread.record(tx, todo, NoteKind.COMMENT, text)

@@ -12,6 +12,9 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import modes
 from loopx.kernel.todos import authority, blocking, closing, creation, holds, readiness, statuses
 
+STAND_IN = "product:"
+"""Starts the key of a monitor that lists products only until some agent takes them up."""
+
 
 def ensure(tx: Transaction, new: creation.NewTodo, key: str, cadence: timedelta | None) -> Todo:
     """The owner's open monitor with this key in this goal, which is made if there is none."""
@@ -90,6 +93,12 @@ def watching(state: State, subject: str) -> Todo | None:
     """The one open monitor that lists a subject."""
     about = state.todos_listing("subjects", subject)
     return next((todo for todo in about if todo.is_monitor and todo.is_open), None)
+
+
+def caring_for(state: State, subject: str) -> Todo | None:
+    """The same, unless it only stands in."""
+    todo = watching(state, subject)
+    return None if not todo or (todo.proposal_key or "").startswith(STAND_IN) else todo
 
 
 def watch(tx: Transaction, todo: Todo, subjects: Sequence[str]) -> Todo:

@@ -30,4 +30,4 @@ def _add(tx: Transaction, todo: Todo, subject: str, kind: str, title: str) -> No
         new = creation.NewTodo(
             title, goal_id=todo.goal_id, description=_HOW, action_kind=kind, agent=tx.actor.agent
         )
-        monitors.watch(tx, monitors.ensure(tx, new, title, None), [subject])
+        monitors.watch(tx, monitors.ensure(tx, new, monitors.STAND_IN + title, None), [subject])

@@ -138,7 +138,7 @@ def propose_all(tx: Transaction, goal_id: str | None, offered: Sequence[Proposal
 
 def require_may_handle(state: State, subject: str) -> None:
     """A subject is in the care of whoever owns the monitor that lists it."""
-    monitor = monitors.watching(state, subject)
+    monitor = monitors.caring_for(state, subject)
     if monitor and not authority.may_change(state, monitor):
         raise Refused(
             f"{subject} is watched by {monitor.owner}, in monitor {monitor.todo_id}",
@@ -289,7 +289,7 @@ def _monitor(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) ->
             for work in tx.todos_listing("subjects", subject):
                 if work.is_open:
                     authority.require_may_change(tx, work)
-    watchers = (monitors.watching(tx, subject) for subject in proposal.subjects)
+    watchers = (monitors.caring_for(tx, subject) for subject in proposal.subjects)
     if owner := next((watcher.claimed_by for watcher in watchers if watcher), None):
         agent = tx.require(Agent, agents.if_active(tx, owner) or agent.name)  # whoever acts on it
     cadence = None if proposal.cadence is None else parse_duration(proposal.cadence)
