@@ -40,7 +40,7 @@ def report(loopx, flags=""):
 def test_the_board_counts_what_status_counts(shop):
     status, found = shop("status"), columns(limit=2)
     totals = status["totals"] | status["counts"]
-    totals["needs_you"] -= 1  # a pull request that is ready to merge, which is no todo
+    totals["done"] -= 1  # a monitor that has ended, which is no work
     names = {"Waiting": "waiting", "Ready": "ready", "Under way": "running", "Done": "done"}
     for title, name in (names | {"With a person": "needs_you"}).items():
         assert found[title][1] == totals[name] >= len(found[title][0]) == 2
