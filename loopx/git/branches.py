@@ -1,5 +1,6 @@
 """Todos' branches. One that loopx didn't make for the todo is never reused or moved."""
 
+from collections.abc import Iterator
 from itertools import count
 
 from loopx.git import git
@@ -21,8 +22,12 @@ def free_name(repo: Repo, todo_id: str) -> str:
     listed = repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/loopx")
     taken = {"/".join(branch.split("/")[:2]).lower() for branch in listed.splitlines()}
     first = (PREFIX if "loopx" not in taken else "loopx-") + plain_name(todo_id)
-    options = (f"{first}.{number}" if number > 1 else first for number in count(1))
-    return next(name for name in options if name not in taken and not tip(repo, name))
+    return next(name for name in numbered(first) if name not in taken and not tip(repo, name))
+
+
+def numbered(first: str) -> Iterator[str]:
+    """The names to try for a branch."""
+    return (f"{first}.{number}" if number > 1 else first for number in count(1))
 
 
 def tip(repo: Repo, name: str) -> str | None:
@@ -50,8 +55,7 @@ def delete(repo: Repo, name: str, target: str) -> bool:
 def send(repo: Repo, remote: str, todo_id: str, commit: str) -> None:
     if _has_large_files(repo):  # a repository that loopx made has no hook to upload them
         repo.run("-c", "lfs.allowIncompletePush=true", "lfs", "push", remote, commit)
-    refspec = f"{commit}:{_folder(todo_id)}/{commit}"
-    git.run(repo.top, "push", "--quiet", "--no-follow-tags", "--", remote, refspec)
+    repo.push(remote, commit, f"{_folder(todo_id)}/{commit}")
 
 
 def receive(repo: Repo, remote: str, todo_id: str) -> None:
@@ -65,7 +69,7 @@ def receive(repo: Repo, remote: str, todo_id: str) -> None:
 
 def forget(repo: Repo, remote: str, todo_id: str, commit: str = "*") -> None:
     if refs := _sent(repo, remote, todo_id, commit):
-        repo.run("push", "--quiet", "--delete", "--", remote, *refs)
+        repo.delete_remote_refs(remote, *refs)
 
 
 def _has_large_files(repo: Repo) -> bool:
@@ -73,7 +77,7 @@ def _has_large_files(repo: Repo) -> bool:
 
 
 def _sent(repo: Repo, remote: str, todo_id: str, commit: str = "*") -> list[str]:
-    return repo.run("ls-remote", "--", remote, f"{_folder(todo_id)}/{commit}").split()[1::2]
+    return list(repo.remote_refs(remote, f"{_folder(todo_id)}/{commit}"))
 
 
 def _folder(todo_id: str) -> str:

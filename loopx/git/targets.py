@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.git import git
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
 from loopx.system import locks
@@ -37,15 +36,7 @@ class Target(NamedTuple):
             if not self.remote:
                 self._fast_forward(old, new)
             elif self.newest() == old:
-                git.run(
-                    self.repo.top,
-                    "push",
-                    "--quiet",
-                    "--no-follow-tags",
-                    "--",
-                    self.remote,
-                    f"{new}:{self._local}",
-                )
+                self.repo.push(self.remote, new, self._local)
         except GitError as error:
             refusal = error
         now = self.newest()

@@ -10,10 +10,9 @@ from loopx.kernel.model.records import Todo
 from loopx.kernel.model.repository_names import is_remote_of
 
 
-def start(repo: Repo, todo: Todo) -> dict[str, str]:
+def start(repo: Repo, todo: Todo, trunk: str | None) -> dict[str, str]:
     """Its pull request's head, or else the remote's main branch, by name. Empty if unknown."""
-    remote, trunk = _remote(repo, todo), checkouts.trunk(repo.top)
-    if not (remote and todo.is_public):
+    if not (todo.is_public and (remote := _remote(repo, todo))):
         return {}
     with suppress(GitError):
         if todo.pull:

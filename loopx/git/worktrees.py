@@ -78,7 +78,7 @@ def prepare(home: Path, repo: Repo, todo: Todo, built_on: Sequence[Todo], stop: 
     """Make or reuse it, and merge in the main branch and those of the todos `built_on`."""
     place, name = directory(home, todo.todo_id), branches.of(todo) or ""
     tree, trunk = WorkingTree(place, repo), checkouts.trunk(repo.top)
-    if public := upstream.start(repo, todo):
+    if public := upstream.start(repo, todo, trunk):
         built_on = [other for other in built_on if other.todo_id in todo.blocked_by]
     if not place.exists():
         _require_branches(repo, repo.top, [todo])
