@@ -74,7 +74,7 @@ def ask(tx: Transaction, todo_id: str | None, text: str) -> Todo:
         detail = f"{todo.todo_id} comes from no issue of a repository that has --land pr"
         raise Conflict(detail, "loopx repo list", "no_issue")
     scope = links.publishing(repository.url)
-    if not todo.issue.label and authority.missing(tx, replace(todo, authority=(scope,))):
+    if not todo.issue.label and authority.lacks(tx, todo, scope):
         hint = f"ask a person: loopx gate open QUESTION --for {todo.key} --scope {scope}"
         raise Refused(
             f"nobody has labelled {todo.issue.url}, so that takes {scope}", hint, "needs_authority"

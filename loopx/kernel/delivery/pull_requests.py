@@ -58,7 +58,7 @@ def may_push(state: State, repository: Repository, todo: Todo) -> bool:
     return bool(
         of(todo).pushed
         or not of(todo).is_adopted
-        or not authority.missing(state, replace(todo, authority=(scope,)))
+        or not authority.lacks(state, todo, scope)
         or protection.is_approved(state, todo)
     )
 

@@ -6,7 +6,7 @@ from loopx.kernel.delivery.guard import Inspection
 from loopx.kernel.model import links
 from loopx.kernel.model.records import NoteKind, Todo
 from loopx.kernel.model.state import Transaction
-from loopx.kernel.todos import authority, creation, gates, thread
+from loopx.kernel.todos import authority, creation, documents, gates, thread
 
 ACTION_KIND = "push_fix"
 
@@ -15,12 +15,9 @@ def record_patch(tx: Transaction, todo: Todo, seen: Inspection) -> None:
     """A fix to a pull request that it may not push is pushed by a further todo, behind a gate."""
     if not (todo.is_public and seen.diff):
         return
-    earlier = thread.newest(tx, todo.todo_id, NoteKind.DOCUMENT, 100)
-    revision = 1 + max((n.revision or 0 for n in earlier if n.name == gates.DIFF), default=0)
-    note = thread.draft(tx, todo, NoteKind.DOCUMENT, seen.diff)
-    thread.post(tx, replace(note, author="", name=gates.DIFF, revision=revision))
+    documents.record(tx, todo, gates.DIFF, seen.diff)
     scope = links.publishing(todo.task_repository)
-    if not (todo.pull and authority.missing(tx, replace(todo, authority=(scope,)))):
+    if not (todo.pull and authority.lacks(tx, todo, scope)):
         return
     new = creation.NewTodo(
         f"Push {todo.todo_id} to {todo.pull.url}",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Refused
@@ -49,6 +50,11 @@ def missing(state: State, todo: Todo) -> list[str]:
         if not any(covers(approved, scope) for approved in todo.approved)
         and not is_granted(state, todo.goal_id, scope)
     ]
+
+
+def lacks(state: State, todo: Todo, scope: str) -> bool:
+    """Whether a scope would be missing, if the todo needed it."""
+    return bool(missing(state, replace(todo, authority=(scope,))))
 
 
 def allows_acting(state: State, goal_id: str, scope: str, todo_id: str | None) -> bool:

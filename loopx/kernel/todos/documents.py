@@ -32,8 +32,18 @@ def attach(tx: Transaction, todo_id: str, name: str, content: bytes) -> Note:
     return _revise(tx, replace(note, name=name, sha256=sha256, size=len(content)), last)
 
 
+def record(tx: Transaction, todo: Todo, name: str, text: str) -> Note:
+    """A document of loopx's own. It has no author, and is no evidence of anyone's progress."""
+    note = replace(thread.draft(tx, todo, NoteKind.DOCUMENT, text), author="", name=name)
+    return _post_after(tx, note, _find(tx, todo.todo_id, NoteKind.DOCUMENT, name))
+
+
 def _revise(tx: Transaction, note: Note, last: Note | None) -> Note:
     evidence.record(tx, note.todo_id)
+    return _post_after(tx, note, last)
+
+
+def _post_after(tx: Transaction, note: Note, last: Note | None) -> Note:
     return thread.post(tx, replace(note, revision=((last and last.revision) or 0) + 1))
 
 

@@ -51,7 +51,7 @@ def open_gate(
 def _refuse_if_granted(state: State, todos: Sequence[Todo], scopes: tuple[str, ...]) -> None:
     """A rejection takes no grant back, so the person's no wouldn't hold."""
     for todo in todos if scopes else ():
-        if not authority.missing(state, replace(todo, authority=scopes)):
+        if not authority.lacks(state, todo, scopes[0]):
             raise Conflict(
                 f"{todo.todo_id} already has the authority {scopes[0]}",
                 "go on, or ask without --scope",
