@@ -323,13 +323,14 @@ class Claim:
             route = blocking.parse_route(tx, owner, action)
             return _public(handoffs.block(tx, self.todo_id, _several(on), route))
 
-    def ask(self, question: str, *, scope: str | None = None) -> Todo:
+    def ask(self, question: str, *, scope: str | None = None, options: Sequence[str] = ()) -> Todo:
         """Open a gate, and wait for a person to answer it. Approval grants `scope`.
 
+        Without a scope they may answer in words, or choose one of `options`.
         If they have approved it already, the todo stays held, and its status `in_progress`.
         """
         with self._write("gate open") as tx:
-            return _public(handoffs.ask_and_wait(tx, self.todo_id, question, scope))
+            return _public(handoffs.ask_and_wait(tx, self.todo_id, question, scope, options))
 
     def wait(self, duration: timedelta | str) -> Todo:
         """Arm a monitor: `should_run` offers the todo again after this long."""

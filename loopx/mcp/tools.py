@@ -121,25 +121,26 @@ class Tools:
         on: tuple[str, ...] = (),
         question: str | None = None,
         scope: str | None = None,
+        options: tuple[str, ...] = (),
         owner: str | None = None,
         action: str | None = None,
         check_in: str | None = None,
         run_id: str | None = None,
     ) -> Shape:
         """Let a todo go while it waits, at no cost. Give one of: on (todo ids); question (for a
-        person to approve, with the authority `scope` if it needs one); owner (agent:NAME,
+        person, with `options` to choose from or the authority `scope` to grant); owner (agent:NAME,
         user:NAME or board) and their action; check_in (when to look again, such as 20m)."""
         if sum(map(bool, (on or owner or action, question, check_in))) != 1:
             raise BadInput("give one of on, question, owner with action, and check_in")
-        if scope and not question:
-            raise BadInput("a scope needs a question")
+        if (scope or options) and not question:
+            raise BadInput("a scope or options need a question")
         claim = self._claim(todo_id, run_id)
         if check_in:
             return _told(claim.wait(check_in))
         if not question:
             return _told(claim.block(on=on, owner=owner, action=action))
-        todo = claim.ask(question, scope=scope)
-        approved = {"next": "it is approved already, and you still hold the todo: go on"}
+        todo = claim.ask(question, scope=scope, options=options)
+        approved = {"next": "it is approved already (see context), and you still hold it: go on"}
         return _told(todo) | (approved if todo.status == "in_progress" else {})
 
     def release(self, todo_id: str, run_id: str | None = None) -> Shape:

@@ -1,6 +1,6 @@
 """Whoever calls an operation: a command, the Python API or a page."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ class Caller:
         self.name, self.actor = name, actor
         self.changed: bool | None = None
         """Whether a transaction of its committed anything. None if it had none."""
+        self._preconditions: list[Callable[[Transaction], None]] = []
         if workspace:
             self.workspace = workspace
 
@@ -37,8 +38,22 @@ class Caller:
     @contextmanager
     def transaction(self, dry_run: bool = False) -> Iterator[Transaction]:
         with self.workspace.transaction(self._acting, self.name, dry_run) as tx:
+            for require in self._preconditions:
+                require(tx)
             yield tx
         self.changed = self.changed or tx.committed
+        if tx.committed:
+            self._preconditions.clear()
+
+    @contextmanager
+    def requiring(self, precondition: Callable[[Transaction], None]) -> Iterator[None]:
+        """It runs first in each transaction of the block, until one of them has committed."""
+        before = list(self._preconditions)
+        self._preconditions.append(precondition)
+        try:
+            yield
+        finally:
+            self._preconditions = before if precondition in self._preconditions else []
 
     def checkout(self, directory: str | Path) -> Checkout | None:
         """What git says of a directory, if some todo could care. Ask before any lock is taken."""

@@ -49,6 +49,31 @@ def claim(
     return Claimed(claimed.todo, claimed.run) if claimed else None
 
 
+def claim_as_person(
+    caller: Caller, todo_id: str | None, goal_id: str | None
+) -> tuple[Todo | None, Path | None]:
+    """The todo, and its checkout if it is in a registered repository."""
+    with caller.transaction() as tx:
+        todo = claims.claim_as_person(tx, todo_id, goal_id)
+        repository = registered.of(tx, todo) if todo else None
+    if not (todo and repository):
+        return todo, None
+    from loopx.git.working_trees import CheckoutError
+    from loopx.landing import checkouts
+    from loopx.system import locks
+
+    directory = registered.checkout_directory(caller.workspace.home, todo.todo_id)
+    try:
+        if caller.changed or not directory.exists():  # else they are at work in it
+            checkouts.prepare(caller.workspace, repository, todo.todo_id, locks.never)
+    except (CheckoutError, checkouts.Unusable) as error:
+        hint = f"mend that, and claim it again; or give it back: loopx release {todo.todo_id}"
+        detail = f"{todo.todo_id} is yours, but has no checkout: {error}"
+        raise OutsideFailure(detail, hint, "no_checkout") from None
+    with caller.read() as state:
+        return state.require(Todo, todo.todo_id), directory
+
+
 def _with_checkout(caller: Caller, repository: Repository, claimed: claims.Claim) -> Claimed:
     from loopx.git.working_trees import CheckoutError
     from loopx.landing import checkouts

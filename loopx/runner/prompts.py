@@ -46,6 +46,7 @@ Exiting doesn't finish the task. End with one of these:
 - `loopx done {todo} --evidence TEXT` when it is done. Say what you did, and what shows it.
 - `loopx handoff {todo} --summary TEXT --next TEXT` to go on in a fresh run.
 - `loopx gate open QUESTION --for {todo}` and then `loopx block {todo}`, if a person has to decide.
+  Add `--option TEXT` for each answer that they could choose.
 
 `loopx prime` shows how to wait for another todo or for something outside."""
 
@@ -67,6 +68,11 @@ _WOKEN = {
     "Run `loopx why {todo}`, and give it one.",
     WakeReason.MONITOR_EXHAUSTED: "What it waited for hasn't come. Give it another next step.",
 }
+_MANAGING = """\
+Find out why it is stuck. Don't do the work yourself. End with one of these:
+- `loopx unblock {todo} --comment TEXT` to have its agent try again, with your advice.
+- `loopx todo assign {todo} --assign-agent NAME` to give it to another agent.
+- `loopx block {todo} --owner board --action TEXT` if a person has to act."""
 _ANSWER = "Read what was said. If it needs an answer, run `loopx comment {todo} TEXT`."
 _FATES = {
     Land.MERGE: "lands it on {target}",
@@ -101,7 +107,9 @@ def of(workspace: Workspace, run: Run, place: Place, remarks: Sequence[Entry] = 
         elif reviews:
             verb, body, last = "review", _to_review(todo, told, place, diff), [_VERDICT]
         else:
-            verb, (body, last) = "look at", _to_answer(told, state.get(Wake, run.wake_id))
+            route = todo.route
+            manages = bool(route and route.for_manager and route.owner == agent_label(run.agent))
+            verb, (body, last) = "look at", _to_answer(told, state.get(Wake, run.wake_id), manages)
         if run.status_only:
             last.append(_STATUS_ONLY)
         if state.require(Agent, run.agent).url:
@@ -237,7 +245,7 @@ def _diff(workspace: Workspace, todo_id: str) -> list[str]:
     return [lead, *fenced("\n".join([*stat[:-1][: _FILES * 3], *stat[-1:]]))]
 
 
-def _to_answer(told: Context, wake: Wake | None) -> tuple[list[str], list[str]]:
+def _to_answer(told: Context, wake: Wake | None, is_managing: bool) -> tuple[list[str], list[str]]:
     said = [Entry("Said to you", wake.note, wake.sender)] if wake and wake.note else []
     told = told._replace(parts=told.parts | {"comeback": said})  # so that it isn't said twice
     body = _section("Why you are called", [line for entry in said for line in entry.markdown()])
@@ -245,6 +253,8 @@ def _to_answer(told: Context, wake: Wake | None) -> tuple[list[str], list[str]]:
     body += _section("What holds it up", [f"- {words}" for words in told.facts["obstacles"]])
     if not wake:
         return body, [_POLLING]
+    if is_managing:
+        return body, [_MANAGING]
     return body, [_WOKEN[reason] for reason in wake.reasons if reason in _WOKEN] or [_ANSWER]
 
 

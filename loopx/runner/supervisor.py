@@ -15,7 +15,7 @@ from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
 from loopx.kernel.delivery import issues
 from loopx.kernel.model import settings
-from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Sandbox, Todo
+from loopx.kernel.model.records import Agent, Process, Refusal, Run, RunStatus, Sandbox, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.team import confinement
 from loopx.kernel.work import dispatch
@@ -232,7 +232,8 @@ def _outcome(code: int, transcript: Transcript, stopped: Outcome | None) -> Outc
     ended = f"exit {code}" if code >= 0 else f"killed by signal {-code}"
     if stopped is None and (code or transcript.error):
         summary = f"{ended}: {transcript.error}" if transcript.error else ended
-        stopped = Outcome(RunStatus.FAILED, summary, rate_limited=transcript.rate_limited)
+        refusal = Refusal.RATE_LIMIT if transcript.rate_limited else None
+        stopped = Outcome(RunStatus.FAILED, summary, refusal=refusal)
     return (stopped or Outcome(RunStatus.SUCCEEDED, ended))._replace(
         answer=transcript.answer,
         cost_usd=transcript.cost_usd,

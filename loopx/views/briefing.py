@@ -13,6 +13,7 @@ from loopx.kernel.team import goals
 from loopx.kernel.todos import authority, dependencies, documents, holds, readiness, thread
 from loopx.views import comebacks
 from loopx.views.entries import Entry, is_imported
+from loopx.views.text import numbered
 
 MOST = 20
 """The entries read for each part."""
@@ -155,15 +156,20 @@ def _revision(state: State, plan: Plan, revision: int, standing: str) -> Entry:
 
 def _gate(gate: Todo) -> Iterable[Entry]:
     decided = (
-        f"{gate.decision} by {gate.decided_by}"
+        f"{gate.verdict} by {gate.decided_by}"
         if gate.decision
         else "open"
         if gate.is_open
         else gate.status
     )
     if gate.decision and gate.reason:
-        yield Entry(f"({gate.decision}), the answer", gate.reason, gate.decided_by or "", gate.key)
-    yield Entry(f"({decided}), asked", gate.title, gate.created_by, gate.key)
+        yield Entry(f"({gate.verdict}), the answer", gate.reason, gate.decided_by or "", gate.key)
+    yield Entry(
+        f"({decided}), asked",
+        "\n".join([gate.title, *numbered(gate.options)]),
+        gate.created_by,
+        gate.key,
+    )
 
 
 def _notes(state: State, kind: NoteKind, todo_ids: list[str]) -> Part:

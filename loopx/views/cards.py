@@ -46,7 +46,7 @@ def of(state: State, todo_id: str) -> Card:
     todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     if todo.unblocks_dependants or todo.status is Status.CANCELLED:
         how = todo.delivery.words if todo.delivery and todo.status is Status.DONE else ""
-        return Card(todo, Phase(todo.status), todo.decision or todo.reason or how)
+        return Card(todo, Phase(todo.status), todo.verdict or todo.reason or how)
     if todo.status is Status.BACKLOG and not todo.resume_when:
         return Card(todo, Phase.PARKED)
     item = items.of_todo(state, todo)

@@ -53,7 +53,7 @@ def _answers(state: State, todo: Todo, run: Run) -> Iterator[Entry]:
         if gate.decision and gate.moved_at and gate.moved_at >= run.started_at:
             yield Entry("A person was asked", gate.title, gate.created_by)
             who = gate.decided_by or ""
-            about = f"It was {gate.decision}" + ("" if gate.reason else f" by {who}")
+            about = f"It was {gate.verdict}" + ("" if gate.reason else f" by {who}")
             yield Entry(about, gate.reason, who)
     for alert in state.find(Action, "todo_id = ?", todo.todo_id, order="+seq DESC", limit=1):
         is_news = alert.resolved_at and alert.resolved_at >= run.started_at

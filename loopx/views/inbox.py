@@ -4,21 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
-from zlib import crc32
 
-from loopx.kernel.model.actors import agent_in
-from loopx.kernel.model.codec import encode
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import NoteKind, Plan, Todo
+from loopx.kernel.model.records import NoteKind, Question, Todo
 from loopx.kernel.model.state import State
+from loopx.kernel.notices import wakes
 from loopx.kernel.planning import plans
 from loopx.kernel.team import goals
-from loopx.kernel.todos import documents
-from loopx.views import serializers
+from loopx.kernel.todos import documents, thread
+from loopx.views import choices, items, serializers, versions
+from loopx.views.choices import Choice
 from loopx.views.items import Item
 from loopx.views.sections import Sorter
 from loopx.views.text import dumps
-from loopx_state import digest
 
 _WAITING = 5
 
@@ -46,10 +44,19 @@ class Entry(NamedTuple):
     """For a review: what loopx itself has found, apart from what the author says."""
     reject_command: str = ""
     version: str = ""
-    """Where one word answers it: a digest of what was asked. See `require_unchanged`."""
+    """A digest of what was asked. An answer to an older one is refused."""
+    options: tuple[str, ...] = ()
+    choices: tuple[Choice, ...] = ()
+
+    @property
+    def question(self) -> Question:
+        return Question(self.item.todo_id, self.item.kind, self.version)
 
     def fields(self) -> serializers.Shape:
         own = serializers.filled(self._replace(waiting=()))
+        if self.choices:
+            shown = ("name", "label", "effect", "command")
+            own["choices"] = [{key: getattr(c, key) for key in shown} for c in self.choices]
         waiting = {"waiting": [w._asdict() for w in self.waiting]} if self.waiting else {}
         return serializers.filled(own.pop("item")) | {"holds_up": self.holds_up} | own | waiting
 
@@ -62,62 +69,71 @@ class Inbox(NamedTuple):
         return {"items": [entry.fields() for entry in self.entries], "total": self.total}
 
 
-def inbox(state: State, goal_id: str | None = None, limit: int = 0) -> Inbox:
-    """The first `limit` entries, or with 0 all of them. Only those are read."""
+def inbox(
+    state: State, goal_id: str | None = None, limit: int = 0, user: str | None = None
+) -> Inbox:
+    """The first `limit` entries, or with 0 all of them. Only those are read.
+
+    With a `user`, what waits for another person by name is left out.
+    """
     under = goals.under(state, goal_id)
     asked = [(key, group) for group in Sorter(state, under).needs_you() for key in group.ids]
+    if user and (theirs := _for_others(state, user)):
+        asked = [(key, group) for key, group in asked if key not in theirs]
     weights = _held_up(state, {key for key, _ in asked})
     asked.sort(key=lambda pair: -weights[pair[0]])
     shown = asked[: limit or None]
-    return Inbox([_entry(state, g.describe(key), weights[key]) for key, g in shown], len(asked))
+    return Inbox([entry_of(state, g.describe(key), weights[key]) for key, g in shown], len(asked))
 
 
-def version(state: State, todo_id: str) -> str:
-    """It changes with the todo, its plan, and whatever a gate's approval would let through."""
-    todo, plan = state.require(Todo, todo_id), state.get(Plan, todo_id)
-    waiting = "SELECT body FROM todos WHERE key IN (SELECT key FROM todos_awaits WHERE value = ?)"
-    covered = state.select(waiting, todo_id) if todo.is_gate else []
-    return digest([encode(todo), plan and encode(plan), sorted(crc32(b) for (b,) in covered)])
+def _for_others(state: State, user: str) -> set[str]:
+    rows = state.select(
+        "SELECT key FROM todos WHERE for_user > '' AND for_user <> ?", user.casefold()
+    )
+    others = [name for name in thread.people(state) if name.casefold() != user.casefold()]
+    return {key for (key,) in rows} | {wake.key for wake in wakes.mentions_of(state, others)}
 
 
-def require_unchanged(state: State, todo_id: str, seen: str) -> None:
-    """Call it in the transaction that decides, so that nothing is decided unseen."""
-    if version(state, todo_id) != seen:
-        todo = state.require(Todo, todo_id)
-        what = "has changed" if todo.is_open else f"has been {todo.decision or todo.status}"
-        who = f" by {todo.decided_by}" if todo.decided_by else ""
-        raise Conflict(f"{todo_id} {what}{who} since it was shown", "loopx inbox", "changed")
+def find(state: State, question: Question) -> Entry:
+    """The entry that was asked, if it still waits and hasn't changed."""
+    versions.require_unchanged(state, question.key, question.version)
+    todo = state.get(Todo, question.key)
+    for item in [items.of_todo(state, todo)] if todo and todo.is_open else ():
+        if item.kind == question.kind:  # as it mostly is, which saves sorting all that is open
+            return entry_of(state, item)
+    for group in Sorter(state, None).needs_you():
+        if (
+            question.key in group.ids
+            and (item := group.describe(question.key)).kind == question.kind
+        ):
+            return entry_of(state, item)
+    raise Conflict(f"{question.key} no longer waits for an answer", "loopx inbox", "changed")
 
 
-def _entry(state: State, item: Item, holds_up: int) -> Entry:
-    if not (todo := state.get(Todo, item.todo_id)):
-        return Entry(item, holds_up)
-    key = todo.todo_id
+def entry_of(state: State, item: Item, holds_up: int = 0) -> Entry:
+    offered, key = tuple(choices.of(state, item)), item.todo_id
+    entry = Entry(item, holds_up, version=versions.of(state, key), choices=offered)
+    for choice in offered:  # so that a command which is copied is refused too, once it is stale
+        if choice.command.startswith(f"{item.command} ") and item == entry.item:
+            entry = entry._replace(item=item._replace(command=choice.command))
+        if choice.name in ("reject", "request_changes", "reject_plan"):
+            entry = entry._replace(reject_command=choice.command)
+    if not (todo := state.get(Todo, key)):
+        return entry
     first = state.select(f"SELECT key FROM todos_awaits WHERE value = ? LIMIT {_WAITING}", key)
-    entry = Entry(
-        item,
-        holds_up,
-        todo.goal_id,
-        todo.moved_at or todo.created_at,
-        todo.description,
+    entry = entry._replace(
+        goal_id=todo.goal_id,
+        since=todo.moved_at or todo.created_at,
+        text=todo.description,
         waiting=tuple(Waiter(t.key, t.title) for t in state.todos(key for (key,) in first)),
-        version=version(state, key) if _takes_answer(item, todo) else "",
     )
     if item.kind == "gate":
-        reject = f"loopx gate reject {key} --reason TEXT"
-        return entry._replace(decision_scope=" ".join(todo.authority), reject_command=reject)
+        return entry._replace(decision_scope=" ".join(todo.authority), options=todo.options)
     if item.kind == "review":
-        reject = f"loopx review request-changes {key} --comment TEXT"
-        entry = entry._replace(findings=_findings(todo), reject_command=reject)
-        return entry._replace(text=todo.evidence, products=todo.products)
+        return entry._replace(findings=_findings(todo), text=todo.evidence, products=todo.products)
     if item.kind == "plan":
         plan = documents.get(state, key, NoteKind.DOCUMENT, plans.DOCUMENT)
-        return entry._replace(
-            since=plan.created_at,
-            text=plan.text,
-            revision=plan.revision,
-            reject_command=f"loopx plan reject {key} --reason TEXT",
-        )
+        return entry._replace(since=plan.created_at, text=plan.text, revision=plan.revision)
     return entry
 
 
@@ -126,13 +142,6 @@ def _findings(todo: Todo) -> tuple[str, ...]:
         return ()
     results = [f"`{result.command}` {result.verdict}" for result in todo.delivery.checks]
     return *results, f"read it: loopx diff {todo.key}" if todo.delivery.commit else "no change"
-
-
-def _takes_answer(item: Item, todo: Todo) -> bool:
-    if item.kind == "blocked" and todo.route:
-        # Behind a rejected gate, saying "done" isn't enough.
-        return not (todo.route.gate_id or agent_in(todo.route.owner))
-    return item.kind in ("gate", "review", "plan", "assigned")
 
 
 def _held_up(state: State, keys: Collection[str]) -> Counter[str]:

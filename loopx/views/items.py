@@ -28,7 +28,7 @@ from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.notices import alerts
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import holds, readiness, statuses
+from loopx.kernel.todos import gates, holds, readiness, statuses
 
 
 class Item(NamedTuple):
@@ -50,7 +50,7 @@ def about(todo: Todo, kind: str, detail: str = "", command: str = "") -> Item:
 def of_todo(state: State, todo: Todo) -> Item:
     key = todo.todo_id
     if todo.is_gate:
-        return about(todo, "gate", _gate(state, todo), f"loopx gate approve {key}")
+        return about(todo, "gate", _gate(state, todo), gates.command(todo))
     if todo.is_open and not runs.holder(state, todo) and (hold := holds.obstacle(state, todo)):
         return about(todo, hold.code, hold.detail)
     if run := state.get(Run, todo.checkout_run_id or todo.lost_run):
@@ -72,7 +72,7 @@ def of_todo(state: State, todo: Todo) -> Item:
     unmet = next(readiness.unmet(state, todo), None)
     if todo.is_monitor and not unmet:
         return _monitor(state, todo)
-    if todo.assignee_user and todo.status is Status.TODO and not unmet:
+    if todo.assignee_user and todo.status in (Status.TODO, Status.IN_PROGRESS) and not unmet:
         return about(todo, "assigned", f"assigned to {todo.assignee_user}", f"loopx done {key}")
     reason = (unmet if todo.status is not Status.BACKLOG else None) or readiness.obstacle(
         state, todo, None
@@ -164,6 +164,13 @@ def of_ignored(state: State, request: PendingRequest, wake: Wake) -> Item:
         return of_unanswered(state, request)
     reasons = ", ".join(wake.reasons)
     return about(request.todo, "ignored", f"{detail}: {reasons}", f"loopx wake ack {wake.key}")
+
+
+def of_mention(state: State, wake: Wake) -> Item:
+    """It goes by the wake's id, since its todo may ask something of its own."""
+    detail = f"{wake.sender or 'someone'} mentioned {wake.agent} on {wake.todo_id}: {wake.note}"
+    title = state.require(Todo, wake.todo_id).title
+    return Item(wake.wake_id, title, "mention", detail, f"loopx wake ack {wake.wake_id}")
 
 
 def of_unanswered(state: State, request: PendingRequest) -> Item:

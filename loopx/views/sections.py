@@ -13,11 +13,11 @@ from loopx.kernel.liveness.next_steps import Liveness, NextStep, Stranded
 from loopx.kernel.model.records import Todo, Wake
 from loopx.kernel.model.schema import PARTITION, QueueState
 from loopx.kernel.model.state import State
-from loopx.kernel.notices import alerts
+from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
-from loopx.kernel.todos import conditions, human_waits, ready_queue
+from loopx.kernel.todos import conditions, human_waits, ready_queue, thread
 from loopx.kernel.todos.ready_queue import Partition, PartitionKey
 from loopx.views import items
 from loopx.views.items import Item
@@ -199,8 +199,13 @@ class Sorter:
             is_shown = alerts.about(action)[0] == About.RUN or (
                 about and alerts.blocks(action, about)
             )
-            if not is_shown and (about is None or self._covers(about.goal_id)):
+            kind, name = alerts.about(action)
+            goal_id = about.goal_id if about else name if kind == About.ALLOWANCE else None
+            if not is_shown and (goal_id is None or self._covers(goal_id)):
                 yield items.of_action(action, about)
+        for wake in wakes.mentions_of(state, thread.people(state)):
+            if self._covers(state.require(Todo, wake.todo_id).goal_id):
+                yield items.of_mention(state, wake)
         for request in pending.wake_requests(state):
             is_here = self._covers(request.todo.goal_id)
             if is_here and isinstance(request.cause, Wake) and pending.is_ignored(state, request):

@@ -46,7 +46,7 @@ _TODO = (
     *("approved", "subjects", "source_id", "products", "no_followup"),
     *("reviewers", "reviewer", "approvals", "review_rounds", "finalize_pending"),
     *("checks", "prove", "no_repository", "undoes", "issue_url", "delivery"),
-    *("decision", "decided_by", "reason", "created_by", "created_at"),
+    *("options", "answer", "decision", "decided_by", "reason", "created_by", "created_at"),
 )
 _LONG = ("description", "evidence")
 _BRIEF = (
@@ -65,6 +65,8 @@ def todo(record: Todo, names: tuple[str, ...] = (*_TODO, *_LONG)) -> Shape:
     fields = encode(record)
     if record.authority:  # several are joined with spaces, which no scope contains
         fields["decision_scope"] = " ".join(record.authority)
+    if record.is_answered:
+        fields["answer"] = record.reason
     if record.issue:
         fields["issue_url"] = record.issue.url
     if record.delivery:
@@ -141,7 +143,7 @@ def agent(record: Agent) -> Shape:
     always = {name: getattr(record, name) for name in ("name", "capabilities", "mode", "retired")}
     profile = (
         *("command", "adapter", "url", "directory", "requires_env", "max_runs", "run_cap_usd"),
-        *("cheap_command", "cheap_model", "limited_until"),
+        *("cheap_command", "cheap_model", "limited_until", "model", "fallback", "reports_to"),
     )
     timeout = {"timeout_seconds": record.timeout} if record.timeout else {}
     limits = _picked(encode(record), ("max_memory", "max_processes"))
@@ -175,7 +177,7 @@ def run(record: Run) -> Shape:
 def action(record: Action) -> Shape:
     status = "resolved" if record.resolved_at else "open"
     fields = {name: value for name, value in encode(record).items() if name != "note"}
-    return fields | {"owner": BOARD, "status": status}
+    return fields | {"owner": record.owner or BOARD, "status": status}
 
 
 def budget(record: Budget, spent: Spending) -> Shape:
@@ -185,7 +187,9 @@ def budget(record: Budget, spent: Spending) -> Shape:
 
 
 def routine(record: Routine, next_at: datetime | None) -> Shape:
-    own = _picked(encode(record), ("routine_id", "cron", "catch_up", "last_todo_id"))
+    own = _picked(
+        encode(record), ("routine_id", "cron", "catch_up", "last_todo_id", "sends_digest")
+    )
     made = todo(record.template, ("title", "goal_id", "priority", "claimed_by", "assignee_user"))
     return own | made | {"tz": record.zone, "next_at": next_at}
 

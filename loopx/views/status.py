@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
+from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Goal, Repository, Status, TaskClass
 from loopx.kernel.model.state import State
-from loopx.kernel.team import goals
+from loopx.kernel.team import agents, goals, refusals
 from loopx.views import serializers
 from loopx.views.items import Item
 from loopx.views.sections import SHOWN, Section, Sorter
@@ -47,6 +49,8 @@ class Report(NamedTuple):
     waiting: Section
     done_as: dict[str, int]
     """Whether the work that is done was checked, once any of it has to do with a repository."""
+    limited: dict[str, Reason]
+    """The agents that wait for their providers."""
 
     @property
     def done_in_words(self) -> str:
@@ -69,9 +73,14 @@ class Report(NamedTuple):
 
     def fields(self) -> serializers.Shape:
         sections = self.sections()
+        limited = [
+            {"agent": name, "until": wait.until, "detail": wait.detail}
+            for name, wait in self.limited.items()
+        ]
         return {
             "counts": self.counts,
             **({"done_as": self.done_as} if self.done_as else {}),
+            **({"limited": limited} if limited else {}),
             "goals": [goal._asdict() for goal in self.goals],
             **{
                 name: [serializers.filled(item) for item in section.items]
@@ -97,7 +106,10 @@ def report(state: State, goal_id: str | None = None) -> Report:
     )
     progress = list(_progress(state, goal_id, tally))
     sections, done_as = sorter.sections(), _done_as(state, under)
-    return _fitted(Report(counts, work, progress[:SHOWN], len(progress), *sections, done_as))
+    waits = ((agent.name, refusals.obstacle(state, agent)) for agent in agents.active(state))
+    limited = dict(islice(((name, wait) for name, wait in waits if wait), SHOWN))
+    shown = progress[:SHOWN]
+    return _fitted(Report(counts, work, shown, len(progress), *sections, done_as, limited))
 
 
 def _done_as(state: State, under: Collection[str] | None) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """Users' text, made safe to show and cut to size."""
 
 import re
+from collections.abc import Iterable
 
 import orjson
 
@@ -42,3 +43,7 @@ def clip(text: str, size: int) -> str:
 def quoted(text: str, mark: str) -> list[str]:
     """Someone's lines, each marked so that none can pass for loopx's own."""
     return [visible(f"{mark} {line}".rstrip()) for line in text.expandtabs(4).rstrip().splitlines()]
+
+
+def numbered(options: Iterable[str]) -> list[str]:
+    return [f"{number}. {option}" for number, option in enumerate(options, 1)]

@@ -118,7 +118,7 @@ def _around(state: State, todo: Todo) -> Iterator[Entry]:
     """What is recorded elsewhere about this todo: answers to its gates, its runs, and rewards."""
     for gate in state.todos(todo.gates):
         if gate.decision and gate.moved_at:
-            summary = f"{gate.decision} {gate.todo_id}"
+            summary = f"{gate.verdict} {gate.todo_id}"
             text = f"{gate.title}\n{gate.reason}".strip()
             yield Entry(
                 _last_commit(state, gate),

@@ -96,7 +96,7 @@ class Why(NamedTuple):
             return f"is done ({self.todo.delivery.words})"
         if self.path.code == "status":
             return "is parked" if self.todo.is_open else f"is {self.todo.status}"
-        return "is on its way" if self.reasons else "is ready"
+        return "is on its way" if self.reasons or self.path.code == "rate_limit" else "is ready"
 
 
 def _wrapped(branch: str, words: str, width: int) -> list[str]:

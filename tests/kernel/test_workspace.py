@@ -106,7 +106,7 @@ def test_init_may_add_a_mission_and_an_agent_once(repository):
     assert "Next: loopx todo add" in repository.text(line)
     repository.add("t")
     repository.claim("t")
-    repository("agent retire ada")
+    repository("agent retire ada --user kim")
     again = repository(line)
     assert (again["changed"], again["goal"]["goal_id"]) == (False, "ship")
     assert again["agent"]["retired"]

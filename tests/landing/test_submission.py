@@ -228,7 +228,7 @@ def test_a_named_reviewer_is_never_given_the_work(app):
 
 
 def test_work_that_only_its_reviewer_could_do_goes_to_a_person(app):
-    app.loopx("agent retire ada")
+    app.loopx("agent retire ada --user kim")
     app.loopx.add("a", "--reviewer agent:bob")
     assert "another has to do the work" in app.asked()[0]
 

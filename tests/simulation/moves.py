@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from loopx.kernel.model.records import Refusal
 from simulation.cast import EVENTS, PEOPLE, NothingFits
 from simulation.model import places
 from simulation.model.calls import NOBODY, Who, require
@@ -506,7 +507,7 @@ def supervise(cast):
         cast.call("keep alive", run=key)
     else:
         cast.machine.kill(run.get("process", {}).get("pid"))
-        seen = _cost(cast) | cast.some(0.1, rate_limited=True, interrupted=True)
+        seen = _cost(cast) | cast.some(0.1, refusal=Refusal.RATE_LIMIT, interrupted=True)
         if run["status"] == "queued" and cast.odds(0.6):
             cast.call("unfit", run=key)
         else:

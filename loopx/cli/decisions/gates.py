@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loopx.cli.framework import options, output
+from loopx.cli.framework import options, output, seen
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import TaskClass, Todo
@@ -13,6 +13,7 @@ from loopx.kernel.model.times import relative
 from loopx.kernel.team import goals
 from loopx.kernel.todos import authority, gates, grants
 from loopx.views import listings, serializers
+from loopx.views.text import numbered
 
 commands = Commands(
     {"gate": "Questions that wait for a person.", "authority": "What agents may do without asking."}
@@ -32,11 +33,14 @@ def open_(
     scope: Annotated[
         str | None, Option("--scope", metavar="SCOPE", help="The authority that approval grants.")
     ] = None,
+    option: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="An answer to choose from. Repeatable.")
+    ] = None,
 ) -> Reply:
     """Ask a person. The todo can't be claimed or finished until they answer."""
     with call.transaction() as tx:
-        gate = gates.open_gate(tx, question, todo_ids, scope)
-        return _reply(tx, gate, "Opened" if tx.writes else f"Already {gate.decision or 'open'}:")
+        gate = gates.open_gate(tx, question, todo_ids, scope, option or ())
+        return _reply(tx, gate, "Opened" if tx.writes else f"Already {gate.verdict or 'open'}:")
 
 
 @commands.add("gate list")
@@ -54,7 +58,7 @@ def list_(
     rows = [
         (
             g.key,
-            "open" if g.is_open else g.decision or g.status,
+            "open" if g.is_open else g.verdict or g.status,
             format_list(waiting[g.key]),
             g.title,
         )
@@ -76,11 +80,27 @@ def approve(
         str | None, Option(metavar="TEXT", help="Your answer, for the agent.")
     ] = None,
     file: options.File = None,
+    version: seen.Seen = None,
 ) -> Reply:
     """Say yes, for the todos that wait. For people only."""
     answer = options.long_text(comment, file) or ""
-    with call.transaction() as tx:
+    with seen.only(call, gate_id, version, answer), call.transaction() as tx:
         return _reply(tx, grants.approve(tx, gate_id, standing, answer), "Approved")
+
+
+@commands.add("gate answer")
+def answer(
+    call: Call,
+    gate_id: GateId,
+    text: Annotated[str | None, Argument(metavar="[TEXT]", show_default=False)] = None,
+    option: Annotated[int | None, Option(metavar="N", help="Or the number of an option.")] = None,
+    file: options.File = None,
+    version: seen.Seen = None,
+) -> Reply:
+    """Answer a question. The agent's next run is told. For people only."""
+    words = options.long_text(text, file) or ""
+    with seen.only(call, gate_id, version, words), call.transaction() as tx:
+        return _reply(tx, grants.answer(tx, gate_id, words, option), "Answered")
 
 
 @commands.add("gate reject")
@@ -88,15 +108,18 @@ def reject(
     call: Call,
     gate_id: GateId,
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for the agent.")],
+    version: seen.Seen = None,
 ) -> Reply:
     """Say no. Its todos stay blocked on you, to cancel, change or grant. For people only."""
-    with call.transaction() as tx:
+    with seen.only(call, gate_id, version, reason), call.transaction() as tx:
         return _reply(tx, grants.reject(tx, gate_id, reason), "Rejected")
 
 
 def _reply(state: State, gate: Todo, verb: str) -> Reply:
     waiting = [todo.todo_id for todo in gates.waiting(state, gate)]
-    lines = [f"{verb} {gate.todo_id}: {gate.title}", *output.details({"for": format_list(waiting)})]
+    facts = {"for": format_list(waiting), "answer": gate.reason if gate.is_answered else ""}
+    offered = [f"  {line}" for line in numbered(gate.options)] if gate.is_open else []
+    lines = [f"{verb} {gate.todo_id}: {gate.title}", *offered, *output.details(facts)]
     return Reply({"todo": serializers.todo(gate), "waiting": waiting}, lines)
 
 

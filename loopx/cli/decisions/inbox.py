@@ -13,8 +13,8 @@ from typing import Annotated
 
 from typer import Option
 
-from loopx.cli.decisions import inbox_page
-from loopx.cli.decisions.inbox_answers import BY_KIND, Answer
+from loopx.cli.decisions import inbox_answers, inbox_page
+from loopx.cli.decisions.inbox_answers import Answer
 from loopx.cli.framework import confirmation, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.output import styled
@@ -35,18 +35,22 @@ def show(
     goal: options.Goal = None,
     limit: options.Limit = options.LIMIT,
     only_list: Annotated[bool, Option("--list", help="Ask nothing, even at a terminal.")] = False,
+    everyones: Annotated[
+        bool, Option("--all", help="With --user, show what waits for other people too.")
+    ] = False,
 ) -> Reply:
     """Show all that waits for a person, the most blocking first.
 
+    With --user, it leaves out what waits for someone else by name.
     At a terminal, it stops at each gate, review, plan, request and todo of yours for an answer.
     """
 
     def look() -> Inbox:
         with call.read() as state:
-            return inbox.inbox(state, goal, limit)
+            return inbox.inbox(state, goal, limit, None if everyones else state.actor.user)
 
     version, found = call.workspace.store.version(), look()
-    has_decisions = any(entry.version for entry in found.entries)
+    has_decisions = any(map(inbox_answers.of, found.entries))
     if only_list or not (has_decisions and sys.stdout.isatty() and confirmation.can_be_asked(call)):
         return Reply(found.fields(), lambda: _say(inbox_page.listing(found)))
     output.allow_any_text()
@@ -72,22 +76,23 @@ def _one_by_one(
     seen, pending = set(), deque(found.entries)
     while pending:
         entry = pending.popleft()
-        if (identity := (entry.item.todo_id, entry.item.command, entry.version)) in seen:
+        if (identity := (entry.question, entry.item.command.partition(" --")[0])) in seen:
             continue
         seen.add(identity)
         yield entry
-        if entry.version and (latest := call.workspace.store.version()) != version:
+        if inbox_answers.of(entry) and (latest := call.workspace.store.version()) != version:
             version, pending = latest, deque(look().entries)
 
 
 def _present(call: Call, entry: Entry) -> None:
-    _say(inbox_page.described(entry, is_whole=bool(entry.version)))
-    if not entry.version:
+    offered = inbox_answers.of(entry)
+    _say(inbox_page.described(entry, is_whole=bool(offered)))
+    if not offered:
         _say(inbox_page.commands(entry))
         return
     try:
         answers.require_turn(call, entry)
-        if choice := _choose(BY_KIND[entry.item.kind]):
+        if choice := _choose(offered):
             outcome = confirmation.confirming(call, partial(_give, call, entry, *choice))
             _say(output.wrapped("  ", styled(outcome, "green")))
     except NeedsPerson:  # they wouldn't go on as a person, so nothing can be decided
@@ -134,7 +139,7 @@ def _ask(question: str) -> str:
 
 
 def _give(call: Call, entry: Entry, answer: Answer, words: str) -> str:
-    answers.give(call, entry, answer.is_yes, words)
+    answers.give(call, entry.question, answer.choice, words)
     return f"{answer.outcome} {entry.item.todo_id}"
 
 

@@ -1,39 +1,50 @@
-"""The answers that the inbox offers at a terminal."""
+"""The answers that the inbox offers at a terminal, and the keys that choose them."""
 
 from typing import NamedTuple
+
+from loopx.views.choices import Choice
+from loopx.views.inbox import Entry
+
+_WORDING = {
+    "approve": ("[a]pprove", "Approved"),
+    "answer": ("answer in [w]ords", "Answered"),
+    "reject": ("[r]eject", "Rejected"),
+    "pass": ("[a]pprove", "Approved"),
+    "request_changes": ("[r]equest changes", "Sent back"),
+    "accept_plan": ("[a]ccept", "Accepted the plan of"),
+    "reject_plan": ("[r]eject", "Rejected the plan of"),
+    "unblock": ("[u]nblock", "Unblocked"),
+    "done": ("[d]one", "Finished"),
+    "reply": ("[r]eply", "Replied to"),
+}
+_ASKED = ("gate", "review", "plan", "blocked", "assigned", "mention")
+"""The kinds that it stops at. For the others it shows the commands."""
 
 
 class Answer(NamedTuple):
     label: str
-    """With the letter that chooses it in brackets."""
+    """With the key that chooses it in brackets."""
     outcome: str
-    is_yes: bool
+    choice: str
     question: str = ""
     """What asks for the words that go with it, if any do."""
 
     def is_chosen_by(self, typed: str) -> bool:
-        word = next(word for word in self.label.split() if word.startswith("["))
-        return typed in (word[1], word[1] + word[3:])
+        key, _, rest = self.label.partition("[")[2].partition("]")
+        return typed in (key, key + rest.partition(" ")[0])
 
 
-def _or_with_note(answer: Answer) -> list[Answer]:
-    verb = answer.label.replace("[", "").replace("]", "")
-    return [answer, answer._replace(label=f"{verb} with a [n]ote", question="Your note")]
+def of(entry: Entry) -> list[Answer]:
+    if entry.item.kind not in _ASKED:
+        return []
+    return [answer for choice in entry.choices for answer in _of(choice)]
 
 
-BY_KIND = {
-    "gate": [
-        *_or_with_note(Answer("[a]pprove", "Approved", True)),
-        Answer("[r]eject", "Rejected", False, "Why"),
-    ],
-    "review": [
-        *_or_with_note(Answer("[a]pprove", "Approved", True)),
-        Answer("[r]equest changes", "Sent back", False, "What to change"),
-    ],
-    "plan": [
-        Answer("[a]ccept", "Accepted the plan of", True),
-        Answer("[r]eject", "Rejected the plan of", False, "Why"),
-    ],
-    "blocked": _or_with_note(Answer("[u]nblock", "Unblocked", True)),
-    "assigned": _or_with_note(Answer("[d]one", "Finished", True)),
-}
+def _of(choice: Choice) -> list[Answer]:
+    if choice.name.startswith("option"):
+        return [Answer(f"[{choice.name.removeprefix('option')}]", "Answered", choice.name)]
+    if choice.name not in _WORDING:
+        return []
+    answer = Answer(*_WORDING[choice.name], choice.name, choice.asks)
+    noted = answer._replace(label=f"{choice.label.lower()} with a [n]ote", question="Your note")
+    return [answer, noted] if choice.takes_note else [answer]

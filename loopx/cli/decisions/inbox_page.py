@@ -10,6 +10,7 @@ from loopx.views.inbox import Entry, Inbox
 EMPTY = "Nothing waits for you"
 
 _QUOTE = "  | "
+_EXPLAINED = ("resolve", "release", "grant")
 _LINES = 4
 _LINE_BYTES = 200
 
@@ -62,10 +63,16 @@ def _context(entry: Entry) -> Iterator[str]:
     elif entry.waiting:
         named = min(entry.waiting).title  # a gate's detail has the title of the first by id
         yield from (f"for {todo_id}: {title}" for todo_id, title in entry.waiting if title != named)
+    yield from text.numbered(entry.options)
     yield from entry.findings
     yield from (f"product: {product}" for product in entry.products)
 
 
 def commands(entry: Entry) -> Iterator[str]:
-    for command in filter(None, (entry.item.command, entry.reject_command)):
+    """Each answer, and what it does where its command doesn't say."""
+    offered = {choice.command: choice for choice in entry.choices}
+    own = [] if entry.options or entry.item.command in offered else [entry.item.command]
+    for command in filter(None, [*own, *offered]):
         yield f"  {styled('$', dim=True)} {styled(command, bold=True)}"
+        if (choice := offered.get(command)) and choice.name in _EXPLAINED:
+            yield from wrapped("      ", styled(choice.effect, dim=True))

@@ -38,6 +38,8 @@ def _draw(console: Console, report: Report) -> None:
     console.print(Text(", ".join(counts) or empty, "bold"))
     if report.done_as:
         console.print(Text(f"Done: {report.done_in_words}"))
+    for wait in report.limited.values():
+        console.print(Text(wait.detail[:1].upper() + wait.detail[1:], "yellow"))
     seen: set[str] = set()
     for name, colour, section in [
         ("Needs you", "red", report.needs_you),

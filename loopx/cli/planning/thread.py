@@ -20,7 +20,7 @@ def comment(
     text: Annotated[str | None, Argument(metavar="[TEXT]", show_default=False)] = None,
     file: options.File = None,
 ) -> Reply:
-    """Say something about a todo. @NAME wakes that agent. It grants nothing."""
+    """Say something about a todo. @NAME reaches that agent or person. It grants nothing."""
     said = options.long_text(text, file) or ""
     with call.transaction() as tx:
         note = thread.comment(tx, todo_id, said)

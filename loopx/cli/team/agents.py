@@ -12,7 +12,7 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter, Agent, Goal, Mode, Repository, Switch
 from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import runs
-from loopx.kernel.team import agents, confinement, modes, profiles
+from loopx.kernel.team import agents, confinement, modes, profiles, refusals
 from loopx.views import serializers
 
 commands = Commands(
@@ -43,7 +43,22 @@ def set_(
         str | None, Option(metavar="CMD", help="What starts it. No shell; the prompt is on stdin.")
     ] = None,
     adapter: Annotated[Adapter | None, Option(help="Or a program that loopx knows.")] = None,
+    acp: Annotated[
+        str | None,
+        Option(metavar="CMD", help="Or any program that speaks the Agent Client Protocol."),
+    ] = None,
     url: Annotated[str | None, Option("--url", metavar="URL", help="Or a hook to call.")] = None,
+    model: Annotated[
+        str | None, Option("--model", metavar="MODEL", help="The model that its program uses.")
+    ] = None,
+    fallback: Annotated[
+        str | None,
+        Option(metavar="AGENT", help="Who takes its todos while its provider refuses it."),
+    ] = None,
+    reports_to: Annotated[
+        str | None,
+        Option(metavar="WHO", help="agent:NAME or user:NAME, who hears first of stuck work."),
+    ] = None,
     requires_env: Annotated[
         list[str] | None, Option(metavar="VAR", help="A secret that it needs. Repeatable.")
     ] = None,
@@ -89,14 +104,24 @@ def set_(
         options.sandbox(sandbox, writable, readable, pass_env, no_network),
         max_memory,
         max_processes,
+        acp,
+        model,
+        fallback,
+        reports_to,
     )
     if new == profiles.Profile():
         raise BadInput("name something to set", "loopx agent set --help")
     with call.transaction() as tx:
+        before = tx.require(Agent, name)
         agent = profiles.change(tx, name, new)
         is_off = confinement.switch_of(agent, bool(tx.every(Repository))) is Switch.OFF
     if is_off and (writable or readable or pass_env):
         output.warn(f"{name}'s runs aren't confined, so that has no effect: add --sandbox on")
+    if command and before.adapter and not agent.adapter:
+        output.warn(
+            f"{name} now runs a plain command, and no longer has the adapter {before.adapter}. "
+            f"To keep that, repeat this with --adapter {before.adapter}"
+        )
     started = (
         "is started by loopx heartbeat" if agent.is_startable else "has nothing that starts it"
     )
@@ -111,6 +136,9 @@ def _profile(agent: Agent) -> dict[str, object]:
         "adapter": agent.adapter,
         "command": shlex.join(agent.command),
         "url": agent.url,
+        "model": agent.model,
+        "fallback": agent.fallback,
+        "reports to": agent.reports_to,
         "directory": agent.directory,
         "requires": agent.requires_env,
         "timeout": agent.timeout and format_duration(agent.timeout),
@@ -144,6 +172,7 @@ def show(call: Call, name: str) -> Reply:
         live = runs.live(state, name)
     facts = {
         "state": "retired" if agent.retired else agent.mode,
+        "waits": (wait := refusals.obstacle(state, agent)) and wait.detail,
         "capabilities": agent.capabilities,
         "runs": [
             f"{r.run_id} on {r.todo_id} (due {relative(r.expires_at, state.now)})" for r in live
@@ -155,7 +184,7 @@ def show(call: Call, name: str) -> Reply:
 
 @commands.add("agent retire")
 def retire(call: Call, name: str) -> Reply:
-    """Give an agent no more work. Status asks a person to pass on what it owns."""
+    """Give an agent no more work. Status asks you to pass on what it owns. For people only."""
     with call.transaction() as tx:
         agent = agents.retire(tx, name)
     return Reply({"agent": serializers.agent(agent)}, [f"Agent {name} is retired"])

@@ -60,10 +60,20 @@ def finish(
     cost_usd: Annotated[float | None, Option(metavar="X", help="What it cost.")] = None,
     tokens: Annotated[int | None, Option(metavar="N", help="What it used.")] = None,
     summary: Annotated[str, Option(metavar="TEXT", help="A line for the history.")] = "",
+    retry_after: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="Its provider said to wait. That costs no attempt."),
+    ] = None,
     directory: options.Directory = ".",
 ) -> Reply:
     """End a run. A todo that it still holds is not done, and goes to recovery."""
-    result = run_control.RunResult(RunStatus(status) if status else None, summary, cost_usd, tokens)
+    result = run_control.RunResult(
+        RunStatus(status) if status else None,
+        summary,
+        cost_usd,
+        tokens,
+        options.duration(retry_after),
+    )
     run, steps = run_endings.finish(call, Path(directory), run_id, result)
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
     ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"

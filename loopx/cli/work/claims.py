@@ -1,6 +1,7 @@
 """Commands that take a todo, keep it and give it back."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 from typer import Option
@@ -32,7 +33,10 @@ def claim(
 
     In a registered repository it gets a checkout of its own, and the answer says where.
     With --run, that run is created if it is new, so a call whose answer was lost can be repeated.
+    With --user, the todo becomes that person's, and no agent is given it.
     """
+    if call.actor.is_person:
+        return _claim_as_person(call, todo_id, goal)
     claimed = claiming.claim(call, Path(directory), todo_id, goal, options.duration(ttl), pid)
     if claimed is None:
         with call.read() as state:
@@ -54,6 +58,23 @@ def claim(
     if behind and behind.is_merging:
         fields["conflicts"] = [encodable(path) for path in behind.conflicts]
     return Reply(fields, lines)
+
+
+def _claim_as_person(call: Call, todo_id: str | None, goal: str | None) -> Reply:
+    todo, place = claiming.claim_as_person(call, todo_id, goal)
+    fields: dict[str, object] = {"todo": None, "run_id": None, "expires_at": None}
+    if todo is None:
+        return Reply(fields, ["Nothing is ready", "Why: loopx status"], exit_code=1)
+    as_them = f"{todo.todo_id} --user {quote(call.actor.user or '')}"
+    lines = [
+        f"{'Claimed' if call.changed else 'Already holding'} {todo.todo_id}: {todo.title}",
+        *([f"  work in:       {encodable(str(place))}"] if place else ()),
+        f"  finish it:     loopx done {as_them}",
+        f"  give it back:  loopx release {as_them}",
+    ]
+    if place:
+        fields |= {"directory": encodable(str(place)), "branch": todo.branch}
+    return Reply(fields | {"todo": serializers.todo(todo)}, lines)
 
 
 @commands.add("renew")

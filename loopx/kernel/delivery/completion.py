@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from loopx.kernel.delivery import guard, reviews, self_publishing, stages, submission
 from loopx.kernel.model import limits, repositories
+from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import (
@@ -21,6 +22,7 @@ from loopx.kernel.model.records import (
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
+from loopx.kernel.team import allowances
 from loopx.kernel.todos import authority, closing, creation, readiness, statuses, thread
 
 
@@ -156,7 +158,10 @@ def advance(tx: Transaction, todo: Todo) -> Todo:
             todo = replace(_handed_in(tx, todo), reviewer=None, moved_at=tx.now)
             return statuses.move(tx, todo, Status.IN_REVIEW)
     if reviews.is_due(todo):
-        return reviews.request_review(tx, _handed_in(tx, todo))
+        todo = reviews.request_review(tx, _handed_in(tx, todo))
+        if not agent_in(todo.reviewer or ""):  # who may well be asleep
+            allowances.credit(tx, todo)
+        return todo
     return closing.close(tx, todo, Status.DONE)
 
 

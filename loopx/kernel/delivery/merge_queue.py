@@ -176,7 +176,8 @@ def send_back(
     )
     todo = statuses.move(tx, todo, Status.TODO)
     if why_a_person:
-        blocking.escalate(tx, todo, ActionKind.ESCALATE, f"{why_a_person}: {cause}{_choice(todo)}")
+        reason = f"{why_a_person}: {cause}{_choice(todo)}"
+        blocking.escalate(tx, todo, ActionKind.ESCALATE, reason, to_person=bool(todo.undoes))
     else:
         wakes.wake_owner(tx, todo, WakeReason.RETURNED)
     return tx.require(Todo, todo.todo_id)

@@ -9,6 +9,7 @@ from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Decision, Repository, Stage, Todo
 from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.team import allowances
 from loopx.kernel.todos import gates
 
 CI = (
@@ -58,7 +59,7 @@ def ask(
     gate = gates.create(tx, question, todo.goal_id, todo.priority)
     tx.put(replace(gate, description=diff))
     delivery = replace(stages.submitted(todo), gate_id=gate.todo_id, protected=tuple(names))
-    gates.attach(tx, replace(todo, delivery=delivery), gate)
+    allowances.credit(tx, gates.attach(tx, replace(todo, delivery=delivery), gate))
     return gate
 
 

@@ -22,6 +22,7 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import format_duration
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
+from loopx.kernel.team import allowances
 from loopx.kernel.todos import authority, blocking, closing, deferrals, statuses, thread
 
 _PATIENCE = timedelta(hours=6)
@@ -86,6 +87,7 @@ def record_published(
     if delivery.stage is not Stage.QUEUED:  # another host was quicker
         return tx.put(todo)
     todo = replace(todo, delivery=replace(delivery, landing=(), strikes=0), moved_at=tx.now)
+    allowances.credit(tx, todo)
     return tx.put(stages.move(todo, Stage.PR_OPEN))
 
 
@@ -176,7 +178,7 @@ def closing_words(repository: Repository, todo: Todo) -> str:
 def give_to_a_person(tx: Transaction, todo: Todo, cause: str, choice: str) -> Todo:
     thread.record(tx, todo, NoteKind.RETURN, "", cause)
     todo = statuses.move(tx, todo, Status.TODO)
-    blocking.escalate(tx, todo, ActionKind.ESCALATE, f"{cause}. {choice}")
+    blocking.escalate(tx, todo, ActionKind.ESCALATE, f"{cause}. {choice}", to_person=True)
     return tx.require(Todo, todo.todo_id)
 
 

@@ -14,7 +14,7 @@ from loopx.kernel.model.schema import PARTITION, BlockerWeight, QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota, runs
-from loopx.kernel.team import agents, budgets, goals, modes
+from loopx.kernel.team import agents, allowances, budgets, goals, modes, refusals
 from loopx.kernel.todos import (
     conditions,
     holds,
@@ -257,6 +257,13 @@ class Liveness:
             return _Reliance(NextStep(False, stop.code, stop.detail, hint))
         if is_work and (stop := quota.obstacle(state, goal_id)):
             return _Reliance(NextStep(True, stop.code, stop.detail))
+        waits = [
+            refusals.obstacle(state, agent) or allowances.obstacle(state, goal_id, agent)
+            for agent in able
+        ]
+        if all(waits):  # for a time, or for a person who has been told
+            stop = min(filter(None, waits), key=lambda wait: wait.until or state.now)
+            return _Reliance(NextStep(True, stop.code, stop.detail, stop.hint))
         who = f"agent {owner}" if owner else "an agent"
         path = NextStep(
             True, "agent", _AWAITS_AGENT.get(QueueState(queue_state), "").format(who=who)
@@ -319,9 +326,9 @@ class Liveness:
 
 
 def _over_budget(state: State, goal_id: str, agent: Agent) -> Reason | None:
-    """A rate limit lifts by itself, and runs under way may cost less than their caps."""
+    """Runs under way may cost less than their caps."""
     stop = budgets.obstacle(state, goal_id, agent)
-    return stop if stop and stop.code == "budget" and not runs.live(state, agent.name) else None
+    return stop if stop and not runs.live(state, agent.name) else None
 
 
 def _for(key: str, path: NextStep) -> NextStep:

@@ -16,7 +16,7 @@ from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
-from loopx.kernel.team import budgets, goals
+from loopx.kernel.team import admission, goals
 from loopx.kernel.todos import holds, readiness
 
 _OLDEST = 50
@@ -93,14 +93,14 @@ def _of_monitor(state: State, monitor: Monitor) -> Iterator[PendingRequest]:
 
 
 def is_ignored(state: State, request: PendingRequest) -> bool:
-    if request.obstacle or budgets.obstacle(state, request.todo.goal_id, request.agent):
+    if request.obstacle or admission.obstacle(state, request.todo.goal_id, request.agent):
         return False
     moded = [
         request.agent.mode_since,
         *(g.mode_since for g in goals.chain(state, request.todo.goal_id)),
     ]
     lifted = [hold.lifted_at for hold in holds.covering(state, request.todo)]
-    renewed = budgets.last_renewed(state, request.todo.goal_id, request.agent)
+    renewed = admission.last_lifted(state, request.todo.goal_id, request.agent)
     since = max([request.since, *filter(None, moded + lifted + renewed)])
     return _was_free(state, request.agent, since, settings.duration(state, "ignored_after"))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from loopx.kernel.liveness import (
+    fallback,
     monitors,
     pending,
     polling,
@@ -17,7 +18,7 @@ from loopx.kernel.model.records import Agent, Run, Todo, Watch
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import runs
-from loopx.kernel.team import budgets
+from loopx.kernel.team import allowances, budgets
 from loopx.kernel.todos import holds
 
 
@@ -32,7 +33,7 @@ def recover(tx: Transaction, checkout: Checkout | None = None) -> list[Step]:
     for monitor in polling.timed_out(tx):
         steps += polling.exhaust(tx, tx.require(Todo, monitor.todo_id), monitor)
     budgets.warn(tx)
-    steps += run_watchdog.check(tx)
+    steps += fallback.pass_on(tx) + allowances.check(tx) + run_watchdog.check(tx)
     with tx.as_kernel():
         return steps + subtree_watchdog.check(tx)
 

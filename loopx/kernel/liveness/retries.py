@@ -43,7 +43,7 @@ def retry_or_escalate(tx: Transaction, todo_id: str) -> list[Step]:
         todo = closing.drop_if_unwanted(tx, tx.put(replace(todo, lost_run=None)))
         if not todo.is_open:
             return [Step("withdrawn", todo.reason, todo_id)]
-        if _block_if_waiting(tx, todo, on_purpose=run.status is RunStatus.SUCCEEDED):
+        if _block_if_waiting(tx, todo, run.status is RunStatus.SUCCEEDED and not run.excused):
             return [Step("waiting", f"blocked, since run {run.run_id} left it waiting", todo_id)]
         if run.excused:
             return [Step("excused", f"run {run.run_id} is not counted: {run.summary}", todo_id)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from enum import StrEnum, auto
 
+from loopx.kernel.liveness import evaluations
 from loopx.kernel.model import settings
 from loopx.kernel.model.records import ActionKind, Run, Severity
 from loopx.kernel.model.state import State, Transaction
@@ -36,6 +37,10 @@ def of(state: State, run: Run) -> Silence:
         return Silence.OK
     if run.snoozed_until and run.snoozed_until > state.now:
         return Silence.SNOOZED
+    if judged := evaluations.of(state, run):
+        since = state.now - (judged.moved_at or state.now)
+        if judged.is_open or since < settings.duration(state, "silence_continue"):
+            return Silence.CRITICAL if judged.is_open else Silence.SNOOZED
     for level in (Silence.CRITICAL, Silence.SUSPICIOUS):
         if lasting(state, run) >= settings.duration(state, f"silence_{level}"):
             return level
@@ -48,11 +53,18 @@ def lasting(state: State, run: Run) -> timedelta:
 
 def alarming(state: State) -> list[Run]:
     found = (run for run in state.find(Run, "live IS NOT NULL") if of(state, run) in _ALARMS)
-    return [run for run in found if not holds.cover_all(state, runs.held(state, run))]
+    return [
+        run
+        for run in found
+        if not holds.cover_all(state, runs.held(state, run))
+        and not ((judged := evaluations.of(state, run)) and judged.is_open)  # that asks already
+    ]
 
 
 def check(tx: Transaction) -> list[Step]:
-    steps, silent = [], {About.RUN.subject(run.run_id): run for run in alarming(tx)}
+    critical = [run for run in alarming(tx) if of(tx, run) is Silence.CRITICAL]
+    steps = [step for run in critical for step in evaluations.open_for(tx, run)]
+    silent = {About.RUN.subject(run.run_id): run for run in alarming(tx)}
     for subject, run in silent.items():
         level, writes = of(tx, run), tx.writes
         kind, severity = _ALARMS[level]
@@ -83,4 +95,5 @@ def dismiss(tx: Transaction, run_id: str) -> Run:
 def _decide(tx: Transaction, run: Run, resolution: str) -> Run:
     tx.actor.require_person("decide about a silent run")
     alerts.close(tx, About.RUN.subject(runs.require_unended(run).run_id), resolution)
+    evaluations.let_go_on(tx, run)
     return tx.put(run)

@@ -12,7 +12,7 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.notices.alerts import About
-from loopx.kernel.team import agents
+from loopx.kernel.team import agents, managers
 from loopx.kernel.todos import authority, statuses
 from loopx_state import digest, stamp
 
@@ -72,7 +72,9 @@ def needs_step(state: State, watch: Watch, fingerprint: str) -> bool:
     if watch.escalated:
         return False
     todo, agent = state.require(Todo, watch.todo_id), owner(state, watch)
-    requests = pending.requests_about(state, todo, agent) if agent else []
+    manager = managers.agent_over(state, todo) if watch.went_to_manager else None
+    woken = filter(None, (agent, manager))
+    requests = [request for one in woken for request in pending.requests_about(state, todo, one)]
     mine = (
         c
         for c in requests
@@ -106,6 +108,11 @@ def _step(tx: Transaction, watch: Watch, fingerprint: str) -> Step:
         wakes.send(tx, agent.name, todo, WakeReason.SUBTREE_STOPPED, reason)
         tx.put(replace(watch, attempts=(*attempts, tx.now)))
         return Step("wake", f"{reason}; agent {agent.name} is woken", todo.todo_id)
+    manager = managers.agent_over(tx, todo)
+    if manager and not watch.went_to_manager:
+        wakes.send(tx, manager.name, todo, WakeReason.SUBTREE_STOPPED, reason)
+        tx.put(replace(watch, went_to_manager=True))
+        return Step("manager", f"{reason}; agent {manager.name} is asked", todo.todo_id)
     tried = (
         f"its owner was woken at {', '.join(map(stamp, attempts))}"
         if attempts

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from loopx.kernel.model import limits
-from loopx.kernel.model.errors import NeedsPerson, Refused
+from loopx.kernel.model.errors import BadInput, NeedsPerson, Refused
 
 BOARD = "board"
 """Whichever person looks first."""
@@ -71,6 +71,13 @@ def named(agent: str | None, run: str | None, user: str | None = None) -> Actor:
 def user_name(name: str) -> str:
     name = limits.token(name, "the user's name")
     limits.no_longer_than(limits.ID_LENGTH, name, "the user's name")
+    return filled_in(name)
+
+
+def filled_in(name: str) -> str:
+    """Hints show a command with a gap for a name, and get copied as they are."""
+    if name in ("NAME", "YOUR_NAME"):
+        raise BadInput(f"{name} only marks a gap in that command", "put a real name in its place")
     return name
 
 
@@ -85,3 +92,7 @@ def user_label(name: str) -> str:
 def agent_in(label: str) -> str | None:
     """The agent that a label such as `agent:ada` names, if it names one."""
     return label.removeprefix("agent:") if label.startswith("agent:") else None
+
+
+def user_in(label: str) -> str | None:
+    return label.removeprefix("user:") if label.startswith("user:") else None

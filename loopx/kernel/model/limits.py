@@ -35,6 +35,10 @@ COMMAND_LENGTH = 10_000
 COMMENT_LENGTH = 20_000
 """Of a text that is posted on a forge."""
 CHECKS = 100
+OPTIONS = 10
+"""Those of one gate."""
+MENTIONS = 20
+"""The people that one comment reaches."""
 BATCH = 64
 """How many queued todos are checked together."""
 RETURNS = 3

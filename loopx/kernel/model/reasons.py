@@ -17,6 +17,7 @@ FOR_A_PERSON = {
     "agent_retired",
     "repository",
     "reviewer",
+    "allowance",
 }
 """Only a person can follow these reasons' hints."""
 _NAMED = 3

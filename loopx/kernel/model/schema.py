@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from enum import IntEnum, StrEnum, auto
 
-from loopx.kernel.model.actors import agent_in
+from loopx.kernel.model.actors import agent_in, user_in
 from loopx.kernel.model.records import FINISHED, IN_FLIGHT, RunStatus, Stage, Status, TaskClass
 from loopx_state import Column, Fields, Follow, Schema, Table, View
 
@@ -143,6 +143,22 @@ def _routed_to(todo: Fields) -> str | None:
     return other and ("agent" if agent_in(other) else "person")
 
 
+def _for_user(todo: Fields) -> str | None:
+    """The one person whose turn it is."""
+    other = todo.get("reviewer") or todo.get("route", {}).get("owner")
+    name = user_in(other) if other else todo.get("assignee_user")
+    return name and name.casefold()
+
+
+def _gist(todo: Fields) -> int | None:
+    """A checksum of what a person lets through by approving one of its gates."""
+    if "gates" not in todo:
+        return None
+    names = ("todo_id", "title", "description", "authority", "required_write_scopes")
+    what = [*map(todo.get, names), todo.get("delivery", {}).get("commit")]
+    return zlib.crc32(repr(what).encode())
+
+
 def _barred(todo: Fields) -> str:
     """The agents that are to review it, and so aren't given it."""
     stages = () if "claimed_by" in todo else todo.get("reviewers", ())
@@ -211,6 +227,9 @@ _TODOS = Table(
         Column("settled_at", lambda todo: None if _blocker_weight(todo) else _since(todo)),
         Column("turn", _turn),
         Column("routed_to", _routed_to),
+        Column("for_user", _while_open(_for_user)),
+        Column("gist", _gist, "BIGINT"),
+        Column("done_at", lambda t: _since(t) if t["status"] == Status.DONE else None),
         Column("open_repository", _while_open(lambda todo: todo.get("task_repository"))),
         Column(
             "open_title",
@@ -253,6 +272,8 @@ _TODOS = Table(
         "in_flight",
         "open_undo",
         "on_forge",
+        "for_user",
+        "done_at",
     ),
 )
 
@@ -399,6 +420,7 @@ SCHEMA = Schema(
             indexes=("flaky_in",),
         ),
         Table("budgets"),
+        Table("allowances"),
         Table("routines"),
         Table("extensions"),
         Table(
@@ -423,8 +445,9 @@ SCHEMA = Schema(
             (
                 *map(Column, ("todo_id", "kind", "created_at", "name")),
                 Column("revision", type="INTEGER"),
+                Column("returned_at", lambda n: n["created_at"] if n["kind"] == "return" else None),
             ),
-            indexes=("todo_id, kind", "name, todo_id, revision"),
+            indexes=("todo_id, kind", "name, todo_id, revision", "returned_at"),
         ),
         Table(
             "holds",

@@ -17,6 +17,7 @@ class UnknownSetting(BadInput):
 class Known(NamedTuple):
     default: str
     meaning: str
+    least: int = 1
 
 
 KNOWN = {
@@ -37,10 +38,20 @@ KNOWN = {
     "silence_suspicious": Known("1h", "a live run's silence that raises a medium action"),
     "silence_critical": Known("4h", "a live run's silence that raises a high action"),
     "silence_continue": Known("30m", "how long `run continue` quiets the watchdog"),
+    "silence_holds": Known(
+        "0", "1 makes a critically silent run's todo wait for an evaluation", least=0
+    ),
     "watch_wakes": Known("3", "wakes about one standstill before it goes to a person"),
     "run_timeout": Known("2h", "how long a run that the heartbeat starts may take"),
     "kill_grace": Known("10s", "the time between asking a run's processes to end and killing them"),
     "rate_limit_wait": Known("30m", "the wait for a rate limit that names no reset time"),
+    "outage_wait": Known("5m", "the wait after a model's provider was down or overloaded"),
+    "runs_without_progress": Known(
+        "20", "runs in a row that finish nothing, after which a goal stops; 0 is no limit", least=0
+    ),
+    "self_directed_runs": Known(
+        "50", "runs on todos that agents added, since a person last acted; 0 is no limit", least=0
+    ),
     "runs_per_todo": Known(
         "25", "runs that the heartbeat starts for one todo before a person is asked"
     ),
@@ -56,6 +67,8 @@ KNOWN = {
 def text(state: State, name: str) -> str:
     default = _known(name).default
     setting = state.get(Setting, name)
+    if name == "self_directed_runs" and not setting and state.store.commit_numbered(1).format == 1:
+        return "0"  # a team that has run by itself for long mustn't stop because of an upgrade
     return setting.value if setting else default
 
 
@@ -76,7 +89,7 @@ def change(tx: Transaction, name: str, value: str) -> None:
     elif name == "default_priority":
         value = str(limits.priority(int(value)))
     else:
-        value = str(limits.number(int(value), name, least=1))
+        value = str(limits.number(int(value), name, _known(name).least))
     if value != text(tx, name):
         tx.put(Setting(name, value))
 

@@ -37,6 +37,12 @@ def relative(time: datetime, now: datetime) -> str:
     return f"in {format_duration(gap, 2)}" if time > now else f"{format_duration(gap, 2)} ago"
 
 
+def on_the_clock(time: datetime, now: datetime) -> str:
+    """As in "03:10 (in 2h)", in local time."""
+    day = "" if abs(time - now) < timedelta(days=1) else "%Y-%m-%d "
+    return f"{time.astimezone():{day}%H:%M} ({relative(time, now)})"
+
+
 def parse_time(text: str) -> datetime:
     """An ISO 8601 time. Without a zone it is local."""
     try:

@@ -21,7 +21,9 @@ class About(StrEnum):
     OUTBOX = auto()
     WORKTREE = auto()
     FAILING = auto()
-    """An agent whose runs keep failing."""
+    """An agent whose runs keep failing, or whose provider won't serve it."""
+    ALLOWANCE = auto()
+    """A goal that has stopped, since its runs made no progress."""
     SETUP = auto()
     """An agent that can't be started on some host, named as `AGENT@HOST`."""
 
@@ -56,11 +58,12 @@ def open_alert(
     reason: str,
     todo_id: str | None,
     severity: Severity = Severity.HIGH,
+    owner: str | None = None,
 ) -> Action:
     """Each subject, such as `run:R`, has one open action at most. Opening it again updates that."""
     earlier = find_open(tx, subject)
     key, since = (earlier.key, earlier.created_at) if earlier else (tx.new_id(Action, "a"), tx.now)
-    return tx.put(Action(key, subject, kind, severity, reason, since, todo_id))
+    return tx.put(Action(key, subject, kind, severity, reason, since, todo_id, owner=owner))
 
 
 def close(tx: Transaction, subject: str, resolution: str) -> None:

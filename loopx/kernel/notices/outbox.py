@@ -3,7 +3,7 @@
 A message goes intent, send, read-back, receipt, with a commit before and after each outside call.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -16,6 +16,7 @@ from loopx.kernel.model.records import (
     MessageState,
     Process,
     ProviderKind,
+    Question,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
@@ -44,7 +45,8 @@ def enable(tx: Transaction, name: str, kind: ProviderKind, values: Mapping[str, 
     ):
         tx.remove(shown)  # it is to be shown somewhere else now
     retry(tx, name)
-    return tx.put(Extension(name, kind, dict(values), enabled=True))
+    cursor = before.cursor if before and before.settings == values else None
+    return tx.put(Extension(name, kind, dict(values), True, None, tx.actor.user, cursor))
 
 
 def disable(tx: Transaction, name: str) -> None:
@@ -64,21 +66,28 @@ def without_markup(line: str) -> str:
     return " ".join(line.translate(_LOOK_ALIKES).split())
 
 
-def notify(tx: Transaction, key: str, text: str, is_need: bool = False) -> list[Message]:
+def notify(
+    tx: Transaction, key: str, text: str, is_need: bool = False, question: Question | None = None
+) -> list[Message]:
     """Queue a text for every notification provider, once for each key."""
     queued = []
     for extension in enabled(tx, ProviderKind.NOTIFICATION):
         message_id = _message_id(tx, extension.name, key)
         earlier = tx.get(Message, message_id)
         if earlier is None or earlier.state is MessageState.DROPPED:
-            need = key if is_need else None
-            queued.append(
-                tx.put(Message(message_id, extension.name, text, tx.now, tx.now, need=need))
-            )
+            message = Message(message_id, extension.name, text, tx.now, tx.now, question=question)
+            queued.append(tx.put(replace(message, need=key if is_need else None)))
     return queued
 
 
-def drop_needless(tx: Transaction, needs: Mapping[str, str]) -> None:
+def queued_at(state: State, key: str) -> datetime | None:
+    """When the text with this key was first queued for any provider that is enabled."""
+    names = (extension.name for extension in enabled(state, ProviderKind.NOTIFICATION))
+    found = (state.get(Message, _message_id(state, name, key)) for name in names)
+    return min((message.created_at for message in found if message), default=None)
+
+
+def drop_needless(tx: Transaction, needs: Container[str]) -> None:
     """Nobody is asked what has been answered since."""
     for message in tx.find(Message, "next_at IS NOT NULL"):
         if message.need and message.need not in needs and not message.first_tried_at:

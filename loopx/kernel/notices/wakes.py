@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from loopx.kernel.model import limits
-from loopx.kernel.model.actors import agent_label
+from loopx.kernel.model.actors import agent_in, agent_label, user_label
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.records import Run, RunStatus, Todo, Wake, WakeReason
-from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.model.state import State, Transaction, placeholders
 
 _NEED_OWN_RUN = {
     WakeReason.MENTIONED,
@@ -131,3 +131,25 @@ def undelivered(state: State, agent: str | None, todo_id: str) -> Wake | None:
 
 def _deliver(tx: Transaction, wake: Wake) -> Wake:
     return tx.put(replace(wake, delivered_at=wake.delivered_at or tx.now))
+
+
+def mention_person(tx: Transaction, name: str, todo: Todo, words: str) -> None:
+    """It calls no agent, and waits in that person's inbox."""
+    label = user_label(name.casefold())
+    key = (earlier := undelivered(tx, label, todo.todo_id)) and earlier.key
+    said, reasons = words[: limits.TITLE_LENGTH], (WakeReason.MENTIONED,)
+    tx.put(
+        Wake(key or tx.new_id(Wake, "w"), label, todo.key, reasons, tx.now, said, tx.actor.label)
+    )
+
+
+def mentions_of(state: State, names: Collection[str]) -> list[Wake]:
+    labels = sorted({user_label(name.casefold()) for name in names})
+    return state.find(Wake, f"pending IN ({placeholders(labels)})", *labels)
+
+
+def answer_mention(tx: Transaction, todo: Todo, words: str) -> None:
+    """A person's comment answers whoever mentioned them there."""
+    if wake := undelivered(tx, tx.actor.label.casefold(), todo.todo_id):
+        _deliver(tx, wake)
+        send(tx, agent_in(wake.sender), todo, WakeReason.COMMENTED, words)

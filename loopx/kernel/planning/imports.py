@@ -1,15 +1,16 @@
 """Merging an outside backlog. What its file changed is taken; what was changed here stays."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from loopx.kernel.model import graphs, repositories, settings
-from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.errors import BadInput, Conflict, LoopxError
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import (
+    FINISHED,
     Imported,
     Note,
     NoteKind,
@@ -18,14 +19,25 @@ from loopx.kernel.model.records import (
     Todo,
     WakeReason,
 )
+from loopx.kernel.model.schema import AT_TIME
 from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.planning import import_bounds
 from loopx.kernel.team import goals
-from loopx.kernel.todos import blocking, closing, dependencies, placement, statuses
-from loopx_state import digest, progress
+from loopx.kernel.todos import (
+    blocking,
+    closing,
+    conditions,
+    dependencies,
+    gates,
+    placement,
+    statuses,
+)
+from loopx_state import digest, progress, stamp
 
 T = TypeVar("T")
 
 CREATOR = "import"
+_NAMED = 10
 
 
 class Comment(NamedTuple):
@@ -50,6 +62,8 @@ class Entry(NamedTuple):
     blocked_by: tuple[str, ...] = ()
     comments: tuple[Comment, ...] = ()
     from_outside: bool = False
+    bounds: import_bounds.Bounds = import_bounds.Bounds()
+    not_before: datetime | None = None
 
 
 @dataclass
@@ -72,6 +86,10 @@ class Report(NamedTuple):
 
 
 def merge(tx: Transaction, backlog: Backlog, goal_id: str | None) -> Report:
+    checks = _new_checks(tx, backlog)
+    if checks and not tx.actor.is_person:
+        listed = format_list(checks, _NAMED)
+        tx.actor.require_person(f"import checks, which are commands that loopx will run ({listed})")
     merger = _Merger(tx, backlog, _goal(tx, goal_id, backlog))
     counts = Counter(map(merger.take, progress.through("Importing", backlog.entries.values())))
     merger.check_graphs()
@@ -82,8 +100,20 @@ def merge(tx: Transaction, backlog: Backlog, goal_id: str | None) -> Report:
         updated=counts["updated"],
         unchanged=counts["unchanged"],
         skipped=len(backlog.skipped),
-        warnings=backlog.warnings + merger.warnings(),
+        warnings=[*backlog.warnings, *merger.warnings(), *(f"loopx will run {c}" for c in checks)],
     )
+
+
+def _new_checks(state: State, backlog: Backlog) -> list[str]:
+    """Each command once, with the todos that it is new to."""
+    todos: dict[str, list[str]] = {}
+    for entry in (entry for entry in backlog.entries.values() if entry.bounds.checks):
+        known = state.get(Todo, entry.todo_id)
+        is_open = known.is_open if known else entry.status not in FINISHED
+        for command in entry.bounds.checks:
+            if is_open and not (known and command in known.checks):
+                todos.setdefault(command, []).append(entry.todo_id)
+    return [f"`{command}` for {format_list(keys)}" for command, keys in todos.items()]
 
 
 def _goal(tx: Transaction, goal_id: str | None, backlog: Backlog) -> str:
@@ -101,7 +131,10 @@ class _Merger:
     def __init__(self, tx: Transaction, backlog: Backlog, goal_id: str) -> None:
         self.tx, self.backlog, self.goal_id = tx, backlog, goal_id
         self.default_priority = settings.number(tx, "default_priority")
-        self.dangling = self.extra_parents = 0
+        self.dangling: list[str] = []
+        self.extra_parents: list[str] = []
+        self.unfit: list[str] = []
+        self.bounded: list[str] = []
         self.kept: list[str] = []
         self.moves: list[tuple[str, Status]] = []
         self.unblocked: list[str] = []
@@ -141,12 +174,15 @@ class _Merger:
         return is_ticked and not self.tx.actor.is_person
 
     def _resolved(self, entry: Entry) -> Imported:
-        parents, blockers = self._existing(entry.parents), self._existing(entry.blocked_by)
-        self.extra_parents += max(len(parents) - 1, 0)
+        parents, blockers = (
+            self._existing(entry, entry.parents),
+            self._existing(entry, entry.blocked_by),
+        )
+        self.extra_parents += [f"{entry.todo_id} under {parent}" for parent in parents[1:]]
         status = entry.status
         if status is Status.BLOCKED:
             status = Status.TODO if blockers else Status.BACKLOG
-        return Imported(
+        source = Imported(
             entry.todo_id,
             entry.title,
             status,
@@ -156,15 +192,24 @@ class _Merger:
             parents[0] if parents else None,
             blockers,
         )
+        if entry.not_before and status not in FINISHED:
+            source = replace(source, resume_when=AT_TIME + stamp(entry.not_before))
+        try:
+            return import_bounds.added(self.tx, source, entry.bounds)
+        except LoopxError as error:  # an agent would otherwise work on it without its bounds
+            fate = "has no bounds" if status in FINISHED else "is parked"
+            self.unfit.append(f"{entry.todo_id} {fate}, until the file is mended: {error}")
+            is_kept = status in FINISHED
+            return source if is_kept else replace(source, status=Status.BACKLOG, resume_when=None)
 
-    def _existing(self, ids: Sequence[str]) -> tuple[str, ...]:
+    def _existing(self, entry: Entry, ids: Sequence[str]) -> tuple[str, ...]:
         found = [
             key
             for key in ids
             if key in self.backlog.entries
             or (key not in self.backlog.skipped and self.tx.get(Imported, key))
         ]
-        self.dangling += len(ids) - len(found)
+        self.dangling += [f"{entry.todo_id} on {key}" for key in ids if key not in found]
         return tuple(dict.fromkeys(found))
 
     def _create(self, entry: Entry, source: Imported) -> None:
@@ -184,8 +229,15 @@ class _Merger:
                 moved_at=self.tx.now if entry.created_at else None,
                 parent_id=source.parent_id,
                 blocked_by=source.blocked_by,
+                task_repository=source.task_repository,
+                required_write_scopes=source.required_write_scopes,
+                authority=source.authority,
+                reviewers=source.reviewers,
+                checks=source.checks,
             )
         )
+        if source.authority or source.resume_when:
+            self.bounded.append(entry.todo_id)
 
     def _update(self, todo: Todo, base: Imported, source: Imported, description: str) -> None:
         if not todo.is_open:
@@ -211,6 +263,18 @@ class _Merger:
             parent_id=pick(base.parent_id, source.parent_id, todo.parent_id),
             blocked_by=_merged(base.blocked_by, source.blocked_by, todo.blocked_by),
         )
+        was, now = import_bounds.values(base), import_bounds.values(source)
+        own = import_bounds.values(todo)
+        if now != was and (self.tx.actor.is_person or not any(own.values())):
+            merged = replace(
+                merged, **{name: pick(was[name], now[name], own[name]) for name in now}
+            )
+        elif now != was:  # only a person loosens them
+            self.kept.append(todo.todo_id)
+        if now != was or source.resume_when not in (base.resume_when, None):
+            self.bounded.append(todo.todo_id)
+        elif base.resume_when and not source.resume_when and todo.resume_when == base.resume_when:
+            self.moves.append((todo.todo_id, source.status))
         self.tx.put(merged)
         if set(todo.blocked_by) - set(merged.blocked_by):
             self.unblocked.append(todo.todo_id)
@@ -260,17 +324,27 @@ class _Merger:
                 closing.close(self.tx, todo, status)
             else:
                 statuses.move(self.tx, todo, status)
+        for todo in self.tx.todos(self.bounded):
+            wait = self.tx.require(Imported, todo.todo_id).resume_when
+            if wait and todo.status in (Status.TODO, Status.BACKLOG):
+                is_over = conditions.is_met(self.tx, wait)
+                todo = replace(todo, resume_when=None if is_over else wait)
+                todo = statuses.move(self.tx, todo, Status.TODO if is_over else Status.BACKLOG)
+            gates.reconcile(self.tx, todo)
 
     def warnings(self) -> list[str]:
-        kept = dict.fromkeys(self.kept)
-        found: Mapping[str, int] = {
+        found = {
             "dependencies on missing or skipped records were left out": self.dangling,
             "parents after a record's first were left out": self.extra_parents,
-            f"todos that changed in the file were left as they are here ({format_list(kept)})": len(
-                kept
-            ),
+            "todos that changed in the file were left as they are here": [
+                *dict.fromkeys(self.kept)
+            ],
         }
-        return [f"{what}: {count}" for what, count in found.items() if count]
+        return self.unfit + [
+            f"{what} ({format_list(names, _NAMED)}): {len(names)}"
+            for what, names in found.items()
+            if names
+        ]
 
 
 class _Todos(NamedTuple):

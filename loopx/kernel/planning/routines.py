@@ -15,6 +15,8 @@ from loopx.kernel.todos import creation
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@annually": "0 0 1 1 *",
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
@@ -24,7 +26,12 @@ _LOOK_BACK = (timedelta(hours=1), timedelta(days=1), timedelta(days=32), timedel
 
 
 def add(
-    tx: Transaction, new: creation.NewTodo, cron: str, zone: str, catch_up: bool = False
+    tx: Transaction,
+    new: creation.NewTodo,
+    cron: str,
+    zone: str,
+    catch_up: bool = False,
+    sends_digest: bool = False,
 ) -> Routine:
     tx.actor.require_person("add a routine")
     cron = " ".join(limits.token(cron, "the cron expression").split())
@@ -34,7 +41,16 @@ def add(
         else tx.new_id(Routine, "routine")
     )
     template = replace(creation.build(tx, new), todo_id=key)
-    routine = Routine(key, template, _NICKNAMES.get(cron, cron), zone, tx.now, catch_up=catch_up)
+    routine = Routine(
+        key,
+        template,
+        _NICKNAMES.get(cron.lower(), cron),
+        zone,
+        tx.now,
+        None,
+        catch_up,
+        sends_digest,
+    )
     if len(routine.cron.split()) != 5:
         raise BadInput(f"{cron!r} is not minute, hour, day, month and weekday, as in '0 9 * * 1-5'")
     if next_due(tx, routine) is None:
@@ -49,7 +65,7 @@ def add(
 
 def _asked(routine: Routine) -> tuple[object, ...]:
     template = replace(routine.template, todo_id="", created_at=datetime.min, created_by="")  # noqa: DTZ901
-    return template, routine.cron, routine.zone, routine.catch_up
+    return template, routine.cron, routine.zone, routine.catch_up, routine.sends_digest
 
 
 def remove(tx: Transaction, routine_id: str) -> Routine:
@@ -92,7 +108,7 @@ def _times(routine: Routine, after: datetime) -> Iterator[datetime]:
 def fire(tx: Transaction) -> list[Todo]:
     made = []
     for routine in tx.find(Routine):
-        if (due := next_due(tx, routine)) and due <= tx.now:
+        if not routine.sends_digest and (due := next_due(tx, routine)) and due <= tx.now:
             todo = replace(
                 routine.template,
                 todo_id=tx.new_id(Todo, "t"),
@@ -103,3 +119,13 @@ def fire(tx: Transaction) -> list[Todo]:
             made.append(creation.insert(tx, todo))
             tx.put(replace(routine, after=due, last_todo_id=todo.todo_id))
     return made
+
+
+def take_due_digests(tx: Transaction) -> list[Routine]:
+    """As they were, so that `after` says where each digest begins. Queue them in this commit."""
+    found = []
+    for routine in tx.find(Routine):
+        if routine.sends_digest and (due := next_due(tx, routine)) and due <= tx.now:
+            tx.put(replace(routine, after=due))
+            found.append(routine)
+    return found

@@ -101,9 +101,6 @@ def applicable(state: State, goal_id: str | None, agent: Agent | None) -> Iterat
 def obstacle(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
     """Why no new run may start. A run that is under way has been counted, and may go on."""
     own = state.get(Run, state.actor.run)
-    if agent and not own and agent.limited_until and agent.limited_until > state.now:
-        detail = f"agent {agent.name} is waiting out its provider's rate limit"
-        return Reason("rate_limit", detail, "loopx status", agent.limited_until)
     counted = list(applicable(state, own.goal_id, agent)) if own else []
     for budget in applicable(state, goal_id, agent):
         spent = spending(state, budget)
@@ -171,8 +168,7 @@ def warn(tx: Transaction) -> None:
             tx.put(replace(budget, warned_for=spent.start))
 
 
-def last_renewed(state: State, goal_id: str, agent: Agent) -> list[datetime | None]:
-    """The times at which a budget or a rate limit may last have let the agent go on."""
+def last_renewed(state: State, goal_id: str, agent: Agent) -> list[datetime]:
     found = list(applicable(state, goal_id, agent))
     starts = [period(budget.per, state.now)[0] for budget in found]
-    return [agent.limited_until, *starts, *(budget.set_at for budget in found)]
+    return [*starts, *(budget.set_at for budget in found)]

@@ -25,9 +25,10 @@ def fail(tx: Transaction, run: Run) -> None:
     if len(failed_on) < settings.number(tx, "failure_streak"):
         tx.put(replace(agent, failed_on=failed_on))
         return
+    pause(tx, replace(agent, refusal=None), f"its runs failed on {', '.join(failed_on)}", run)
+
+
+def pause(tx: Transaction, agent: Agent, cause: str, run: Run) -> None:
     tx.put(replace(agent, failed_on=(), mode=Mode.PAUSED, mode_since=tx.now))
-    reason = (
-        f"agent {agent.name} is paused, since its runs failed on {', '.join(failed_on)}; "
-        f"see: loopx run logs {run.run_id}"
-    )
+    reason = f"agent {agent.name} is paused, since {cause}; see: loopx run logs {run.run_id}"
     alerts.open_alert(tx, About.FAILING.subject(agent.name), ActionKind.ESCALATE, reason, None)

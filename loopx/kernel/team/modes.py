@@ -8,16 +8,21 @@ from loopx.kernel.model.records import Agent, Goal, Mode
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
-from loopx.kernel.team import goals
+from loopx.kernel.team import allowances, goals
 
 Moded = TypeVar("Moded", Agent, Goal)
 
 
 def change(tx: Transaction, record: Moded, mode: Mode) -> Moded:
     tx.actor.require_person("set a work mode")
-    if isinstance(record, Agent) and mode is Mode.ACTIVE:
-        alerts.close(tx, About.FAILING.subject(record.name), "the agent was resumed")
-    return record if record.mode is mode else tx.put(replace(record, mode=mode, mode_since=tx.now))
+    if record.mode is not mode:
+        tx.put(replace(record, mode=mode, mode_since=tx.now))
+    if mode is Mode.ACTIVE and isinstance(record, Agent):
+        alerts.close(tx, About.FAILING.subject(record.key), "the agent was resumed")
+        tx.put(replace(tx.require(Agent, record.key), refusal=None, limited_until=None))
+    elif mode is Mode.ACTIVE and alerts.find_open(tx, About.ALLOWANCE.subject(record.key)):
+        allowances.renew(tx, record.key)
+    return tx.require(type(record), record.key)
 
 
 def obstacle_to_advancing(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter, Agent
-from loopx.kernel.model.state import Transaction
-from loopx.kernel.team import agents, confinement
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.team import agents, confinement, managers
 
 _SHELL_WORDS = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
 
@@ -35,6 +35,10 @@ class Profile(NamedTuple):
     sandbox: confinement.Change = confinement.Change()
     max_memory: str | None = None
     max_processes: int | None = None
+    acp: str | None = None
+    model: str | None = None
+    fallback: str | None = None
+    reports_to: str | None = None
 
 
 def change(tx: Transaction, name: str, new: Profile) -> Agent:
@@ -68,18 +72,50 @@ def store(tx: Transaction, name: str, new: Profile) -> Agent:
         agent = replace(
             agent, max_processes=limits.number(new.max_processes, "--max-processes") or None
         )
+    if new.model is not None:
+        agent = replace(agent, model=limits.token(new.model, "the model") if new.model else None)
+    if new.model and not agent.adapter:
+        raise BadInput("--model needs an --adapter, or --acp", "name the model in the command")
+    if new.fallback is not None:
+        agent = replace(agent, fallback=_fallback(tx, name, new.fallback) if new.fallback else None)
+    if new.reports_to is not None:
+        agent = managers.with_manager(tx, agent, new.reports_to)
     sandbox = confinement.changed(agent.sandbox, new.sandbox)
     return tx.put(replace(agent, timeout=new.timeout or agent.timeout, sandbox=sandbox))
 
 
+def _fallback(state: State, name: str, other: str) -> str:
+    if other == name:
+        raise BadInput(f"agent {name} can't be its own fallback")
+    return agents.require_active(state, other).name
+
+
 def _started_by(agent: Agent, new: Profile) -> Agent:
-    """The three ways replace each other. An adapter may take a command, as its program."""
+    """The ways replace each other. An adapter may take a command, as its program."""
+    if new.acp is not None:
+        if new.command or new.adapter:
+            raise BadInput("--acp takes the place of --command and --adapter")
+        new = new._replace(command=new.acp, adapter=Adapter.ACP if new.acp else None)
     if (new.command, new.adapter, new.url) == (None, None, None):
         return agent
     if new.url and (new.command or new.adapter):
         raise BadInput("an agent has a --url, or a --command or --adapter, not both")
-    url = _url(new.url) if new.url else None
-    return replace(agent, command=_words(new.command), adapter=new.adapter, url=url)
+    url, words = _url(new.url) if new.url else None, _words(new.command)
+    adapter = new.adapter or (agent.adapter if _is_same_program(agent, words) else None)
+    if adapter is Adapter.ACP and not words:
+        raise BadInput("say which program speaks the protocol", "give --acp COMMAND")
+    model = agent.model if adapter is agent.adapter else None
+    return replace(agent, command=words, adapter=adapter, url=url, model=model)
+
+
+def _is_same_program(agent: Agent, words: Sequence[str]) -> bool:
+    """Then a new command only gives the adapter's program other options."""
+    if not (agent.adapter and words):
+        return False
+    name = agent.adapter.partition("-")[0]
+    return words[:1] == agent.command[:1] or any(
+        name in word.rpartition("/")[2] for word in words[:3]
+    )
 
 
 def _words(command: str | None) -> tuple[str, ...]:

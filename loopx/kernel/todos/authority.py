@@ -8,7 +8,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Refused
 from loopx.kernel.model.records import Grant, Run, Status, Todo
 from loopx.kernel.model.state import State, placeholders
-from loopx.kernel.team import agents, confinement, goals, modes
+from loopx.kernel.team import agents, confinement, goals, managers, modes
 from loopx.kernel.todos import holds
 
 
@@ -89,4 +89,7 @@ def may_change(state: State, todo: Todo) -> bool:
     actor = state.actor
     if actor.is_person or todo.owner is None or actor.label in (todo.owner, todo.reviewer):
         return True
-    return actor.is_agent and is_granted(state, todo.goal_id, f"lifecycle:{todo.todo_id}")
+    return actor.is_agent and (
+        managers.is_asked(state, todo)
+        or is_granted(state, todo.goal_id, f"lifecycle:{todo.todo_id}")
+    )

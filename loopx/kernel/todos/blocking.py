@@ -1,10 +1,9 @@
 """The status `blocked`, which always has a route out: blockers, an open gate, or a named owner."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from loopx.kernel.model import limits
-from loopx.kernel.model.actors import BOARD, agent_in, agent_label, user_label, user_name
+from loopx.kernel.model.actors import BOARD, agent_in, agent_label
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import ActionKind, Monitor, Plan, Route, Status, Todo, WakeReason
@@ -13,20 +12,8 @@ from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.runs import runs
-from loopx.kernel.team import agents
+from loopx.kernel.team import agents, managers
 from loopx.kernel.todos import authority, conditions, readiness, statuses
-
-
-def parse_party(state: State, party: str, also: Sequence[str] = ()) -> str:
-    """`agent:A` or `user:U`."""
-    kind, _, name = party.partition(":")
-    if kind == "agent" and name:
-        return agent_label(agents.require_active(state, name).name)
-    if kind == "user" and name:
-        return user_label(user_name(name))
-    if party in also:
-        return party
-    raise BadInput(f"{party[:80]!r} is not {' or '.join(['agent:NAME', 'user:NAME', *also])}")
 
 
 def parse_route(state: State, owner: str | None, action: str | None) -> Route | None:
@@ -35,7 +22,9 @@ def parse_route(state: State, owner: str | None, action: str | None) -> Route | 
     if owner is None or action is None:
         raise BadInput("a route names both an owner and an action")
     return Route(
-        parse_party(state, owner, [BOARD]), limits.title(action, "the action"), state.actor.label
+        agents.parse_party(state, owner, [BOARD]),
+        limits.title(action, "the action"),
+        state.actor.label,
     )
 
 
@@ -107,12 +96,22 @@ def resume_if_clear(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:
     return todo
 
 
-def escalate(tx: Transaction, todo: Todo, kind: ActionKind, reason: str) -> Step:
-    """Block a todo on a person, with its one recovery action."""
-    action = alerts.open_alert(tx, About.TODO.subject(todo.todo_id), kind, reason, todo.todo_id)
+def escalate(
+    tx: Transaction, todo: Todo, kind: ActionKind, reason: str, to_person: bool = False
+) -> Step:
+    """Block a stuck todo on its agent's manager, once, and else on a person, with an alert."""
     wakes.drop(tx, todo)
-    enter(tx, todo, Route(BOARD, reason, action_id=action.action_id))
-    return Step("action", f"{reason}; blocked until a person resolves {action.key}", todo.todo_id)
+    with tx.as_kernel():
+        is_spared = to_person or todo.went_to_manager or not todo.is_work
+        if manager := None if is_spared else managers.agent_over(tx, todo):
+            action = f"as the manager of {todo.claimed_by}, get it moving: {reason}"
+            route = Route(agent_label(manager.name), action, for_manager=True)
+            enter(tx, replace(todo, went_to_manager=True), route)
+            return Step("manager", f"{reason}; agent {manager.name} is asked", todo.todo_id)
+    subject, person = About.TODO.subject(todo.todo_id), managers.person_over(tx, todo)
+    alert = alerts.open_alert(tx, subject, kind, reason, todo.todo_id, owner=person)
+    enter(tx, todo, Route(person or BOARD, reason, action_id=alert.action_id))
+    return Step("action", f"{reason}; blocked until a person resolves {alert.key}", todo.todo_id)
 
 
 def waiting_route(state: State, todo: Todo) -> Route | None:

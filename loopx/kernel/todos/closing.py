@@ -19,7 +19,7 @@ from loopx.kernel.model.schema import AFTER_TODO
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
-from loopx.kernel.team import agents, goals
+from loopx.kernel.team import agents, allowances, goals
 from loopx.kernel.todos import authority, blocking, creation, deferrals, gates, statuses, thread
 
 
@@ -59,6 +59,8 @@ def close(tx: Transaction, todo: Todo, status: Status) -> Todo:
     )
     todo = gates.leave_open_gates(tx, runs.release_locks(tx, todo, f"{todo.todo_id} is {status}"))
     wakes.drop(tx, todo)
+    if status is Status.DONE:
+        allowances.credit(tx, todo)
     free_dependants(tx, todo)
     parent = tx.get(Todo, todo.parent_id)
     if parent and parent.is_open and not has_open_children(tx, parent):

@@ -14,7 +14,6 @@ from loopx.kernel.notices import wakes
 from loopx.kernel.team import agents, confinement, goals
 from loopx.kernel.todos import (
     authority,
-    blocking,
     conditions,
     deferrals,
     dependencies,
@@ -168,7 +167,7 @@ def require_checkable(state: State, todo: Todo) -> None:
 
 
 def stages(state: State, reviewers: Sequence[str]) -> list[str]:
-    return [blocking.parse_party(state, reviewer) for reviewer in reviewers]
+    return [agents.parse_party(state, reviewer) for reviewer in reviewers]
 
 
 def owned_by(state: State, todo: Todo, agent: str | None, user: str | None) -> Todo:

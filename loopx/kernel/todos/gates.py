@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import BOARD
-from loopx.kernel.model.errors import Conflict, Refused
+from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.records import (
     Decision,
     NoteKind,
@@ -26,13 +26,18 @@ _QUOTED = 200
 
 
 def open_gate(
-    tx: Transaction, question: str, todo_ids: Sequence[str], scope: str | None = None
+    tx: Transaction,
+    question: str,
+    todo_ids: Sequence[str],
+    scope: str | None = None,
+    options: Sequence[str] = (),
 ) -> Todo:
     """Open a gate for some todos. A question that one of them has asked is not asked again."""
     limits.title(question, "the question")
     scopes = (authority.parse_scope(scope),) if scope is not None else ()
     todos = [dependencies.require_changeable(tx, todo_id) for todo_id in todo_ids]
-    gate = _asked(tx, todos, question, scopes)
+    offered = _options(options, scopes)
+    gate = _asked(tx, todos, question, scopes, offered)
     if gate and gate.decision is Decision.REJECTED:
         raise Refused(
             f"{gate.decided_by} has already rejected that: {gate.reason}",
@@ -41,11 +46,20 @@ def open_gate(
         )
     if gate is None:
         _refuse_if_granted(tx, todos, scopes)
-    gate = gate or create(tx, question, todos[0].goal_id, todos[0].priority, scopes)
+        gate = create(tx, question, todos[0].goal_id, todos[0].priority, scopes)
+        gate = tx.put(replace(gate, is_question=not scopes, options=offered))
     for todo in todos if gate.is_open else ():
         # Asking about a scope says that the todo needs it, so the answer is enforced.
         attach(tx, replace(todo, authority=tuple(dict.fromkeys(todo.authority + scopes))), gate)
     return gate
+
+
+def _options(typed: Sequence[str], scopes: tuple[str, ...]) -> tuple[str, ...]:
+    options = tuple(dict.fromkeys(limits.token(option, "an option") for option in typed))
+    limits.at_most(limits.OPTIONS, options, "options")
+    if options and scopes:
+        raise BadInput("a gate for a --scope takes a yes or a no, so it can have no --option")
+    return options
 
 
 def _refuse_if_granted(state: State, todos: Sequence[Todo], scopes: tuple[str, ...]) -> None:
@@ -60,11 +74,16 @@ def _refuse_if_granted(state: State, todos: Sequence[Todo], scopes: tuple[str, .
 
 
 def _asked(
-    state: State, todos: Sequence[Todo], question: str, scopes: tuple[str, ...]
+    state: State,
+    todos: Sequence[Todo],
+    question: str,
+    scopes: tuple[str, ...],
+    options: tuple[str, ...],
 ) -> Todo | None:
     """The gate that has this question before a person, or that has settled it for these todos."""
     for gate in state.todos(key for todo in todos for key in reversed(todo.gates)):
-        same = gate.authority == scopes and bool(scopes or gate.title == question)
+        is_alike = (gate.authority, gate.options) == (scopes, options)
+        same = is_alike and bool(scopes or gate.title == question)
         settled = all(gate.todo_id in t.gates and not authority.missing(state, t) for t in todos)
         if same and (gate.is_open or gate.decision is Decision.REJECTED or settled):
             return gate
@@ -177,3 +196,10 @@ def block_on_decider(tx: Transaction, todo: Todo, gate: Todo) -> Todo:
     )
     wakes.wake_owner(tx, todo, WakeReason.GATE_REJECTED, gate.reason)
     return todo
+
+
+def command(gate: Todo) -> str:
+    """How a person lets its todos go on."""
+    if gate.options:
+        return f"loopx gate answer {gate.todo_id} --option N"
+    return f"loopx gate approve {gate.todo_id}"

@@ -79,12 +79,35 @@ def approve(tx: Transaction, gate_id: str, standing: bool = False, comment: str 
     if standing and not gate.authority:
         raise BadInput(f"gate {gate_id} decides no scope, so there is nothing to grant for good")
     limits.text(comment, "the comment")
+    if gate.options and gate.is_open and not comment:
+        hint = f"loopx gate answer {gate_id} --option N"
+        raise BadInput(f"gate {gate_id} asks which of {len(gate.options)} options to take", hint)
     if standing:
         grant(tx, gate.authority[0], gate.goal_id, comment=comment)
         gate = tx.require(Todo, gate_id)
     if gate.is_open:
         gate = _record(tx, gate, Decision.APPROVED, comment)
         _free_waiting(tx, gate, once=True)
+    return gate
+
+
+def answer(tx: Transaction, gate_id: str, words: str = "", option: int | None = None) -> Todo:
+    """Answer a question in words, or with the number of one of its options, counted from 1."""
+    gate = _decidable(tx, gate_id, Decision.APPROVED)
+    if not gate.is_question:  # or "no way" would count as a yes
+        hint = f"loopx gate approve {gate_id}, or: loopx gate reject {gate_id} --reason TEXT"
+        raise BadInput(f"gate {gate_id} asks for permission, so it takes a yes or a no", hint)
+    if (option is None) is not bool(words):
+        raise BadInput("give the answer in words or as --option N, and not both")
+    if option is not None and not 1 <= option <= len(gate.options):
+        have = f"the options 1 to {len(gate.options)}" if gate.options else "no options"
+        raise BadInput(f"gate {gate_id} has {have}", f"loopx todo show {gate_id}")
+    words = limits.statement(words, "the answer") if option is None else gate.options[option - 1]
+    if gate.is_open:
+        gate = _record(tx, replace(gate, is_answered=True), Decision.APPROVED, words)
+        _free_waiting(tx, gate, once=True)
+    elif gate.reason != words:
+        raise _decided(gate)
     return gate
 
 
@@ -117,12 +140,13 @@ def _decidable(state: State, gate_id: str, decision: Decision) -> Todo:
     if not gate.is_gate:
         raise BadInput(f"{gate_id} is not a gate", "loopx gate list")
     if not gate.is_open and gate.decision is not decision:
-        raise Conflict(
-            f"gate {gate_id} is already {gate.decision or gate.status}",
-            f"loopx todo show {gate_id}",
-            "status",
-        )
+        raise _decided(gate)
     return gate
+
+
+def _decided(gate: Todo) -> Conflict:
+    detail = f"gate {gate.todo_id} is already {gate.verdict or gate.status}"
+    return Conflict(detail, f"loopx todo show {gate.todo_id}", "status")
 
 
 def _record(tx: Transaction, gate: Todo, decision: Decision, reason: str) -> Todo:

@@ -10,7 +10,7 @@ from loopx.kernel.model.schema import BlockerWeight
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
 from loopx.kernel.runs import leases, quota, runs
-from loopx.kernel.team import agents, budgets, modes
+from loopx.kernel.team import admission, agents, modes
 from loopx.kernel.todos import authority, conditions, holds, placement, statuses
 
 
@@ -142,7 +142,7 @@ def of_partition(
     """What stops all work of one goal that needs the same capabilities."""
     if reason := modes.obstacle_to_advancing(state, goal_id, agent):
         yield reason
-    if reason := quota.obstacle(state, goal_id) or budgets.obstacle(state, goal_id, agent):
+    if reason := quota.obstacle(state, goal_id) or admission.obstacle(state, goal_id, agent):
         yield reason
     if reason := incapable(state, needs, agent):
         yield reason

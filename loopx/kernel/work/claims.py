@@ -10,13 +10,16 @@ from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict, Refused
-from loopx.kernel.model.reasons import Reason
+from loopx.kernel.model.reasons import Reason, refuse
 from loopx.kernel.model.records import Process, Route, Run, Status, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import evidence, leases, runs
 from loopx.kernel.team import agents, budgets, goals
 from loopx.kernel.todos import blocking, readiness, ready_queue, statuses
+
+_OF_AGENTS = {"mode", "quota", "budget", "allowance", "allowance_pending", "capability"}
+"""What stops only agents."""
 
 
 class Claim(NamedTuple):
@@ -101,6 +104,28 @@ def claim(
     )
 
 
+def claim_as_person(tx: Transaction, todo_id: str | None, goal_id: str | None) -> Todo | None:
+    """A person needs no run, and spends no agent's quota or budget. None if nothing is ready."""
+    if todo_id is None:
+        ready = ready_queue.Search(tx, None, goals.under(tx, goal_id or None))
+        if not (todo := next((todo for todo in ready if not todo.owner), None)):
+            return None
+    else:
+        todo = tx.require(Todo, todo_id)
+    if todo.owner == tx.actor.label and todo.status is Status.IN_PROGRESS:
+        return todo
+    unowned = replace(todo, assignee_user=None) if todo.owner == tx.actor.label else todo
+    reasons = (r for r in readiness.obstacles(tx, unowned, None) if r.code not in _OF_AGENTS)
+    refuse(next(reasons, None), f"{todo.todo_id} can't be claimed")
+    if todo.claimed_by:
+        hint = f"loopx todo assign {todo.todo_id} --assign-user {tx.actor.user}"
+        raise Conflict(f"{todo.todo_id} belongs to {todo.owner}", hint, "owned")
+    if repository := repositories.of(tx, todo):
+        todo = replace(todo, task_repository=todo.task_repository or repository.name)
+    todo = replace(todo.executed_by(tx.actor.label), assignee_user=tx.actor.user)
+    return statuses.move(tx, todo, Status.IN_PROGRESS)
+
+
 def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:
     """Record the end of each lost run that held this todo or its paths, so it can't come back."""
     rivals = [todo.checkout_run_id, *(lease.run_id for lease, _ in leases.overlapping(tx, todo))]
@@ -113,7 +138,9 @@ def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:
 def release(
     tx: Transaction, todo_id: str | None, keep_owner: bool = False, checkout: Checkout | None = None
 ) -> Todo:
-    """The owning run returns its todo to the pool."""
+    """The owning run, or the person who has it, returns a todo to the pool."""
+    if tx.actor.is_person and (todo := tx.get(Todo, todo_id)) and todo.owner == tx.actor.label:
+        return force_release(tx, todo.todo_id, keep_owner)
     if todo := runs.replayed(tx, todo_id, "release", keep_owner):
         return todo
     todo = evidence.record_new_commit(tx, runs.require_holding(tx, todo_id), checkout)
@@ -128,7 +155,7 @@ def give_back(tx: Transaction, todo_id: str, action: str | None) -> Todo:
     todo = tx.require(Todo, todo_id)
     if (run := tx.get(Run, todo.checkout_run_id)) and not run.standalone:
         tx.put(replace(run, is_free=True))
-    todo = replace(todo, dispatches=max((todo.dispatches or 0) - 1, 0) or None)
+    todo = todo.with_dispatch_returned()
     if action:
         return blocking.enter(tx, todo, Route(BOARD, action[: limits.TITLE_LENGTH]))
     return _return(tx, todo, True, "couldn't start")
@@ -146,5 +173,6 @@ def _return(tx: Transaction, todo: Todo, keep_owner: bool, verb: str) -> Todo:
     todo = runs.release_locks(tx, todo, f"{verb} {todo.todo_id}")
     if not keep_owner:
         wakes.drop(tx, todo)
-        todo = replace(todo, claimed_by=None)
+        is_own = tx.actor.is_person and todo.owner == tx.actor.label
+        todo = replace(todo, claimed_by=None, assignee_user=None if is_own else todo.assignee_user)
     return statuses.move(tx, todo, Status.TODO)

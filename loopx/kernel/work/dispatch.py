@@ -16,6 +16,7 @@ from loopx.kernel.model.records import (
     Monitor,
     NoteKind,
     Process,
+    Refusal,
     Run,
     RunStatus,
     Todo,
@@ -24,15 +25,14 @@ from loopx.kernel.model.records import (
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs
-from loopx.kernel.team import agents, budgets
+from loopx.kernel.team import agents, allowances, budgets
 from loopx.kernel.todos import blocking, thread
 from loopx.kernel.work import claims, run_control
 from loopx.kernel.work.should_run import Answer, Decision
 
 _RECOVERY_WAKES = {WakeReason.SUBTREE_STOPPED, WakeReason.MONITOR_EXHAUSTED}
 _MISSED_POLLS = 2
-_RATE_LIMITS = (timedelta(minutes=1), timedelta(days=8))
-"""A reset time outside these is a wrong clock, or a wrong unit."""
+_LOOK_BACK = 20
 
 
 class Outcome(NamedTuple):
@@ -44,11 +44,12 @@ class Outcome(NamedTuple):
     """The agent's last words, if its adapter can tell."""
     cost_usd: float | None = None
     tokens: int | None = None
-    rate_limited: bool = False
+    refusal: Refusal | None = None
     resets_at: datetime | None = None
     interrupted: bool = False
     cancelled_by: str | None = None
     """Who stopped it without waiting for the store."""
+    session: str | None = None
 
 
 def only_agent(state: State) -> str | None:
@@ -85,6 +86,7 @@ def start(tx: Transaction, answer: Answer, supervisor: Process) -> Run | None:
         claims.claim(tx, todo.todo_id)
     elif wake:
         wakes.deliver_at_claim(tx, todo)
+    allowances.spend(tx, run)
     return tx.require(Run, run.run_id)
 
 
@@ -153,8 +155,6 @@ def record_outcome(
     """Record how a run ended. Exit 0 is not done: the todo's fate is whatever is stored."""
     run = tx.require(Run, run_id)
     run = replace(run, cancelled_by=run.cancelled_by or outcome.cancelled_by)
-    if outcome.rate_limited:
-        _wait_out(tx, tx.require(Agent, run.agent), outcome.resets_at)
     if outcome.status is RunStatus.SUCCEEDED and run.reported_status:
         outcome = outcome._replace(status=run.reported_status)
     if run.cancelled_by is not None:
@@ -164,11 +164,11 @@ def record_outcome(
     # What the adapter read from the provider's own stream outranks what the agent said.
     cost = run.cost_usd if outcome.cost_usd is None else outcome.cost_usd
     tokens = run.tokens if outcome.tokens is None else outcome.tokens
-    run = tx.put(replace(run, cost_usd=cost, tokens=tokens))
+    run = tx.put(replace(run, cost_usd=cost, tokens=tokens, session=outcome.session or run.session))
     if not run.ended_at:
-        run = replace(run, excused=outcome.rate_limited or outcome.interrupted)
         result = run_control.RunResult(outcome.status, outcome.summary[: limits.TITLE_LENGTH])
-        run, _ = run_control.end(tx, run, result, worktree)
+        run = replace(run, excused=outcome.interrupted)
+        run, _ = run_control.end(tx, run, result, worktree, outcome.refusal, outcome.resets_at)
     todo = tx.get(Todo, run.todo_id)
     if worktree and todo and todo.has_worktree and todo.branch_host == processes.host():
         tx.put(replace(todo, branch_commit=worktree.head))
@@ -180,10 +180,17 @@ def record_outcome(
     return run
 
 
-def _wait_out(tx: Transaction, agent: Agent, resets_at: datetime | None) -> None:
-    wait = resets_at - tx.now if resets_at else settings.duration(tx, "rate_limit_wait")
-    least, most = _RATE_LIMITS
-    tx.put(replace(agent, limited_until=tx.now + min(max(wait, least), most)))
+def session_to_resume(state: State, run: Run, is_confined: bool) -> str | None:
+    """That of the last run on this todo, if it was the same agent's and did the same job.
+
+    After another agent's turn, the old conversation would be about files that have changed.
+    """
+    earlier = state.find(Run, "todo_id = ?", run.todo_id, order="+seq DESC", limit=_LOOK_BACK)
+    for last in earlier:
+        if last.run_id != run.run_id and not last.wake_id and not last.is_free:
+            is_same = (last.agent, last.confined) == (run.agent, is_confined) and not run.wake_id
+            return last.session if is_same else None
+    return None
 
 
 def report_unusable_directory(
@@ -195,7 +202,7 @@ def report_unusable_directory(
         todo = _with_worktree(tx, todo)
     if run.ended_at:
         return
-    tx.put(replace(run, excused=True, is_free=True))
+    allowances.spend(tx, tx.put(replace(run, excused=True, is_free=True)), -1)
     if todo.checkout_run_id == run_id:
         claims.give_back(tx, todo_id, action)
     if not (run := tx.require(Run, run_id)).ended_at:

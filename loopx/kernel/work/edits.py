@@ -13,7 +13,7 @@ from loopx.kernel.model.records import Repository, Status, Todo, WakeReason
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs
-from loopx.kernel.team import confinement, goals
+from loopx.kernel.team import confinement, goals, managers
 from loopx.kernel.todos import (
     blocking,
     creation,
@@ -160,7 +160,8 @@ def assign(
     if creation.owned_by(tx, before, agent, user).owner == before.owner:
         asks_again = tx.actor.is_person and pending.has_ignored_monitor(tx, before)
         return tx.put(replace(before, moved_at=tx.now)) if asks_again else before
-    if before.owner:
+    is_managing = managers.is_asked(tx, before)
+    if before.owner and not is_managing:
         tx.actor.require_person("reassign a todo")
     runs.require_not_held_by_other(tx, before)
     wakes.drop(tx, before)
@@ -171,7 +172,7 @@ def assign(
     todo = statuses.move(
         tx, todo, Status.TODO if todo.status is Status.IN_PROGRESS else todo.status
     )
-    if todo.route and todo.route.action_id and tx.actor.is_person:
+    if is_managing or (todo.route and todo.route.action_id and tx.actor.is_person):
         todo = blocking.unblock(tx, todo_id)
     if todo.is_monitor:
         return monitors.merge_duplicate(tx, todo)

@@ -84,8 +84,10 @@ def block(tx: Transaction, todo_id: str, on: Sequence[str], route: Route | None)
     return todo
 
 
-def ask_and_wait(tx: Transaction, todo_id: str, question: str, scope: str | None) -> Todo:
+def ask_and_wait(
+    tx: Transaction, todo_id: str, question: str, scope: str | None, options: Sequence[str] = ()
+) -> Todo:
     """Open a gate and let the todo go. If that has been approved already, the run keeps it."""
-    if gates.open_gate(tx, question, [todo_id], scope).is_open:
+    if gates.open_gate(tx, question, [todo_id], scope, options).is_open:
         block(tx, todo_id, (), None)
     return tx.require(Todo, todo_id)

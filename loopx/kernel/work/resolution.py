@@ -10,7 +10,7 @@ from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts, outbox
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.runs import runs
-from loopx.kernel.team import modes
+from loopx.kernel.team import allowances, modes
 from loopx.kernel.todos import blocking
 from loopx.kernel.work import claims, edits
 
@@ -34,6 +34,8 @@ def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = 
             claims.force_release(tx, held.todo_id)
     elif kind == About.OUTBOX:
         outbox.retry(tx, name)
+    elif kind == About.ALLOWANCE:
+        allowances.renew(tx, name)
     elif kind == About.FAILING:
         modes.change(tx, tx.require(Agent, name), Mode.ACTIVE)
     elif todo and alerts.blocks(action, todo):

@@ -1,19 +1,19 @@
 """Runs that a caller starts and finishes itself, and that outlive the todos they hold."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from loopx.kernel.liveness import retries
+from loopx.kernel.liveness import fallback, retries
 from loopx.kernel.model import limits
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Process, Run, RunStatus
+from loopx.kernel.model.records import Process, Refusal, Run, RunStatus
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import evidence, runs
-from loopx.kernel.team import agents, budgets
+from loopx.kernel.team import admission, agents, allowances, budgets, refusals
 
 
 class RunResult(NamedTuple):
@@ -22,6 +22,7 @@ class RunResult(NamedTuple):
     summary: str = ""
     cost_usd: float | None = None
     tokens: int | None = None
+    retry_after: timedelta | None = None
 
 
 def start(
@@ -38,7 +39,7 @@ def start(
             raise Conflict(f"run {run_id} exists, and is another", code="id_taken")
         return runs.require_unended(first)
     with tx.as_kernel():  # the caller's own run has been counted, but this is one more
-        refuse(budgets.obstacle(tx, None, agent))
+        refuse(admission.obstacle(tx, None, agent))
     run = replace(runs.start(tx, agent, run_id), standalone=True, status_only=status_only)
     return runs.renew(tx, run, ttl, process)
 
@@ -49,6 +50,8 @@ def finish(
     """End a run. One that is supervised only reports, and ends when its process does."""
     run = _own(tx, run_id)
     tx.attribute_to(None)  # an ended run may still have its cost to report
+    if result.retry_after and not run.ended_at:
+        run = replace(run, retry_after=result.retry_after)
     run = tx.put(_with_cost(run, result))
     budgets.warn(tx)
     is_supervised = run.supervisor is not None and runs.is_live(tx, run)
@@ -60,7 +63,12 @@ def finish(
 
 
 def end(
-    tx: Transaction, run: Run, result: RunResult, checkout: Checkout | None = None
+    tx: Transaction,
+    run: Run,
+    result: RunResult,
+    checkout: Checkout | None = None,
+    refusal: Refusal | None = None,
+    resets_at: datetime | None = None,
 ) -> tuple[Run, list[Step]]:
     """What the run still holds isn't done, whatever its status: that is retried or escalated."""
     if run.ended_at:
@@ -68,12 +76,17 @@ def end(
             runs.require_unended(run)
         return run, []
     held = [evidence.record_new_commit(tx, todo, checkout) for todo in runs.held(tx, run)]
+    if refusal or run.retry_after:
+        run = refusals.record(tx, run, refusal or Refusal.RATE_LIMIT, resets_at)
+        for todo in held:
+            tx.put(todo.with_dispatch_returned())
     summary = limits.title(
         result.summary or f"finished by {tx.actor.label or 'its caller'}", "the summary"
     )
     run = runs.end(tx, run, result.status or RunStatus.SUCCEEDED, summary)
     steps = [step for todo in held for step in retries.retry_or_escalate(tx, todo.todo_id)]
     budgets.warn(tx)
+    steps += fallback.pass_on(tx) + allowances.check(tx)
     tx.mark_all_unseen()  # ending a run shows that its agent has seen nothing
     return run, steps
 

@@ -15,7 +15,7 @@ from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake
 from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
-from loopx.kernel.team import agents, budgets, goals, modes
+from loopx.kernel.team import admission, agents, allowances, goals, modes
 from loopx.kernel.todos import conditions, gates, human_waits, readiness, ready_queue
 
 _WORTH_ASKING = {
@@ -26,6 +26,7 @@ _WORTH_ASKING = {
     "decision",
     "repository",
     "setup",
+    "allowance",
 }
 """The reasons that make the answer `ask_user`. A hold or a work mode is a person's own choice."""
 
@@ -94,6 +95,11 @@ def for_agent(state: State, agent: Agent, goal_id: str | None = None) -> Answer:
     obstacles = [
         *search.passed,
         *((request.todo, request.obstacle) for request in due if request.obstacle),
+        *(
+            (request.todo, stop)
+            for request in (*due, *within(pending.wake_requests(state, agent)))
+            if (stop := allowances.obstacle(state, request.todo.goal_id, agent))
+        ),
     ]
     return _no(state, agent, goal_ids, obstacles)._replace(
         retry_after_seconds=_retry_after(state, deadlines)
@@ -104,7 +110,7 @@ def _busy(state: State, agent: Agent) -> Reason | None:
     if (own := state.get(Run, state.actor.run)) and own.ended_at:
         hint = f"loopx quota should-run --agent {agent.name}"
         return Reason("run_ended", f"run {own.run_id} has ended, so ask without it", hint)
-    if reason := budgets.obstacle(state, None, agent):
+    if reason := admission.obstacle(state, None, agent):
         return reason
     others = [run for run in runs.live(state, agent.name) if run.run_id != state.actor.run]
     if len(others) < agents.max_runs(state, agent):
@@ -116,7 +122,7 @@ def _busy(state: State, agent: Agent) -> Reason | None:
 
 def _answerable(state: State, requests: Iterable[PendingRequest]) -> Iterator[PendingRequest]:
     for request in requests:
-        stop = request.obstacle or budgets.obstacle(state, request.todo.goal_id, request.agent)
+        stop = request.obstacle or admission.obstacle(state, request.todo.goal_id, request.agent)
         if not stop and not pending.is_ignored(state, request):
             yield request
 
@@ -176,8 +182,7 @@ def _before_a_person(
             return
     for gate in state.find(Todo, "key IN (SELECT key FROM queue WHERE queue_state = 'gate')"):
         if _concerns(state, gate, agent, goal_ids):
-            hint = f"loopx gate approve {gate.todo_id}"
-            yield gate, Reason("gate", "a person has to answer", hint)
+            yield gate, Reason("gate", "a person has to answer", gates.command(gate))
             return
 
 

@@ -190,7 +190,7 @@ def test_a_verdict_can_be_repeated_though_the_clock_was_set_back(loopx):
 
 def test_a_person_who_repeats_an_approval_does_not_pass_the_next_stage_too(loopx):
     loopx.add("t", "--reviewer user:kim --reviewer agent:bob")
-    loopx("agent retire bob")
+    loopx("agent retire bob --user kim")
     loopx.finish("t")
     loopx("review approve t --user kim")
     assert not loopx("review approve t --user kim")["changed"]

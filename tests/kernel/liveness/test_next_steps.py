@@ -38,7 +38,7 @@ DEAD_ENDS = {
     "cancelled": ([*BLOCKER, "todo cancel b"], "b"),
     "parked": ([*BLOCKER, "todo park b"], "b"),
     "mode": (["mode set monitor_only --agent-name ada --user kim"], "t"),
-    "agent_retired": (["agent retire ada"], "t"),
+    "agent_retired": (["agent retire ada --user kim"], "t"),
     "capability": (["todo edit t --needs gpu --agent ada"], "t"),
 }
 

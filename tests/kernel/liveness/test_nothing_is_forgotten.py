@@ -59,7 +59,7 @@ BY_ANYONE = [
             "gate reject {gate} --reason no",
             "mode set paused --agent-name {agent}",
             "mode set active --agent-name {agent}",
-            "agent retire {agent}",
+            "agent retire {agent} --user kim",
             "agent add {agent}",
         )
     ),

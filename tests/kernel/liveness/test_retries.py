@@ -250,7 +250,7 @@ def test_a_status_only_run_touches_no_deliverable_and_hands_back(loopx):
 def test_recovery_never_completes_or_reassigns(loopx):
     loopx.add("t")
     loopx.claim("t")
-    loopx("agent retire ada")
+    loopx("agent retire ada --user kim")
     loopx.wait("45m")
     loopx("recover")
     assert (loopx.todo("t")["status"], loopx.todo("t")["claimed_by"]) == ("in_progress", "ada")

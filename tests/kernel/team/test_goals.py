@@ -59,7 +59,7 @@ def test_a_mode_applies_to_sub_goals_and_to_one_agent(loopx):
 
 def test_a_retired_agent_takes_nothing_and_its_work_goes_before_a_person(loopx):
     loopx.add("t", "--assign-agent ada")
-    loopx("agent retire ada")
+    loopx("agent retire ada --user kim")
     loopx.fails(4, "claim t --agent ada")
     loopx.fails(4, "todo add More --assign-agent ada")
     assert loopx.section("needs_you")["t"]["kind"] == "agent_retired"

@@ -26,24 +26,28 @@ from loopx.kernel.model.records.delivery import (
 )
 from loopx.kernel.model.records.forges import IssueLink, PullRequest, PullState
 from loopx.kernel.model.records.messages import (
+    Button,
     Extension,
     Message,
     MessageState,
     Note,
     NoteKind,
     ProviderKind,
+    Question,
 )
 from loopx.kernel.model.records.runs import Lease, Process, Reward, Run, RunStatus, Verdict
 from loopx.kernel.model.records.sandbox import Sandbox, Switch
 from loopx.kernel.model.records.team import (
     Adapter,
     Agent,
+    Allowance,
     Budget,
     Clone,
     Goal,
     Grant,
     Mode,
     Period,
+    Refusal,
     Routine,
     Setting,
 )
@@ -68,7 +72,9 @@ __all__ = [
     "ActionKind",
     "Adapter",
     "Agent",
+    "Allowance",
     "Budget",
+    "Button",
     "CheckResult",
     "CheckRun",
     "Clone",
@@ -100,7 +106,9 @@ __all__ = [
     "ProviderKind",
     "PullRequest",
     "PullState",
+    "Question",
     "Record",
+    "Refusal",
     "Repository",
     "Reward",
     "Route",

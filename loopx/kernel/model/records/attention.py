@@ -72,6 +72,8 @@ class Action(Record):
     resolution: str = ""
     note: str = ""
     """The same, where it is a person's own words."""
+    owner: str | None = None
+    """The person whom it is for, as `user:U`. With none, whoever looks first."""
 
 
 @record
@@ -86,6 +88,7 @@ class Watch(Record):
     attempts: tuple[datetime, ...] = ()
     """When its owner was woken about the standstill with that fingerprint."""
     escalated: bool = False
+    went_to_manager: bool = False
 
 
 class WakeReason(StrEnum):
@@ -116,6 +119,7 @@ class Wake(Record):
 
     wake_id: str
     agent: str
+    """Or `user:U`, for a person who was mentioned."""
     todo_id: str
     reasons: tuple[WakeReason, ...]
     created_at: datetime

@@ -4,7 +4,7 @@ from dataclasses import field
 from datetime import datetime
 from enum import StrEnum, auto
 
-from loopx.kernel.model.records.base import Record, record
+from loopx.kernel.model.records.base import Record, Value, record
 from loopx.kernel.model.records.runs import Process
 
 
@@ -62,6 +62,32 @@ class Extension(Record):
     settings: dict[str, str] = field(default_factory=dict)
     enabled: bool = False
     quiet_until: datetime | None = None
+    enabled_by: str | None = None
+    """The person in whose name its buttons act."""
+    cursor: str | None = None
+    """How far its replies have been read."""
+
+
+@record
+class Question(Value):
+    """One version of an entry of the inbox."""
+
+    key: str
+    kind: str
+    version: str
+
+
+@record
+class Button(Record):
+    """One answer to a question, which whoever has its secret may give, once."""
+
+    ledger = "buttons"
+    secret_sha256: str
+    provider: str
+    user: str
+    question: Question
+    choice: str
+    pressed_at: datetime | None = None
 
 
 class MessageState(StrEnum):
@@ -85,6 +111,7 @@ class Message(Record):
     state: MessageState = MessageState.QUEUED
     need: str | None = None
     """The key of what it asks a person, if it does."""
+    question: Question | None = None
     attempts: int = 0
     holder: Process | None = None
     tried_at: datetime | None = None

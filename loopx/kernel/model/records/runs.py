@@ -62,12 +62,18 @@ class Run(Record):
     """It ended through no fault of the work's, so no loss is counted."""
     is_free: bool = False
     """Nothing ran, so no budget counts it."""
+    retry_after: timedelta | None = None
+    """Its agent has said that its provider wants it to wait this long."""
+    session: str | None = None
+    """What its program calls the conversation, so that a later run can resume it."""
     cap_usd: float | None = None
     cost_usd: float | None = None
     tokens: int | None = None
     output_at: datetime | None = None
     snoozed_until: datetime | None = None
     dismissed: bool = False
+    evaluation_id: str | None = None
+    """The todo or gate that decides about its silence."""
     last_call: str = ""
     """A digest of the last call that let a todo go. Repeating that call succeeds."""
 

@@ -37,6 +37,23 @@ class Goal(Record):
 class Adapter(StrEnum):
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"
+    GEMINI = "gemini"
+    OPENCODE = "opencode"
+    GOOSE = "goose"
+    COPILOT = "copilot"
+    QWEN = "qwen"
+    ACP = "acp"
+    """Any other program that speaks the Agent Client Protocol. The agent's command starts it."""
+
+
+class Refusal(StrEnum):
+    """Why a model's provider turned a run down. None of these is the work's fault."""
+
+    RATE_LIMIT = auto()
+    """Or a plan that is used up."""
+    OUTAGE = auto()
+    LOGIN = auto()
+    BILLING = auto()
 
 
 @record
@@ -66,7 +83,14 @@ class Agent(Record):
     max_memory: int | None = None
     """In bytes."""
     max_processes: int | None = None
+    model: str | None = None
+    fallback: str | None = None
+    """The agent that takes its todos while its provider refuses it."""
+    reports_to: str | None = None
+    """Its manager, as `agent:A` or `user:U`."""
     limited_until: datetime | None = None
+    refusal: Refusal | None = None
+    """The last one, which it waits out or was paused for."""
     failed_on: tuple[str, ...] = ()
     """The todos of its failed runs since the last that succeeded."""
 
@@ -119,6 +143,21 @@ class Routine(Record):
     """Due times up to this one have been dealt with."""
     last_todo_id: str | None = None
     catch_up: bool = False
+    sends_digest: bool = False
+    """It adds no todo, and sends the digest instead."""
+
+
+@record
+class Allowance(Record):
+    """The runs that the heartbeat has started in a goal, and that no progress has paid for."""
+
+    ledger = "allowances"
+    goal_id: str
+    without_progress: int = 0
+    self_directed: int = 0
+    counted_in: int = 0
+    """The commit of the last self-directed run. A person's later commit voids that count."""
+    renewed_at: datetime | None = None
 
 
 @record

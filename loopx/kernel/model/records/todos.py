@@ -46,6 +46,8 @@ class Route(Value):
     for_plan: bool = False
     action_id: str | None = None
     """The recovery action that made it."""
+    for_manager: bool = False
+    """The todo is stuck, and its agent's manager may change it."""
 
 
 @record
@@ -99,6 +101,7 @@ class Todo(Record):
     """The runs that the heartbeat has started to advance it."""
     leaving_run: str | None = None
     """A supervised run that has let it go, and whose process may still be at work."""
+    went_to_manager: bool = False
     has_news: bool = False
     """There is new evidence since it was last claimed."""
 
@@ -151,6 +154,10 @@ class Todo(Record):
     waives: str | None = None
     """For a gate: the event that approval stops its todos from waiting for."""
 
+    is_question: bool = False
+    """For a gate: it grants nothing, so any words can answer it."""
+    options: tuple[str, ...] = ()
+
     # Result
     evidence: str = ""
     products: tuple[str, ...] = ()
@@ -167,6 +174,8 @@ class Todo(Record):
     """What its last run there left, which another host must have to go on."""
     decision: Decision | None = None
     decided_by: str | None = None
+    is_answered: bool = False
+    """Its `reason` is the answer to a question, and no yes or no."""
     reason: str = ""
     overstepped: str = ""
     """Why the guard last refused it, if it may have published its changes all the same."""
@@ -195,6 +204,10 @@ class Todo(Record):
         """With its losses forgotten, so that it gets its one retry again."""
         return replace(self, was_lost=False, idle_releases=None)
 
+    def with_dispatch_returned(self) -> "Todo":
+        """Its last run was no attempt at it."""
+        return replace(self, dispatches=max((self.dispatches or 0) - 1, 0) or None)
+
     def executed_by(self, label: str) -> "Todo":
         return replace(self, executors=tuple(dict.fromkeys((*self.executors, label))))
 
@@ -219,6 +232,11 @@ class Todo(Record):
     @property
     def is_monitor(self) -> bool:
         return self.task_class is TaskClass.CONTINUOUS_MONITOR
+
+    @property
+    def verdict(self) -> str | None:
+        """What became of a gate, in a word."""
+        return "answered" if self.is_answered else self.decision
 
     @property
     def owner(self) -> str | None:
@@ -289,3 +307,9 @@ class Imported(Record):
     labels: tuple[str, ...] = ()
     parent_id: str | None = None
     blocked_by: tuple[str, ...] = ()
+    task_repository: str | None = None
+    required_write_scopes: tuple[str, ...] = ()
+    authority: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    resume_when: str | None = None

@@ -1,0 +1,47 @@
+"""What a person saw when they answered. An answer to what has since changed is refused."""
+
+from loopx.kernel.model.codec import plain
+from loopx.kernel.model.errors import Conflict
+from loopx.kernel.model.records import Action, Plan, Run, Todo, Wake
+from loopx.kernel.model.state import State
+from loopx_state import digest
+
+_LENGTH = 10
+
+
+def of(state: State, key: str) -> str:
+    """Of the todo, alert, mention or run with this id."""
+    return digest(plain(_shown(state, key)))[:_LENGTH]
+
+
+def _shown(state: State, key: str) -> list[object]:
+    """Only what bears on the answer: an agent that blocks its todo on a gate changes nothing."""
+    if alert := state.get(Action, key):
+        about = _shown(state, alert.todo_id) if alert.todo_id else None
+        return [alert.reason, alert.resolved_at, about]
+    if record := state.get(Wake, key):
+        return [record.note, record.delivered_at]
+    if run := state.get(Run, key):
+        return [run.ended_at, run.snoozed_until, run.dismissed]
+    todo, plan = state.require(Todo, key), state.get(Plan, key)
+    route = None if todo.route and todo.route.for_plan else todo.route
+    covered = "SELECT gist FROM todos WHERE key IN (SELECT key FROM todos_awaits WHERE value = ?)"
+    return [
+        *(todo.is_open, todo.title, todo.description, todo.options, todo.authority),
+        *(todo.owner, todo.reviewer, todo.approvals, todo.evidence, todo.products),
+        *(route, todo.moved_at if todo.reviewer or route else None),
+        todo.delivery and todo.delivery.commit,
+        plan and (plan.revision, plan.pending),
+        sorted(gist or 0 for (gist,) in state.select(covered, key)) if todo.is_gate else None,
+    ]
+
+
+def require_unchanged(state: State, key: str, seen: str | None) -> None:
+    """Call it in the transaction that decides, so that nothing is decided unseen."""
+    if seen is None or of(state, key) == seen:
+        return
+    what = "has changed"
+    if (todo := state.get(Todo, key)) and not todo.is_open:
+        who = f" by {todo.decided_by}" if todo.decided_by else ""
+        what = f"has been {todo.verdict or todo.status}{who}"
+    raise Conflict(f"{key} {what} since it was shown", "loopx inbox", "changed")
