@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from loopx.extensions import memories
 from loopx.kernel.delivery import merge_queue, pull_requests
-from loopx.kernel.model import repositories
+from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.actors import Actor, agent_label
 from loopx.kernel.model.errors import LoopxError
 from loopx.kernel.model.records import (
@@ -143,7 +143,7 @@ def _last_run(state: State, todo: Todo) -> list[Entry]:
     if not (run and run.left_unfinished):
         return []
     ended = "ended without reporting back" if run.status is RunStatus.SUCCEEDED else run.status
-    log = tail(logs.end_of(state.home, run.run_id))
+    log = tail(logs.transcript(state.home, run)[-limits.TAIL_BYTES :])
     lead = f"The last run {ended.replace('_', ' ')} ({run.summary})"
     entries = [Entry(f"{lead}. This is the end of its log" if log else lead, log, outside=True)]
     notes = thread.newest(state, todo.todo_id, NoteKind.SUMMARY, 1)

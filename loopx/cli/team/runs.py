@@ -9,16 +9,15 @@ from typer import Argument, Option
 from loopx.cli.framework import ids, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import deadline
+from loopx.cli.team import run_logs
 from loopx.kernel import processes
 from loopx.kernel.liveness import run_watchdog
-from loopx.kernel.model.errors import NotFound
 from loopx.kernel.model.records import Run, RunStatus
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import parse_duration, relative
 from loopx.kernel.runs import runs
 from loopx.kernel.work import run_control
 from loopx.operations import run_endings
-from loopx.runner import logs
 from loopx.views import listings, serializers
 
 commands = Commands({"run": "Start, finish and look at runs."})
@@ -90,21 +89,7 @@ def cancel(call: Call, run_id: RunId) -> Reply:
     return Reply(fields, [f"Run {run_id} has ended: {run.status}", *(step.line for step in steps)])
 
 
-@commands.add("run logs")
-def show_log(
-    call: Call,
-    run_id: RunId,
-    tail: Annotated[int, Option(min=0, metavar="N", help="Only the last lines; 0 shows all.")] = 0,
-) -> Reply:
-    """Show what a run that the heartbeat started has printed."""
-    with call.read() as state:
-        file = logs.file_of(call.workspace.store.home, state.require(Run, run_id).run_id)
-    if not file.exists():
-        raise NotFound(
-            f"run {run_id} has no log on this machine", f"loopx run show {run_id}", "log_not_found"
-        )
-    lines = file.read_text("utf-8", "replace").expandtabs(4).splitlines()[-tail:]
-    return Reply({"run_id": run_id, "log": "".join(f"{line}\n" for line in lines)}, lines)
+commands.add("run logs")(run_logs.show)
 
 
 @commands.add("run list")
