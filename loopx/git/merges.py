@@ -12,6 +12,7 @@ from loopx.git.repos import Repo
 LEAST_VERSION = (2, 38)
 """The first git that merges without a checkout."""
 
+_EVERY_PATH = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
 _TRAILER = "Loopx-Todo"
 
 
@@ -72,8 +73,14 @@ def forks(repo: Repo, commit: str, others: Sequence[str]) -> list[str]:
 
 def changed_paths(repo: Repo, before: str, after: str) -> list[str]:
     """A rename counts as both of its paths."""
-    options = ("-r", "--name-only", "-z", "--no-renames", "--ignore-submodules=none")
-    return git.names(repo.run("diff-tree", *options, before, after))
+    return git.names(repo.run("diff-tree", *_EVERY_PATH, "--name-only", before, after))
+
+
+def changed_lines(repo: Repo, before: str, after: str) -> dict[str, tuple[int, int]]:
+    """The same paths, each with the lines that it gains and loses. A binary file has none."""
+    counted = git.names(repo.run("diff-tree", *_EVERY_PATH, "--numstat", before, after))
+    rows = (line.split("\t", 2) for line in counted)
+    return {path: (0, 0) if new == "-" else (int(new), int(old)) for new, old, path in rows}
 
 
 def has_submodules(repo: Repo, commit: str) -> bool:

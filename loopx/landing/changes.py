@@ -6,7 +6,7 @@ from loopx.git import branches, merges
 from loopx.git.git import GitError
 from loopx.kernel.delivery.submission import Work
 from loopx.kernel.model.errors import Refused
-from loopx.kernel.model.records import Land, Stage, Todo
+from loopx.kernel.model.records import Land, Size, Stage, Todo
 from loopx.landing import saving
 from loopx.landing.sources import Source
 from loopx.system import requester, threads
@@ -33,9 +33,11 @@ def work(source: Source, todo: Todo) -> Work | None:
 
 def _of_commit(source: Source, todo: Todo, commit: str, target: str) -> Work:
     forks = _forks(source, todo, commit, target)
-    differing = (set(merges.changed_paths(source.repo, fork, commit)) for fork in forks)
-    changed, same_as = sorted(set.intersection(*differing)), _same_as(source, todo, commit, forks)
-    found = Work(source.checkout(todo).top, commit, forks[0], changed, same_as=same_as)
+    lines = merges.changed_lines(source.repo, forks[0], commit)
+    others = (merges.changed_paths(source.repo, fork, commit) for fork in forks[1:])
+    changed, same_as = sorted({*lines}.intersection(*others)), _same_as(source, todo, commit, forks)
+    size = Size(len(changed), *(sum(lines[path][side] for path in changed) for side in (0, 1)))
+    found = Work(source.checkout(todo).top, commit, forks[0], changed, same_as=same_as, size=size)
     return found._replace(published=as_published(source, todo, commit, changed))
 
 

@@ -54,8 +54,9 @@ def test_the_most_blocking_comes_first_with_its_context(loopx):
     for context in ("holds up 5 todos", "example.test/pr/1", "| Step one", "Open the vault"):
         assert context in page
     assert [line[4:] for line in page.splitlines() if line.startswith("  $ ")] == [
-        item[name] for item in items for name in ("command", "reject_command") if name in item
+        choice["command"] for item in items for choice in item["choices"]
     ]
+    assert all(item["command"] == item["choices"][0]["command"] for item in items)
 
 
 def test_the_commands_that_it_gives_empty_it(loopx):
@@ -155,6 +156,6 @@ def test_what_changed_since_it_was_shown_is_shown_again(terminal, loopx):
 
 def test_nobody_is_asked_what_is_not_theirs_to_answer(terminal, loopx):
     review(loopx, "patch")
-    for flags in ("--agent ada", "--list", "--user omar"):
+    for flags in ("--agent ada", "--list", "--user omar --all"):
         screen = terminal(f"inbox {flags}")
         assert screen.finish() == 0 and "user:maria" in screen.text and ASKS not in screen.text

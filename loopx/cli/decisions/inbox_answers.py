@@ -35,7 +35,8 @@ class Answer(NamedTuple):
 
 
 def of(entry: Entry) -> list[Answer]:
-    if entry.item.kind not in _ASKED:
+    is_refused = entry.item.command.startswith("loopx todo show")  # which they have just done
+    if entry.item.kind not in _ASKED or is_refused:
         return []
     return [answer for choice in entry.choices for answer in _of(choice)]
 

@@ -10,7 +10,7 @@ from loopx.views.inbox import Entry, Inbox
 EMPTY = "Nothing waits for you"
 
 _QUOTE = "  | "
-_EXPLAINED = ("resolve", "release", "grant")
+_EXPLAINED = ("resolve", "release", "grant", "cancel")
 _LINES = 4
 _LINE_BYTES = 200
 

@@ -10,7 +10,7 @@ from loopx.kernel.delivery import guard, protection
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Delivery, Repository, Stage, Todo
+from loopx.kernel.model.records import Delivery, Repository, Size, Stage, Todo
 from loopx.kernel.model.state import Transaction
 
 _NAMED = 20
@@ -30,6 +30,7 @@ class Work(NamedTuple):
     """The commit that was submitted last, if all that came since is a clean merge."""
     published: Sequence[str] = ()
     """Those of the changed paths that are as its pull request has them, and maybe others' work."""
+    size: Size | None = None
 
     @property
     def own(self) -> list[str]:
@@ -61,6 +62,7 @@ def submit(
         todo.branch,
         failures=last.failures,
         strikes=last.strikes,
+        size=work.size if work and changed else None,
     )
     if work:
         todo = replace(todo, branch_host=processes.host(), branch_commit=work.commit)

@@ -21,6 +21,7 @@ from loopx.kernel.model.records.delivery import (
     Land,
     Move,
     Repository,
+    Size,
     Stage,
     short,
 )
@@ -118,6 +119,7 @@ __all__ = [
     "Sandbox",
     "Setting",
     "Severity",
+    "Size",
     "Stage",
     "Status",
     "Switch",

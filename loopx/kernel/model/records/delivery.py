@@ -116,6 +116,13 @@ class Move(Value):
 
 
 @record
+class Size(Value):
+    files: int = 0
+    insertions: int = 0
+    deletions: int = 0
+
+
+@record
 class Delivery(Value):
     """A todo's last submission. To the kernel, a commit is only a token."""
 
@@ -144,6 +151,8 @@ class Delivery(Value):
     landing: tuple[Move, ...] = ()
     """The hosts that are moving the target to it. It is too late to stop them."""
     landed_commit: str | None = None
+    size: Size | None = None
+    """Of its change, as it was handed in."""
 
     @property
     def is_in_flight(self) -> bool:
