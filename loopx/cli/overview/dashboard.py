@@ -1,17 +1,15 @@
 """The commands that show the workspace as a page: live, or as one file."""
 
-import os
 import webbrowser
 from importlib.util import find_spec
-from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option, echo
+from typer import Exit, Option
 
-from loopx.cli.framework import capabilities, options, output
+from loopx.cli.framework import capabilities, options, output, saving
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.kernel.model.errors import BadInput, missing_extra
+from loopx.kernel.model.errors import missing_extra
 from loopx.kernel.model.records import Goal
 from loopx.views.text import encodable
 
@@ -53,18 +51,11 @@ def report(
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
     """Write the dashboard as one file, which needs no server and no network."""
-    if html == "-" and call.as_json:
-        raise BadInput("--html - and --json would both use standard output")
     site = _site(call, limit)
     with call.read() as state:
         page = site.report(state, goal).encode()
-    if html == "-":
-        return Reply({}, lambda: echo(page, nl=False))
-    try:
-        Path(os.path.expanduser(html)).write_bytes(page)  # noqa: PTH111 (Path's would raise)
-    except OSError as error:
-        raise BadInput(f"{html} can't be written: {error.strerror}") from None
-    return Reply({"file": html, "bytes": len(page)}, [f"Wrote {html} ({len(page) // 1024:,} KB)"])
+    reply = Reply({"file": html, "bytes": len(page)}, [f"Wrote {html} ({len(page) // 1024:,} KB)"])
+    return saving.saved(call, html, page, reply, replace=True)
 
 
 def _site(call: Call, limit: int, *needed: str) -> "Site":

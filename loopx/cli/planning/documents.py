@@ -6,14 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loopx.cli.framework import options
+from loopx.cli.framework import options, saving
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model import limits
-from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Note, NoteKind
 from loopx.kernel.planning import plans
 from loopx.kernel.todos import documents
-from loopx.system import inputs, requester
+from loopx.system import inputs
 from loopx.views import serializers
 from loopx.views.text import visible
 
@@ -66,19 +65,15 @@ def attachment(
     call: Call,
     todo_id: options.TodoId,
     name: str,
-    output: Annotated[str, Option(metavar="FILE", help="A new file to write it to.")],
+    output: Annotated[str, Option(metavar="FILE", help="A new file, or - for stdout.")],
     revision: options.Revision = None,
 ) -> Reply:
     """Save an attachment to a file."""
     with call.read() as state:
         note = documents.get(state, todo_id, NoteKind.ATTACHMENT, name, revision)
         content = state.store.blob(note.sha256)
-    try:
-        with requester.open_file(output, "xb") as stream:
-            stream.write(content)
-    except OSError as error:
-        raise BadInput(f"{output} can't be written: {error.strerror}") from None
-    return Reply(_described(note), [f"Saved {name} as {output}"])
+    reply = Reply(_described(note), [f"Saved {name} as {output}"])
+    return saving.saved(call, output, content, reply, replace=False)
 
 
 def _described(note: Note) -> serializers.Shape:
