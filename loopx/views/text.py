@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from math import floor, log10
 
 import orjson
 
@@ -47,3 +48,14 @@ def quoted(text: str, mark: str) -> list[str]:
 
 def numbered(options: Iterable[str]) -> list[str]:
     return [f"{number}. {option}" for number, option in enumerate(options, 1)]
+
+
+def dollars(amount: float) -> str:
+    """In cents or, below one cent, to two digits: what costs something never reads as free."""
+    if not 0 < amount < 0.00995:
+        return f"${amount:,.2f}"
+    return f"${amount:.{1 - floor(log10(amount))}f}".rstrip("0")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

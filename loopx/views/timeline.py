@@ -9,6 +9,7 @@ from loopx.kernel.model.actors import Actor, agent_label
 from loopx.kernel.model.codec import decode
 from loopx.kernel.model.records import Delivery, Note, NoteKind, Reward, Run, Stage, Todo
 from loopx.kernel.model.state import State
+from loopx.views import outcomes
 from loopx_state import Fields
 
 
@@ -25,6 +26,12 @@ class Entry(NamedTuple):
     revision: int | None = None
     sha256: str = ""
     run_id: str | None = None
+    outcome: str = ""
+    """For the end of a run: what came of it."""
+
+    @property
+    def words(self) -> str:
+        return f"run {self.run_id} is over: {self.outcome}" if self.outcome else self.summary
 
 
 def entries(state: State, todo_id: str, limit: int) -> tuple[list[Entry], int]:
@@ -36,7 +43,12 @@ def entries(state: State, todo_id: str, limit: int) -> tuple[list[Entry], int]:
     # Within a commit: the todo comes to be, things are said, it moves, and its run ends.
     every = [*changes[:1], *map(_noted, notes), *changes[1:], *_around(state, todo)]
     every.sort(key=lambda entry: entry.commit)
-    return every[-limit:], len(every) + unread
+    return [_with_outcome(state, entry) for entry in every[-limit:]], len(every) + unread
+
+
+def _with_outcome(state: State, entry: Entry) -> Entry:
+    run = state.get(Run, entry.run_id) if entry.kind == "run" else None
+    return entry._replace(outcome=outcomes.of_run(state, run)) if run else entry
 
 
 def _noted(note: Note) -> Entry:

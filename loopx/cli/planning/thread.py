@@ -39,9 +39,7 @@ def show(call: Call, todo_id: options.TodoId, limit: options.Limit = options.LIM
     earlier = total - len(entries)
     lines = [f"{earlier:,} earlier entries; --limit 0 shows all"] if earlier else []
     for entry in entries:
-        lines.append(
-            f"{entry.at.astimezone():%Y-%m-%d %H:%M}  {entry.actor or '-'}  {entry.summary}"
-        )
+        lines.append(f"{entry.at.astimezone():%Y-%m-%d %H:%M}  {entry.actor or '-'}  {entry.words}")
         lines += output.quoted(entry.text)
     return Reply(
         {"entries": [serializers.filled(entry) for entry in entries], "total": total}, lines

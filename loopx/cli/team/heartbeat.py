@@ -13,6 +13,7 @@ from loopx.cli.framework.calls import Call, Command, Commands, Reply
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import BadInput, OutsideFailure
 from loopx.kernel.model.records import Agent, Run, Severity
+from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
@@ -20,7 +21,7 @@ from loopx.kernel.work import dispatch
 from loopx.kernel.work.should_run import Decision
 from loopx.operations import unchecked
 from loopx.runner.heartbeat import Heartbeat, Pollers, Until
-from loopx.views import serializers
+from loopx.views import outcomes, serializers
 from loopx.views.text import visible
 
 commands = Commands()
@@ -49,7 +50,7 @@ def heartbeat(
         has_team = any(agent.is_startable for agent in state.find(Agent))
     if sys.stdout.isatty() and not call.as_json and (found := unchecked.find(call.workspace)):
         output.warn(f"{found.warning}. To change that: {found.suggestion.command}")
-    reporter = _StepReporter(aloud=not call.as_json)
+    reporter = _StepReporter(call)
     beating = Heartbeat(
         call.workspace, parallel, only, partial(_pollers, call), call._for_runs, reporter.tell
     )
@@ -59,10 +60,11 @@ def heartbeat(
     lines = [idle] if sys.stdout.isatty() and not beating.changed else []
     with call.read() as state:
         told = alerts.all_open(state, About.FORGE.subject())
+        fields = reporter.fields(state)
     lines += [alert.reason for alert in told if not reporter.has_said(alert.reason)]
     needs_a_person = not loop and any(alert.severity is Severity.HIGH for alert in told)
     code = OutsideFailure.exit_code if needs_a_person else 0
-    fields = reporter.fields() | ({"problems": [alert.reason for alert in told]} if told else {})
+    fields |= {"problems": [alert.reason for alert in told]} if told else {}
     return Reply(fields, lines, output.INTERRUPTED if stop == signal.SIGINT else code)
 
 
@@ -81,35 +83,36 @@ def _pollers(call: Call) -> Pollers:
 class _StepReporter:
     """Says what happens as it happens, and remembers no more than a list shows."""
 
-    def __init__(self, aloud: bool) -> None:
-        self._aloud, self._started = aloud, 0
+    def __init__(self, call: Call) -> None:
+        self._call, self._started = call, 0
         self._steps: deque[Step] = deque(maxlen=options.LIMIT)
         self._runs: dict[str, Run] = {}
 
     def tell(self, event: Step | Run) -> None:
         if isinstance(event, Step):
             self._steps.append(event)
-            line = event.line
         else:
             self._started += not event.ended_at
             self._runs = dict([*(self._runs | {event.run_id: event}).items()][-options.LIMIT :])
-            what = (
-                f"{event.status}: {event.summary}"
-                if event.ended_at
-                else "started"
-                + ("" if event.reason == Decision.ADVANCE else f" for {event.reason}")
-            )
-            line = f"{event.todo_id}: {event.agent}'s run {event.run_id} {what}"
-        if self._aloud:
+        if not self._call.as_json:
+            line = event.line if isinstance(event, Step) else self._line(event)
             with output.printing():
                 print(visible(line))
+
+    def _line(self, run: Run) -> str:
+        subject = f"{run.todo_id}: {run.agent}'s run {run.run_id}"
+        if not run.ended_at:
+            cause = "" if run.reason == Decision.ADVANCE else f" for {run.reason}"
+            return f"{subject} started{cause}"
+        with self._call.read() as state:
+            return f"{subject} is over: {outcomes.of_run(state, run)}"
 
     def has_said(self, words: str) -> bool:
         return any(step.detail == words for step in self._steps)
 
-    def fields(self) -> dict[str, object]:
+    def fields(self, state: State) -> dict[str, object]:
         return {
             "started": self._started,
-            "runs": [serializers.run(run) for run in self._runs.values()],
+            "runs": [outcomes.shape(state, run) for run in self._runs.values()],
             "steps": [serializers.filled(step) for step in self._steps],
         }

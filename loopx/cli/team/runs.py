@@ -18,7 +18,8 @@ from loopx.kernel.model.times import parse_duration, relative
 from loopx.kernel.runs import runs
 from loopx.kernel.work import run_control
 from loopx.operations import run_endings
-from loopx.views import listings, serializers
+from loopx.views import listings, outcomes, serializers
+from loopx.views.text import dollars
 
 commands = Commands({"run": "Start, finish and look at runs."})
 
@@ -99,7 +100,7 @@ def list_(
     todo: Annotated[str | None, Option("--todo", metavar="TODO", help="Only its runs.")] = None,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
-    """List runs, newest first: all of them, or those of --agent."""
+    """List runs and what came of each, newest first: all of them, or those of --agent."""
     with call.read() as state:
         found, total = listings.runs(state, status or (), todo, limit)
         listed = [_shape(state, run) for run in found]
@@ -107,15 +108,15 @@ def list_(
         (
             r.run_id,
             r.agent,
-            shape["status"],
             relative(r.started_at, state.now),
             r.todo_id,
-            shape.get("summary"),
+            None if r.cost_usd is None else dollars(r.cost_usd),
+            shape["outcome"],
         )
         for r, shape in zip(found, listed, strict=True)
     ]
     lines = output.table(
-        ("ID", "AGENT", "STATUS", "STARTED", "TODO", "SUMMARY"), rows, total, "No runs"
+        ("ID", "AGENT", "STARTED", "TODO", "COST", "OUTCOME"), rows, total, "No runs"
     )
     return Reply({"runs": listed, "total": total}, lines)
 
@@ -154,7 +155,7 @@ def dismiss(call: Call, run_id: RunId) -> Reply:
 
 def _shape(state: State, run: Run) -> serializers.Shape:
     """A lost run is shown as what it will be recorded as."""
-    shape = serializers.run(run) | {"silence": run_watchdog.of(state, run)}
+    shape = outcomes.shape(state, run) | {"silence": run_watchdog.of(state, run)}
     if run.ended_at or runs.is_live(state, run):
         return shape
     lost = {"status": runs.loss(state, run), "summary": runs.describe_loss(state, run)}
@@ -163,5 +164,5 @@ def _shape(state: State, run: Run) -> serializers.Shape:
 
 def _reply(state: State, run: Run) -> Reply:
     shape = _shape(state, run) | {"holds": [todo.todo_id for todo in runs.held(state, run)]}
-    facts = {name: value for name, value in shape.items() if name != "run_id"}
-    return Reply({"run": shape}, [f"Run {run.run_id}", *output.details(facts)])
+    facts = {name: value for name, value in shape.items() if name not in ("run_id", "outcome")}
+    return Reply({"run": shape}, [f"Run {run.run_id}: {shape['outcome']}", *output.details(facts)])
