@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 import database
 import processes
 from deadlines import deadline
-from fuzz.effort import SCALE
+from fuzz.effort import SCALE, pytest_runtest_call  # noqa: F401
 from harness import MAY_SKIP, Loopx
 from projects import Project
 from teams import Team
