@@ -6,6 +6,7 @@ import sys
 
 
 def main() -> None:
+    _fill_closed_streams()
     if os.access("/run/loopx/socket", os.F_OK):  # the sandbox's, which is its only way to the store
         from loopx.sandbox import client
 
@@ -18,10 +19,16 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # closed, as by `>&-`
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     os._exit(run(sys.argv[1:]))
+
+
+def _fill_closed_streams() -> None:
+    """After `>&-`, writing still fails, and no file that is opened later takes the number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            number = os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, mode))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """Finds the command that was asked for, loads only its module, and runs it."""
 
+import errno
 import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
@@ -101,10 +103,16 @@ Start with `loopx demo`, or with `loopx init` in your project."""
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, print its answer, and return its exit code."""
+    return output.watching(lambda: _run(arguments))
+
+
+def _run(arguments: Sequence[str]) -> int:
     flags = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = "--json" in flags
     try:
         return _dispatch(arguments)
+    except output.Unprinted:
+        raise
     except Exception as error:
         failure = _explained(error)
         with output.printing():
@@ -149,6 +157,9 @@ def _explained(error: Exception) -> LoopxError:
         return suggestions.for_usage(error)
     if isinstance(error, StoreError):
         return StoreFailure.of(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        message = f"{error.filename or 'a file'} can't be written: {error.strerror}"
+        return StoreFailure(message, "make room on the disk, and try again")
     if os.environ.get("LOOPX_DEBUG"):
         raise error
     return LoopxError(
@@ -263,6 +274,7 @@ def _build(path: str, command: Command) -> Any:
                 reply = _answer(call, command, built.params, values)
         finally:
             call.close()
+            _keep_from_git(call)
         with output.printing():
             output.answer(call, reply)
         return reply.exit_code
@@ -278,6 +290,20 @@ def _build(path: str, command: Command) -> Any:
     app.command(path.rpartition(" ")[2], help=help, short_help=_summary(help))(callback)
     built = typer.main.get_command(app)
     return built
+
+
+def _keep_from_git(call: Call) -> None:
+    """Again if the project's directory has changed since the last time, as by `git init`."""
+    if "workspace" not in vars(call) or requester.current:
+        return
+    home = call.workspace.home
+    with suppress(OSError):
+        if home.parent.stat().st_ctime_ns < (home / ".git" / "ignored").stat().st_mtime_ns:
+            return
+    if os.access(home / ".git", os.W_OK):
+        from loopx.git import exclude
+
+        exclude.hide_from_git(home)
 
 
 def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str, Any]) -> Reply:

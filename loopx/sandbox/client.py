@@ -4,6 +4,9 @@ That may ask it to open a file or to run a program, so that both happen inside. 
 its own, and loads next to nothing.
 """
 
+# Pathlib is slow to load.
+# ruff: noqa: PTH104, PTH108, PTH110, PTH113, PTH118, PTH120
+
 import _socket
 import os
 import sys
@@ -12,9 +15,9 @@ SOCKET = "/run/loopx/socket"
 
 _PASSED = ("COLUMNS", "LINES", "TERM", "NO_COLOR")
 _INT, _HEAD = 4, 8
-_MODES = {"rb": os.O_RDONLY, "xb": os.O_WRONLY | os.O_CREAT | os.O_EXCL}
+_EEXIST = 17
 _SIGPIPE, _SIGXFSZ = 13, 25
-_UNREACHABLE = 6
+_BAD_INPUT, _UNREACHABLE = 2, 6
 
 
 def send(link: _socket.socket, words: list[str], descriptors: tuple[int, ...] = ()) -> None:
@@ -58,8 +61,10 @@ def passed(variables: dict[str, str]) -> dict[str, str]:
 
 
 def main(arguments: list[str]) -> int:
-    while os.open(os.devnull, os.O_RDWR) < 3:  # a stream that is closed can't be handed over
+    # A stream that is closed can't be handed over. Writing to what stands in for it still fails.
+    while os.open(os.devnull, os.O_RDONLY) < 3:
         pass
+    new_files: dict[str, str] = {}
     link = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
         link.connect(SOCKET)
@@ -67,22 +72,55 @@ def main(arguments: list[str]) -> int:
         while True:
             (verb, *words), descriptors = receive(link)
             if verb == "exit":
-                return int(words[0])
-            _answer(link, verb, words, descriptors)
+                return int(words[0]) or _put_in_place(new_files)
+            _answer(link, verb, words, descriptors, new_files)
     except OSError as error:
         print(f"error: this run's supervisor doesn't answer: {error}", file=sys.stderr)
         return _UNREACHABLE
+    finally:
+        for scratch in filter(os.path.lexists, new_files):
+            os.unlink(scratch)
 
 
-def _answer(link: _socket.socket, verb: str, words: list[str], descriptors: list[int]) -> None:
+def _answer(
+    link: _socket.socket,
+    verb: str,
+    words: list[str],
+    descriptors: list[int],
+    new_files: dict[str, str],
+) -> None:
     try:
-        if verb == "open":
-            opened = os.open(words[1], _MODES[words[0]], 0o666)
+        if verb == "open" and words[0] == "rb":
+            opened = os.open(words[1], os.O_RDONLY)
+        elif verb == "open":
+            opened = _create(words[1], new_files)
         else:
             code = _run(words[0], *split_variables(words[1:]), descriptors)
     except OSError as error:
         return send(link, ["error", str(error.errno)])
     return send(link, ["ok", "0"], (opened,)) if verb == "open" else send(link, ["ok", str(code)])
+
+
+def _create(file: str, new_files: dict[str, str]) -> int:
+    """It gets its name only when the command has succeeded, so it is whole or absent."""
+    if os.path.exists(file) and not os.path.isfile(file):  # a pipe or a device
+        return os.open(file, os.O_WRONLY)
+    if os.path.lexists(file):
+        raise FileExistsError(_EEXIST, file)
+    scratch = os.path.join(os.path.dirname(file), f".loopx-{os.urandom(6).hex()}.part")
+    opened = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    new_files[scratch] = file
+    return opened
+
+
+def _put_in_place(new_files: dict[str, str]) -> int:
+    for scratch, file in new_files.items():
+        try:
+            os.rename(scratch, file)
+        except OSError as error:
+            print(f"error: {file!r} can't be written: {error.strerror}", file=sys.stderr)
+            return _BAD_INPUT
+    return 0
 
 
 def _run(directory: str, variables: dict[str, str], command: list[str], streams: list[int]) -> int:

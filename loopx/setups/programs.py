@@ -86,8 +86,8 @@ def removing(program: Program, top: Path) -> list[Edit]:
     ]
 
 
-def apply(program: Program, top: Path, edits: list[Edit]) -> None:
-    files.apply(edits)
+def apply(program: Program, top: Path, edits: list[Edit], home: Path | None) -> None:
+    files.apply(edits, home)
     if edits[-1].outcome == "removed":
         with suppress(OSError):  # it holds other files
             (top / program.settings).parent.rmdir()

@@ -1,6 +1,7 @@
-"""The heartbeat as a crontab line or a systemd unit. Neither has a login shell's environment."""
+"""The heartbeat as an entry for cron, systemd or launchd. None has a login shell's environment."""
 
 import os
+import plistlib
 import re
 import shlex
 import shutil
@@ -20,6 +21,8 @@ _CRON_BYTES = 990
 """Debian's cron takes a command of under 1,000."""
 _LOGINS = ("LOOPX_STORE", "PGPASSWORD")
 _UNITS = "~/.config/systemd/user"
+_LAUNCH_AGENTS = "~/Library/LaunchAgents"
+_LOGS = "Library/Logs"
 
 
 class Job(NamedTuple):
@@ -111,9 +114,48 @@ def systemd(job: Job) -> Entry:
     unit, ctl = f"{job.name}.service", "systemctl --user"
     return Entry(
         "\n".join(lines),
-        f"mkdir -p {_UNITS} && {_setup_line(job, 'systemd')} > {_UNITS}/{unit} && "
+        f"{_saving(job, 'systemd', _UNITS, unit)} && "
         f"{ctl} daemon-reload && {ctl} enable {unit} && {ctl} restart {unit}",
         f"{ctl} disable --now {unit} && rm {_UNITS}/{unit}",
+    )
+
+
+def launchd(job: Job) -> Entry:
+    """An agent of the login session, which has the Keychain. Launchd expands no `~`."""
+    log = _plain(str(Path.home() / _LOGS / f"{job.name}.log"))
+    properties = {
+        "Label": job.name,
+        "ProgramArguments": ["/bin/sh", "-c", _heartbeat(job, "--loop")],
+        "WorkingDirectory": _plain(str(job.directory)),
+        "EnvironmentVariables": {name: _plain(value) for name, value in _variables(job).items()},
+        "RunAtLoad": True,
+        "KeepAlive": True,
+        "ThrottleInterval": 30,
+        # Told to stop, the heartbeat ends its runs itself. If it crashes, they go on.
+        "ExitTimeOut": 90,
+        "AbandonProcessGroup": True,
+        "StandardOutPath": log,
+        "StandardErrorPath": log,
+    }
+    file, domain = f"{job.name}.plist", "gui/$(id -u)"
+    # Bootout returns before the job has gone, and until then it can't be loaded again.
+    stop = (
+        f"{{ launchctl bootout {domain}/{job.name} 2>/dev/null; "
+        f"while launchctl print {domain}/{job.name} >/dev/null 2>&1; do sleep 1; done; }}"
+    )
+    return Entry(
+        plistlib.dumps(properties, sort_keys=False).decode().rstrip(),
+        f"mkdir -p ~/{_LOGS} && {_saving(job, 'launchd', _LAUNCH_AGENTS, file)} && {stop} && "
+        f"launchctl bootstrap {domain} {_LAUNCH_AGENTS}/{file}",
+        f"{stop} && rm {_LAUNCH_AGENTS}/{file}",
+    )
+
+
+def _saving(job: Job, scheduler: str, folder: str, name: str) -> str:
+    """A shell line that leaves the entry before as it is, unless the new one is whole."""
+    file = f"{folder}/{name}"
+    return (
+        f"mkdir -p {folder} && {_setup_line(job, scheduler)} > {file}.new && mv {file}.new {file}"
     )
 
 
@@ -160,6 +202,6 @@ def _unit_quoted(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    if re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text):
+    if re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
         raise BadInput(f"{text!a} has a control character or isn't UTF-8, so no entry can hold it")
     return text

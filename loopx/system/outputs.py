@@ -17,12 +17,12 @@ _DESCRIPTORS = ("/dev/fd/", "/dev/stderr", "/proc/self/fd/")
 def save(name: str, content: bytes, home: Path, *, replace: bool) -> None:
     """To a file that the caller has named. It may be a pipe or a device."""
     if requester.current:  # the run makes it, inside its sandbox
-        with _explaining(name), requester.current.open(name, "xb") as stream:
+        with explaining(name), requester.current.open(name, "xb") as stream:
             stream.write(content)
         return
     file = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's would raise)
     require_outside(file, home)
-    with _explaining(name):
+    with explaining(name):
         if name.endswith("/") or file.is_dir():
             raise _error(errno.EISDIR)
         if name.startswith(_DESCRIPTORS) or (file.exists() and not file.is_file()):
@@ -35,7 +35,7 @@ def save(name: str, content: bytes, home: Path, *, replace: bool) -> None:
 
 
 def require_outside(file: Path, home: Path | None) -> None:
-    with _explaining(file):
+    with explaining(file):
         if state_directory.holds(file, home):
             message = f"{file} is in a state directory, which is for loopx's own files"
             raise BadInput(message, "name a file outside it")
@@ -47,10 +47,10 @@ def write(contents: Mapping[Path, bytes]) -> None:
     scratch = {file: real[file].parent / f".loopx-{os.urandom(6).hex()}.part" for file in contents}
     try:
         for file, content in contents.items():
-            with _explaining(file):
+            with explaining(file):
                 _stage(content, scratch[file], real[file])
         for file in contents:
-            with _explaining(file):
+            with explaining(file):
                 scratch[file].replace(real[file])
     finally:
         for left in scratch.values():
@@ -76,7 +76,7 @@ def _error(number: int) -> OSError:
 
 
 @contextmanager
-def _explaining(file: Path | str) -> Iterator[None]:
+def explaining(file: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from loopx.kernel.location import NAME
 
-_FOR_AGENTS = {"scratch", "worktrees"}
+_FOR_AGENTS = {"checkouts", "scratch", "worktrees"}
 """Each directory in these is a place where an agent works."""
 _ENTRIES = _FOR_AGENTS | {
-    *(".git", ".gitignore", "blobs", "cache", "checkouts", "ledgers", "ledgers.new", "ledgers.old"),
+    *(".git", ".gitignore", "blobs", "cache", "ledgers", "ledgers.new", "ledgers.old"),
     *("lock", "locks", "logins", "logs", "quarantine", "repositories", "running", "store"),
 }
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 
@@ -190,14 +189,6 @@ def test_a_bug_is_exit_seventy_without_a_traceback(loopx, monkeypatch):
     assert "ZeroDivisionError" in loopx.fails(70, "todo add T")["message"]
 
 
-def test_a_reader_that_stops_early_causes_no_error(loopx):
-    read, write = os.pipe()
-    os.close(read)
-    _, err = loopx.spawn("config get", stdout=write).communicate()
-    os.close(write)
-    assert err == ""
-
-
 def test_a_terminal_that_is_not_utf8_still_gets_an_answer(loopx):
     loopx("todo add 日本語")
     process = loopx.spawn("status", env=os.environ | {"PYTHONIOENCODING": "ascii"})
@@ -218,14 +209,6 @@ def test_hot_commands_load_no_slow_library(loopx):
         loaded = {row.rpartition("|")[2].strip() for row in trace.splitlines()}
         assert "typer" in loaded
         assert not loaded & {"pydantic", "rich", "httpx", "psutil", "importlib.metadata"}
-
-
-@pytest.mark.parametrize("redirect", [">&-", ">/dev/full"])
-def test_the_exit_code_stands_when_the_answer_cannot_be_printed(loopx, redirect):
-    loopx.add("t")
-    line = f"{shlex.join(PROGRAM)} quota should-run --agent ada {redirect}"
-    done = subprocess.run(["sh", "-c", line], capture_output=True, text=True)
-    assert done.returncode == 0 and "Traceback" not in done.stderr
 
 
 @pytest.mark.parametrize("name", ["LOOPX_STORE", "LOOPX_LOCK_TIMEOUT"])

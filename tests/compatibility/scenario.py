@@ -353,6 +353,7 @@ def looking_and_connecting(loopx):
         setup codex --user kim
         setup cron
         setup systemd
+        setup launchd
         schema
         schema children
         completion bash

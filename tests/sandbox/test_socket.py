@@ -66,6 +66,9 @@ def test_files_are_opened_inside(box, is_confined):
         "stdin": "echo piped | loopx comment t --file -",
         "in its tmp": 'f=$(mktemp); trap "rm $f" EXIT; echo kept > $f; loopx attach t $f --name a',
         "output": "loopx attachment t a --output copy && grep kept copy",
+        "never over a file": "! loopx attachment t a --output copy && ! ls .loopx-*",
+        "to stdout": "loopx attachment t a --output - | grep kept",
+        "unprinted": "loopx status >/dev/full; [ $? = 74 ] && { loopx status >&-; [ $? = 74 ]; }",
     }
     beyond = {
         "comment": f"loopx comment t --file {key}",

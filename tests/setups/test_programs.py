@@ -29,7 +29,7 @@ def loopx_on_path(monkeypatch):
 
 
 def tree(top):
-    inside = (path for path in top.rglob("*") if ".loopx" not in path.parts)
+    inside = (path for path in top.rglob("*") if {".loopx", ".gitignore"}.isdisjoint(path.parts))
     return {str(path.relative_to(top)): path.is_file() and path.read_bytes() for path in inside}
 
 

@@ -1,4 +1,5 @@
 import os
+import plistlib
 import re
 import shutil
 import subprocess
@@ -7,15 +8,18 @@ from pathlib import Path
 
 import pytest
 
+from deadlines import until
 from harness import MAY_SKIP, Loopx
+from processes import popen
 
 BIN = str(Path(sys.executable).parent)
+SCHEDULERS = ["cron", "systemd", "launchd"]
 
 
 @pytest.fixture
 def awkward(tmp_path, monkeypatch):
     """One todo for an agent that needs a secret, in a directory whose name is full of syntax."""
-    directory = tmp_path / 'it\'s 100% "$HOME" \\%n #1'
+    directory = tmp_path / 'it\'s 100% "$HOME" \\%n #1 <&é>'
     directory.mkdir()
     monkeypatch.setenv("PATH", f"{BIN}:/usr/bin:/bin")
     loopx = Loopx(directory, monkeypatch)
@@ -64,7 +68,7 @@ def test_installing_twice_and_removing_keeps_the_rest_of_the_crontab(loopx, monk
     assert table.read_text() == "0 0 * * * mine\n"
 
 
-@pytest.mark.parametrize("scheduler", ["cron", "systemd"])
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
 def test_no_secret_is_printed(awkward, monkeypatch, scheduler):
     for name in ("KEY", "PGPASSWORD"):
         monkeypatch.setenv(name, "hunter22")
@@ -90,14 +94,58 @@ def test_a_long_path_is_cut_to_what_cron_takes(loopx, monkeypatch):
     assert f"PATH={folders[7]}:/usr/bin " in loopx("setup cron")["entry"]
 
 
-@pytest.mark.parametrize("scheduler", ["cron", "systemd"])
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
 def test_what_no_entry_can_hold_is_refused(loopx, scheduler):
     file = loopx.file("two\nlines", "")
     assert "control character" in loopx.fails(2, f"setup {scheduler} --env-file", file)["message"]
     assert "no file" in loopx.fails(2, f"setup {scheduler} --env-file missing")["message"]
 
 
-@pytest.mark.parametrize("scheduler", ["cron", "systemd"])
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
 def test_an_entry_keeps_the_name_of_the_host(loopx, monkeypatch, scheduler):
     monkeypatch.setenv("LOOPX_HOST", "north")
-    assert "LOOPX_HOST=north" in loopx.text(f"setup {scheduler}")
+    assert re.search(r"LOOPX_HOST(=|</key>\s*<string>)north", loopx.text(f"setup {scheduler}"))
+
+
+def test_the_launch_agent_works_with_only_what_its_plist_gives(awkward):
+    job = plistlib.loads(awkward.text("setup launchd --env-file secrets").encode())
+    assert job["KeepAlive"] is job["AbandonProcessGroup"] is True
+    assert Path(job["StandardErrorPath"]).is_absolute()
+    process = popen(
+        job["ProgramArguments"], job["EnvironmentVariables"], cwd=job["WorkingDirectory"]
+    )
+    until(lambda: awkward.todo("t")["status"] == "done")
+    process.terminate()
+    assert process.wait() == 0
+
+
+LAUNCHCTL = """#!/bin/sh
+case $1 in
+  bootstrap) [ ! -e loaded ] && cp "$3" loaded ;;
+  bootout) [ -e loaded ] && touch leaving ;;
+  print) [ -e loaded ] && { [ ! -e leaving ] || rm loaded leaving; } ;;
+esac
+"""
+"""A job that was booted out is still there for a moment, and can't be loaded meanwhile."""
+
+
+def test_a_launch_agent_is_installed_over_itself_and_removed(loopx, monkeypatch):
+    for name, script in {"launchctl": LAUNCHCTL, "sleep": "#!/bin/sh\n"}.items():
+        loopx.file(name, script).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{loopx.directory}:{BIN}:/usr/bin:/bin")
+    monkeypatch.setenv("HOME", str(loopx.directory))
+    entry, loaded = loopx("setup launchd"), loopx.directory / "loaded"
+    for _ in range(2):
+        subprocess.run(entry["install"], shell=True, check=True, capture_output=True)
+        assert loaded.read_text() == f"{entry['entry']}\n"
+    installed = loopx.directory / "Library" / "LaunchAgents"
+    label = plistlib.loads(loaded.read_bytes())["Label"]
+    assert [file.name for file in installed.iterdir()] == [f"{label}.plist"]
+    subprocess.run(entry["remove"], shell=True, check=True)
+    assert not loaded.exists() and not list(installed.iterdir())
+
+
+def test_cron_on_macos_is_warned_of_the_keychain(loopx, monkeypatch):
+    assert "Keychain" not in loopx.text("setup cron")
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert "loopx setup launchd" in loopx.text("setup cron")

@@ -12,6 +12,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model import validation
 from loopx.kernel.model.errors import BadInput, Conflict, StoreFailure
 from loopx.operations import workspaces
+from loopx.system import state_directory
 from loopx.views.text import encodable
 from loopx_state import Faulty, Verified, checking
 from loopx_state.backups import Backup, NoBackup
@@ -68,6 +69,9 @@ def export(call: Call, file: Annotated[str, Argument(metavar="FILE")]) -> Reply:
     """Write the whole history to one file. Writers needn't stop."""
     if file == "-":
         raise BadInput("a backup is written to a file, so that half of one is never left")
+    if state_directory.holds(Path(file), call.workspace.home):
+        message = f"{file} was not written: it is in a state directory"
+        raise Conflict(message, "name a file outside it")
     try:
         with _located():
             found = call.workspace.store.export(Path(file).absolute())

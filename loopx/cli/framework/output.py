@@ -3,9 +3,10 @@
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from typer import style
 
@@ -14,23 +15,67 @@ from loopx.kernel.model.errors import LoopxError
 from loopx.views import text
 from loopx.views.text import encodable, visible
 
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
 COLUMN = 26
 """A longer cell sticks out of its column, and leaves the other rows their room."""
 INTERRUPTED = 130
 """The exit code after Ctrl-C."""
+UNPRINTED = 74
+"""The exit code, in place of 0, when some of the answer is lost. It is EX_IOERR of sysexits.h."""
+
+
+class Unprinted(OSError):
+    """Standard output takes no more."""
+
+
+class _Outlet(io.FileIO):
+    """Standard output, which remembers a failure whoever catches it."""
+
+    has_failed = False
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return os.write(self.fileno(), data)
+        except BlockingIOError:  # another program has made the pipe non-blocking
+            from select import select
+
+            select([], [self], [])
+            return self.write(data)
+        except OSError as error:
+            # A reader that has gone, such as `head`, has seen enough, or fails by itself.
+            if not (self.has_failed or isinstance(error, BrokenPipeError)):
+                self.has_failed = True
+                _tell(f"error: the answer couldn't be printed: {error.strerror}")
+            raise Unprinted(error.strerror) from None
+
+
+def watching(command: Callable[[], int]) -> int:
+    """Run a command, and return its exit code, which is never 0 if its output was cut short."""
+    given, code = sys.stdout, 0
+    try:
+        outlet = _Outlet(given.fileno(), "w", closefd=False)
+    except io.UnsupportedOperation:  # it is in memory
+        return command()
+    # Always buffered, since only the buffer goes on after a short write.
+    by_line = bool(given.line_buffering or getattr(given, "write_through", False))
+    stream = io.TextIOWrapper(io.BufferedWriter(outlet), given.encoding, given.errors)
+    stream.reconfigure(line_buffering=by_line)
+    with redirect_stdout(stream), suppress(Unprinted), stream:
+        code = command()
+    if outlet.has_failed and not code:
+        _tell("hint: whatever the command changed is stored, so look before you repeat it")
+        return UNPRINTED
+    return code
 
 
 @contextmanager
 def printing() -> Iterator[None]:
-    """An answer that can't be printed leaves the exit code as it is: that is the answer too."""
-    try:
+    """The command goes on if this can't be printed."""
+    with suppress(Unprinted):
         yield
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        pass
-    except OSError as error:
-        with suppress(OSError):
-            warn(f"the answer couldn't be printed: {error.strerror}")
 
 
 def answer(call: Call, reply: Reply) -> None:
@@ -82,13 +127,18 @@ def fail(error: LoopxError, as_json: bool) -> None:
         told = {"code": error.code, "message": message, "hint": error.hint, **error.details}
         _print_json({"ok": False, "error": told})
         return
-    print(f"error: {visible(message)}", file=sys.stderr)
+    _tell(f"error: {message}")
     if error.hint:
-        print(f"hint: {visible(error.hint)}", file=sys.stderr)
+        _tell(f"hint: {error.hint}")
 
 
 def warn(message: str) -> None:
-    print(f"warning: {visible(message)}", file=sys.stderr)
+    _tell(f"warning: {message}")
+
+
+def _tell(line: str) -> None:
+    with suppress(OSError):  # there is nowhere else to say so
+        print(visible(line), file=sys.stderr)
 
 
 def _print_json(fields: Mapping[str, object]) -> None:

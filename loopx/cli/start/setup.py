@@ -56,6 +56,8 @@ def codex(call: Call, name: AgentName = None, undo: Undo = False) -> Reply:
 @commands.add("setup cron")
 def cron(call: Call, env_file: EnvFile = None, undo: HowToUndo = False) -> Reply:
     """Print a crontab line that runs the heartbeat every 5 minutes. It installs nothing."""
+    if sys.platform == "darwin" and not undo:
+        output.warn("cron can't reach the Keychain, where logins are kept: loopx setup launchd")
     return _schedule(call, schedulers.cron, env_file, undo)
 
 
@@ -65,6 +67,12 @@ def systemd(call: Call, env_file: EnvFile = None, undo: HowToUndo = False) -> Re
     return _schedule(call, schedulers.systemd, env_file, undo)
 
 
+@commands.add("setup launchd")
+def launchd(call: Call, env_file: EnvFile = None, undo: HowToUndo = False) -> Reply:
+    """Print a macOS launch agent that keeps the heartbeat running. It installs nothing."""
+    return _schedule(call, schedulers.launchd, env_file, undo)
+
+
 def _add(call: Call, program: Program, name: str | None) -> Reply:
     top = programs.root(call.workspace)
     name = name or call.actor.agent or programs.agent_of(program, top)
@@ -72,7 +80,7 @@ def _add(call: Call, program: Program, name: str | None) -> Reply:
     with call.transaction() as tx:
         agents.add_if_new(tx, name)
     added = [f"Added the agent {name}"] if call.changed else []
-    fields, lines = _apply(call, program, top, edits)
+    fields, lines = _apply(call, program, top, edits, call.workspace.home)
     for warning in programs.warnings(program, top, call.workspace):
         output.warn(warning)
     lines += [*added, f"{program.title} works here as {name}. Next: {program.next_step}"]
@@ -81,16 +89,16 @@ def _add(call: Call, program: Program, name: str | None) -> Reply:
 
 def _remove(call: Call, program: Program) -> Reply:
     try:
-        top = programs.root(call.workspace)
+        top, home = programs.root(call.workspace), call.workspace.home
     except NotFound:  # whoever gives loopx up may well have deleted the workspace first
-        top = location.here()
-    return Reply(*_apply(call, program, top, programs.removing(program, top)))
+        top, home = location.here(), None
+    return Reply(*_apply(call, program, top, programs.removing(program, top), home))
 
 
 def _apply(
-    call: Call, program: Program, top: Path, edits: list[Edit]
+    call: Call, program: Program, top: Path, edits: list[Edit], home: Path | None
 ) -> tuple[dict[str, object], list[str]]:
-    programs.apply(program, top, edits)
+    programs.apply(program, top, edits, home)
     call.changed = bool(call.changed) or any(edit.after != edit.before for edit in edits)
     files = [{"path": encodable(str(edit.file)), "outcome": edit.outcome} for edit in edits]
     return {"files": files}, [f"{edit.outcome.capitalize()}: {edit.file}" for edit in edits]
@@ -124,7 +132,7 @@ def _schedule(
 
     def show() -> None:
         """The entry alone goes to standard output, so that it can be piped."""
-        print(entry.text, flush=True)
+        sys.stdout.buffer.write(f"{entry.text}\n".encode())
         if sys.stdout.isatty():
             print(f"\nTo install it, or bring it up to date:\n  {visible(entry.install)}")
 
