@@ -257,6 +257,10 @@ def _global_options(
     user: Annotated[
         str | None, typer.Option("--user", metavar="NAME", help="Act as a person. Or LOOPX_USER.")
     ] = None,
+    idempotency_key: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Act once, however often this is repeated with that key."),
+    ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """The options that every command takes."""
@@ -313,10 +317,18 @@ def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str
     call.actor = named(values["agent"], values["run"], values["user"])
     own = {name: value for name, value in values.items() if name not in _GLOBAL_OPTIONS}
     usage = f"loopx {call.name} --help"
-    try:
+
+    def act() -> Reply:
         if any(options.names_pipe(param, values[param.name]) for param in params):
             return command(call, **own)  # a second attempt would find the pipe empty
         return confirmation.confirming(call, lambda: command(call, **own))
+
+    try:
+        if values["idempotency_key"] is None:
+            return act()
+        from loopx.cli.framework import repeats
+
+        return repeats.once(call, values["idempotency_key"], own, act)
     except (Conflict, Refused) as error:
         about = values.get("todo_id")
         error.hint = error.hint or (f"loopx todo show {about}" if about else usage)

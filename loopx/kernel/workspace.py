@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from loopx.kernel import location, store_url
+from loopx.kernel.model import clock as clocks
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import BadInput, StoreFailure, missing_extra
 from loopx.kernel.model.records import Agent, Run
@@ -76,10 +77,10 @@ class Workspace:
         """Commits when the block ends. If it raises, or changes nothing, nothing is written."""
         while True:
             with _failing(), self.store.write() as draft:
-                clock = Transaction(draft, NOBODY, self.home)
-                _record_time(clock)
+                timed = Transaction(draft, NOBODY, self.home)
+                _record_time(timed)
                 # Its own commit, since nobody did it, and it holds even if the command is refused.
-                if clock.writes and not dry_run:
+                if timed.writes and not dry_run:
                     draft.commit({}, "clock")
                     continue
                 tx = Transaction(draft, actor.checked(), self.home)
@@ -132,6 +133,7 @@ def _failing() -> Iterator[None]:
 
 def _record_time(tx: Transaction) -> None:
     """Write down what readers have been deriving from the clock."""
+    clocks.correct(tx)
     for todo in deferrals.due(tx):
         deferrals.resume(tx, todo)
     for grant in grants.expired(tx):

@@ -6,11 +6,11 @@ from pathlib import Path
 from loopx.git import git
 from loopx.kernel.model import repositories
 from loopx.kernel.model.records import Repository, Sandbox, Switch
+from loopx.kernel.model.secrets import is_secret
 from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
 from loopx.system import programs, requester
 from loopx.system.launchers import Launcher
-from loopx.system.secrets import is_secret
 
 
 class Confinement:

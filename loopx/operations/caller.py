@@ -7,9 +7,18 @@ from pathlib import Path
 
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.records import Request
 from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.runs import requests
 from loopx.kernel.workspace import Workspace, find
 from loopx.system import requester
+
+
+class Repeated(Exception):
+    """The call has been made before, under its idempotency key."""
+
+    def __init__(self, first: Request) -> None:
+        self.first = first
 
 
 class Caller:
@@ -20,6 +29,8 @@ class Caller:
         self.changed: bool | None = None
         """Whether a transaction of its committed anything. None if it had none."""
         self._preconditions: list[Callable[[Transaction], None]] = []
+        self.request: Request | None = None
+        """With an idempotency key, until that has been recorded."""
         if workspace:
             self.workspace = workspace
 
@@ -38,12 +49,17 @@ class Caller:
     @contextmanager
     def transaction(self, dry_run: bool = False) -> Iterator[Transaction]:
         with self.workspace.transaction(self._acting, self.name, dry_run) as tx:
+            if self.request and (first := requests.earlier(tx, self.request)):
+                raise Repeated(first)
             for require in self._preconditions:
                 require(tx)
             yield tx
+            if self.request and tx.writes:
+                requests.record(tx, self.request)
         self.changed = self.changed or tx.committed
         if tx.committed:
             self._preconditions.clear()
+            self.request = None
 
     @contextmanager
     def requiring(self, precondition: Callable[[Transaction], None]) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 from loopx.extensions import registry
@@ -23,6 +24,7 @@ from loopx.runner import environment
 from loopx.sandbox import support
 
 _LEAST_SPACE = 100 * 2**20
+_LOCK_PATIENCE = 20
 
 
 class Finding(NamedTuple):
@@ -43,8 +45,8 @@ def of_programs() -> Iterator[Finding]:
 
 
 def of_workspace(workspace: Workspace) -> Iterator[Finding]:
-    home, verified = workspace.store.home, workspace.store.verify()
-    yield Finding("store", True, f"it is whole, up to commit {verified.commits:,}")
+    home = workspace.store.home
+    yield _of_store(workspace)
     problem = (
         None
         if os.access(home / ("cache" if workspace.server else "ledgers"), os.W_OK)
@@ -86,6 +88,16 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         yield finding("outbox", problem, "nothing is stuck", hint)
     problem = f"stranded todos: {stranded:,}" if stranded else None
     yield finding("work", problem, "nothing is stranded", "loopx status says what each needs")
+
+
+def _of_store(workspace: Workspace) -> Finding:
+    impatient = Workspace(workspace.home, lock_timeout=_LOCK_PATIENCE, server=workspace.server)
+    with closing(impatient.store) as store:
+        checked, commits = store.check_up()
+    if checked == commits:
+        return Finding("store", True, f"it is whole, up to commit {commits:,}")
+    detail = f"the newest {checked:,} of its {commits:,} commits are whole; loopx verify checks all"
+    return Finding("store", True, detail)
 
 
 def _how_confined(agent: Agent, is_registered: bool) -> str:

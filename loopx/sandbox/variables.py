@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 
 from loopx.kernel.model.repository_names import without_credentials
-from loopx.system.secrets import is_secret
+from loopx.kernel.model.secrets import is_secret
 
 _BASE = r"""(?x)
     HOME|USER|LOGNAME|SHELL|TERM|LANG|LANGUAGE|LC_\w+|TZ|CI|NO_COLOR

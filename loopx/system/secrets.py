@@ -5,19 +5,11 @@ import os
 import re
 from collections.abc import Iterable
 
+from loopx.kernel.model.secrets import REMOVED
+
 _SHORTEST_SECRET = 4
 """Removing every `1` because `CI=1` is required would leave nothing to read."""
-_REMOVED = b"[secret]"
-
-
-_SECRET = (
-    r"(TOKEN|SECRET|PASSWORD|PASSWD|API_?KEY|ACCESS_KEY|PRIVATE_KEY|CREDENTIAL|WEBHOOK)S?($|_)"
-)
-
-
-def is_secret(variable: str) -> bool:
-    """As far as its name can tell."""
-    return bool(re.search(_SECRET, variable.upper()))
+_REMOVED = REMOVED.encode()
 
 
 class Redactor:

@@ -21,6 +21,7 @@ class Cache:
         self._busy_timeout = busy_timeout
         self._index: Index | None = None
         self._inode: int | None = None
+        self._is_passing = False
 
     def connect(self) -> Index:
         inode = self.file.stat().st_ino
@@ -29,6 +30,17 @@ class Cache:
             self._index = Index.open(self._schema, self.file, self._busy_timeout)
             self._inode = inode
         return self._index
+
+    def connect_on_full_disk(self) -> Index:
+        """For one transaction, whose changes stay in memory."""
+        try:
+            index = self.connect()
+        except sqlite3.OperationalError:
+            index = self._index = Index.open(self._schema, self.file, self._busy_timeout, True)
+        self._is_passing = True
+        index.db.execute("PRAGMA cache_spill = OFF")
+        index.db.execute("PRAGMA temp_store = MEMORY")
+        return index
 
     def inode(self) -> int | None:
         """Changes when the file is replaced."""
@@ -42,16 +54,19 @@ class Cache:
         self.file.parent.mkdir(exist_ok=True)
         scratch = self.file.with_name("building.sqlite")
         _remove(scratch)
-        Index.build(self._schema, self._journal, scratch)
-        disk.sync(scratch)
-        _remove(self.file)
-        scratch.rename(self.file)
+        try:
+            Index.build(self._schema, self._journal, scratch)
+            disk.sync(scratch)
+            _remove(self.file)
+            scratch.rename(self.file)
+        finally:
+            _remove(scratch)  # half of one would keep the last of a full disk
         return self.connect()
 
     def in_memory(self, last: int | None = None) -> Index:
         """An index that no other process shares, up to the commit `last`."""
         self.close()
-        self._index = Index.in_memory(
+        self._index = Index.private(
             self._schema, self._journal, lambda commit: last is None or commit.number <= last
         )
         return self._index
@@ -69,11 +84,14 @@ class Cache:
     def end_transaction(self) -> None:
         if self._index:
             self._index.db.rollback()
+        if self._is_passing:
+            self.close()
 
     def close(self) -> None:
         if self._index:
             self._index.db.close()
         self._index = self._inode = None
+        self._is_passing = False
 
 
 def _remove(file: Path) -> None:

@@ -37,9 +37,10 @@ class Faulty(Damaged):
 class Reading:
     """One pass over a journal: all of its entries, and then its blobs."""
 
-    def __init__(self, journal: Replayable) -> None:
-        self._journal = journal
-        self.head = EMPTY
+    def __init__(self, journal: Replayable, start: Head = EMPTY) -> None:
+        """From another `start`, a fault's line is not known."""
+        self._journal, self._is_whole = journal, start is EMPTY
+        self.head = start
         self._lines: Counter[str] = Counter()
         """How many of each ledger's are known to be good."""
         self._suspects: dict[str, int] = {}
@@ -89,6 +90,8 @@ class Reading:
     def _fault(self, damage: Damaged) -> Faulty:
         if isinstance(damage, Faulty):
             return damage
+        if not self._is_whole:
+            raise damage
         with suppress(KeyError):
             return Faulty(damage, self.head, self._suspects[damage.ledger or ""])
         return Faulty(damage, self.head, self._lines[damage.ledger] + 1 if damage.ledger else None)
@@ -106,9 +109,11 @@ class Reading:
         return Verified(commits, self._lines.total() - commits, self._uncommitted, [])
 
 
-def check(journal: Replayable, rest: Callable[[Head], int | None] = lambda _: 0) -> Verified:
+def check(
+    journal: Replayable, rest: Callable[[Head], int | None] = lambda _: 0, start: Head = EMPTY
+) -> Verified:
     """Raises the earliest fault: a blob's may come before a ledger's."""
-    reading = Reading(journal)
+    reading = Reading(journal, start)
     try:
         for entry in reading.entries(rest):
             for _ in entry.lines:

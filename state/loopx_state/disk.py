@@ -1,5 +1,7 @@
 """Every write that has to survive a power cut goes through here."""
 
+import errno
+import fcntl
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -44,7 +46,7 @@ def sync(path: Path | str) -> None:
     """Flush a file, or the names in a directory."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _flush(descriptor)
     finally:
         os.close(descriptor)
 
@@ -55,9 +57,21 @@ def _write(file: Path | str, flags: int, chunks: Iterable[bytes], mode: int = _A
         for chunk in chunks:
             while chunk:
                 chunk = chunk[os.write(descriptor, chunk) :]
-        os.fsync(descriptor)
+        _flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _flush(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the bytes in the drive's cache. Some disks there know no better."""
+    if full := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+    os.fsync(descriptor)
 
 
 def _sync_names(file: Path, root: Path) -> None:

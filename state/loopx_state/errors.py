@@ -12,7 +12,10 @@ class StoreError(Exception):
 
 class Damaged(StoreError):
     code = "store_damaged"
-    hint = "see how much is whole: loopx verify"
+    hint = (
+        "see how much is whole: loopx verify. If this is a copy that was made while loopx was "
+        "writing, take it back to its last whole commit: loopx verify --repair"
+    )
 
     def __init__(self, place: object, problem: str, ledger: str | None = None) -> None:
         super().__init__(f"{place} is damaged: {problem}")

@@ -113,13 +113,28 @@ class FileStore(Store):
             # A writer may have died before its fsync. What readers are shown must not be lost.
             disk.sync(self._journal.place(COMMITS))
         with suppress(*UNUSABLE):
-            index = self._cache.connect()
-            if self._journal.contains(index.head()):
-                return self._begun(index)
+            try:
+                index = self._cache.connect()
+                if self._journal.contains(index.head()):
+                    return self._begun(index)
+            except sqlite3.OperationalError:
+                if level := self._unsaved():
+                    return level
         try:
             return self._begun(self._cache.rebuild())
         except (OSError, sqlite3.OperationalError):  # cache/ is read-only, full or being deleted
             return self._private_copy()
+
+    def _unsaved(self) -> CurrentIndex | None:
+        """The index can't be written, but it saves replaying all that it has."""
+        self._cache.close()
+        index = self._cache.connect_on_full_disk()
+        index.db.execute("BEGIN")
+        if not self._journal.contains(index.head()):
+            return None
+        index.catch_up(self._journal)
+        self._uncommitted_bytes(head := index.head())
+        return index, head
 
     def _private_copy(self) -> CurrentIndex:
         return self._begun(self._cache.in_memory())

@@ -4,19 +4,20 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 
 from loopx_state import progress
 from loopx_state.journal import EMPTY, Entry, Head, Journal
-from loopx_state.projection import Projection, mentions, pack, unpack
+from loopx_state.projection import Projection, pack, unpack
 from loopx_state.rows import Commit, NoRow, Row
 from loopx_state.schema import Schema
 
 _BOOKKEEPING = (
     "CREATE TABLE head (body BLOB)",
-    "CREATE TABLE commits (number INTEGER PRIMARY KEY, position INTEGER)",
-    "CREATE TABLE actors (role TEXT, name TEXT, number INTEGER, PRIMARY KEY (role, name)) "
-    "WITHOUT ROWID",
+    "CREATE TABLE commits (number INTEGER PRIMARY KEY, position INTEGER, at REAL, actor TEXT)",
+    "CREATE TABLE actors (role TEXT, name TEXT, number INTEGER, first INTEGER, "
+    "PRIMARY KEY (role, name)) WITHOUT ROWID",
     "CREATE TABLE versions (ledger TEXT, key TEXT, number INTEGER, position INTEGER, "
     "PRIMARY KEY (ledger, key, number)) WITHOUT ROWID",
 )
@@ -33,9 +34,8 @@ class Index:
     """One connection to an index. Opening a missing or corrupt one raises `sqlite3.Error`."""
 
     def __init__(self, schema: Schema, database: str, busy_timeout: float = 0) -> None:
-        self.projection = Projection(schema)
+        self._schema, self.projection = schema, Projection(schema)
         self.db = sqlite3.connect(database, timeout=busy_timeout, isolation_level=None, uri=True)
-        self.db.create_function("mentions", 2, mentions)
         layout = (
             schema.version,
             *_BOOKKEEPING,
@@ -46,22 +46,30 @@ class Index:
         self._layout = zlib.crc32(repr(layout).encode()) >> 1
 
     @staticmethod
-    def open(schema: Schema, file: Path, busy_timeout: float) -> "Index":
+    def open(schema: Schema, file: Path, busy_timeout: float, alone: bool = False) -> "Index":
+        """`alone` keeps others out until it is closed, and so needs no new file to share."""
         index = Index(schema, f"{file.as_uri()}?mode=rw", busy_timeout)
         try:
+            if alone:
+                index.db.execute("PRAGMA locking_mode = EXCLUSIVE")
             # With a write-ahead log, NORMAL can lose recent commits but never corrupts the file.
             index.db.execute("PRAGMA synchronous = NORMAL")
             index.db.execute("PRAGMA wal_autocheckpoint = 4000")
             if index.db.execute("PRAGMA user_version").fetchone() != (index._layout,):
                 raise sqlite3.DatabaseError("the index was built for another schema")
+            if index.db.execute("PRAGMA application_id").fetchone() != (_identity(file),):
+                raise sqlite3.DatabaseError("the index is a copy")
         except sqlite3.Error:
             index.db.close()
             raise
         return index
 
     @staticmethod
-    def in_memory(schema: Schema, journal: Journal, wanted: Wanted | None = None) -> "Index":
-        index = Index(schema, ":memory:")
+    def private(
+        schema: Schema, journal: Journal, wanted: Wanted, place: str = ":memory:"
+    ) -> "Index":
+        """An empty `place` is a temporary file."""
+        index = Index(schema, place)
         index._build(journal, wanted)
         return index
 
@@ -74,6 +82,7 @@ class Index:
             index.db.execute("PRAGMA synchronous = OFF")
             index.db.execute("PRAGMA cache_size = -65536")
             index._build(journal, None)
+            index.db.execute(f"PRAGMA application_id = {_identity(file)}")
             index.db.execute("PRAGMA journal_mode = WAL")
         finally:
             index.db.close()
@@ -144,17 +153,46 @@ class Index:
         db.executemany("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)", versions)
         if not entries:
             return
-        places = [(commit.number, head.offset) for commit, head, _ in entries]
-        db.executemany("INSERT INTO commits VALUES (?, ?)", places)
-        writes = {name: commit.number for commit, *_ in entries for name in commit.actor.items()}
         db.executemany(
-            "INSERT OR REPLACE INTO actors VALUES (?, ?, ?)",
-            [(*name, number) for name, number in writes.items()],
+            "INSERT INTO commits VALUES (?, ?, ?, ?)",
+            [
+                (
+                    c.number,
+                    head.offset,
+                    c.at.timestamp(),
+                    "".join(starmap(spelled, c.actor.items())),
+                )
+                for c, head, _ in entries
+            ],
         )
-        line, lengths = entries[-1].head
-        db.execute("UPDATE head SET body = ?", (pack([line.decode(), lengths]),))
+        db.executemany(
+            "INSERT INTO actors VALUES (?1, ?2, ?3, ?3) "
+            "ON CONFLICT (role, name) DO UPDATE SET number = ?3",
+            [(*name, commit.number) for commit, *_ in entries for name in commit.actor.items()],
+        )
+        self.move_head(entries[-1].head)
+
+    def move_head(self, head: Head) -> None:
+        self.db.execute("UPDATE head SET body = ?", (pack([head.line.decode(), head.lengths]),))
+
+    def copy(self) -> "Index":
+        """In a temporary file, which goes when it is closed."""
+        copy = Index(self._schema, "")
+        copy.db.execute("PRAGMA journal_mode = OFF")
+        self.db.backup(copy.db)
+        return copy
 
     def head(self) -> Head:
         """The last commit applied."""
         line, lengths = unpack(self.db.execute("SELECT max(body) FROM head").fetchall()[0][0])
         return Head(line.encode(), lengths)
+
+
+def spelled(role: str, name: str) -> str:
+    """Part of the column `commits.actor`."""
+    return f"{role}={name}\n"
+
+
+def _identity(file: Path) -> int:
+    """A copy that was made during a write may mix two commits' pages, and still look whole."""
+    return file.stat().st_ino % 2**31

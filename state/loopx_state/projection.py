@@ -28,11 +28,6 @@ def unpack(body: object) -> Any:
     return orjson.loads(body[4:])
 
 
-def mentions(body: bytes, word: str) -> bool:
-    """For SQL: whether a word stands anywhere in a record's JSON, in any case."""
-    return orjson.dumps(word)[1:-1].decode().casefold() in body[4:].decode().casefold()
-
-
 class Projection:
     def __init__(self, schema: Schema) -> None:
         self.tables = {table.name: table for table in (*schema.tables, UNDECLARED)}

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -23,6 +23,7 @@ CurrentIndex = tuple[Index, Head]
 """An index in a transaction, and the commit that it has."""
 
 LOCK_TIMEOUT = 60.0
+_RECENT_COMMITS, _RECENT_BYTES = 500, 4 << 20
 
 
 class Store(ABC):
@@ -62,11 +63,16 @@ class Store(ABC):
 
     @contextmanager
     def read_past(self, time: datetime) -> Iterator[Snapshot]:
-        """The store as it was then, replayed into memory. Before its first commit, it is empty."""
+        """The store as it was then. Before its first commit, it is empty."""
+        from loopx_state import past
+
         with self._reachable():
-            index = Index.in_memory(
-                self._schema, self._journal, lambda commit: commit.at <= time or commit.number == 1
-            )
+            try:
+                index = past.index_at(
+                    self._schema, self._journal, self._index_for_reading()[0], time
+                )
+            finally:
+                self._cache.end_transaction()
             with closing(index.db):
                 yield Snapshot(self._source(index, index.head())._replace(now=time, is_past=True))
 
@@ -85,6 +91,26 @@ class Store(ABC):
         with self._reachable():
             found = checking.check(self._journal, self._uncommitted_bytes)
             return found._replace(quarantined=self._quarantined())
+
+    def check_up(self) -> tuple[int, int]:
+        """Check the newest commits, and that a writer would get its turn.
+
+        Returns how many were checked, and how many there are.
+        """
+        from loopx_state import past
+
+        with self._reachable():
+            try:
+                index, head = self._index_for_reading()
+                first = max(head.number - _RECENT_COMMITS, 1)
+                start = past.head_at(self._journal, index, first, _RECENT_BYTES)
+            finally:
+                self._cache.end_transaction()
+            start = EMPTY if start.number == 1 else start
+            checking.check(self._journal, self._uncommitted_bytes, start)
+            with suppress(PermissionError), self._locked():
+                pass
+            return head.number - start.number, head.number
 
     def repair(self, actor: Mapping[str, str], command: str) -> Faulty | None:
         """Go back to the last good commit, and add one that says so. Returns what was wrong."""

@@ -77,6 +77,8 @@ def record_published(
 ) -> Todo:
     todo = tx.require(Todo, todo_id)
     pull, delivery = of(todo), stages.submitted(todo)
+    if not (pull.opened_at or pull.is_adopted):
+        pull = replace(pull, opened_at=tx.now)
     pull = replace(pull, number=number, url=limits.token(url, "its URL"), waits="")
     pull = replace(pull, reported_in=delivery.submitted_in, told="")
     if pull.head != pull.pushed:

@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum, StrEnum, auto
 
 from loopx.kernel.model.actors import agent_in, user_in
-from loopx.kernel.model.records import FINISHED, IN_FLIGHT, RunStatus, Stage, Status, TaskClass
+from loopx.kernel.model.folding import folded
+from loopx.kernel.model.records import (
+    FINISHED,
+    IN_FLIGHT,
+    NoteKind,
+    RunStatus,
+    Stage,
+    Status,
+    TaskClass,
+)
 from loopx_state import Column, Fields, Follow, Schema, Table, View
 
 AFTER_TODO = "todo_done:"
@@ -177,6 +186,25 @@ def _outcome(todo: Fields) -> str:
     return str(delivery["stage"]) if is_shown and is_final else ""
 
 
+def _done_at(todo: Fields) -> str | None:
+    is_work = todo["task_class"] == TaskClass.ADVANCEMENT_TASK
+    return _since(todo) if is_work and todo["status"] == Status.DONE else None
+
+
+def _of_size(name: str) -> Callable[[Fields], object]:
+    return lambda todo: todo.get("delivery", {}).get("size", {}).get(name)
+
+
+def _returned_at(note: Fields) -> str | None:
+    is_return = note["kind"] == NoteKind.RETURN or note.get("name") == "changes_requested"
+    return note["created_at"] if is_return else None
+
+
+def _said(note: Fields) -> str | None:
+    is_comment = note["kind"] in (NoteKind.COMMENT, NoteKind.REVIEW)
+    return folded(note.get("text", "")) if is_comment else None
+
+
 def _on_forge(todo: Fields) -> bool | None:
     """Whether a forge may have news for it, or is owed something."""
     pull = todo.get("pull", {})
@@ -229,7 +257,12 @@ _TODOS = Table(
         Column("routed_to", _routed_to),
         Column("for_user", _while_open(_for_user)),
         Column("gist", _gist, "BIGINT"),
-        Column("done_at", lambda t: _since(t) if t["status"] == Status.DONE else None),
+        Column("done_at", _done_at),
+        Column("done_as", lambda todo: todo.get("delivery", {}).get("stage", "")),
+        *(Column(lines, _of_size(lines), "INTEGER") for lines in ("insertions", "deletions")),
+        Column("pull_opened_at", lambda todo: todo.get("pull", {}).get("opened_at")),
+        Column("title_words", lambda todo: folded(todo["title"])),
+        Column("description_words", lambda todo: folded(todo.get("description", ""))),
         Column("open_repository", _while_open(lambda todo: todo.get("task_repository"))),
         Column(
             "open_title",
@@ -273,7 +306,8 @@ _TODOS = Table(
         "open_undo",
         "on_forge",
         "for_user",
-        "done_at",
+        "done_at, goal_id, done_as, insertions, deletions",
+        "pull_opened_at",
     ),
 )
 
@@ -376,6 +410,8 @@ SCHEMA = Schema(
                 Column("charged_at", _until("is_free", "started_at")),
                 Column("charged_usd", _charged_usd, "REAL"),
                 Column("tokens", type="BIGINT"),
+                Column("cost_usd", type="REAL"),
+                Column("refused_at", lambda run: run.get("ended_at") if "refusal" in run else None),
                 Column("live", _until("ended_at", "agent")),
                 Column("trusted_until", _trusted_until),
             ),
@@ -384,7 +420,8 @@ SCHEMA = Schema(
                 "trusted_until",
                 "agent, ended_at",
                 "todo_id",
-                "charged_at, agent, goal_id, charged_usd, tokens",
+                "charged_at, agent, goal_id, charged_usd, tokens, cost_usd",
+                "refused_at",
             ),
         ),
         Table(
@@ -445,9 +482,10 @@ SCHEMA = Schema(
             (
                 *map(Column, ("todo_id", "kind", "created_at", "name")),
                 Column("revision", type="INTEGER"),
-                Column("returned_at", lambda n: n["created_at"] if n["kind"] == "return" else None),
+                Column("returned_at", _returned_at),
+                Column("words", _said),
             ),
-            indexes=("todo_id, kind", "name, todo_id, revision", "returned_at"),
+            indexes=("todo_id, kind", "name, todo_id, revision", "returned_at", "words, todo_id"),
         ),
         Table(
             "holds",

@@ -1,7 +1,8 @@
 """Write scopes: repository-relative globs, where a path covers everything below it.
 
 Overlap is never missed. Where a spelling has two readings (`[id]` as a class or as a name, `A` and
-`a` on a disk that ignores case), both count.
+`a` on a disk that ignores case), both count. Only a directory that is named like a file, such as
+`notes.md/`, is not thought of.
 """
 
 import re
@@ -20,6 +21,11 @@ _BRACES = r"\{([^{}]*,[^{}]*)\}"
 _INNER_DOUBLE_STAR = r"(?<=[^/*])\*\*|\*\*(?=[^/*])"
 _CLASS = r"\[[!^]?+\]?+[^\]]*\]"  # a `]` that comes first is a member, so `[]` is no class
 _WIDEST_RANGE = 256
+_FILE_ENDINGS = (
+    *("md", "rst", "txt", "json", "toml", "yaml", "yml", "ini", "cfg", "lock", "xml", "csv", "sql"),
+    *("py", "rb", "rs", "go", "java", "kt", "c", "h", "cpp", "cs", "sh", "php", "html", "css"),
+    *("ts", "tsx", "jsx", "mjs"),
+)
 
 Letters = frozenset[str] | str
 """What one position of a name may hold: a set of letters, `?` or `*`."""
@@ -102,10 +108,33 @@ def _for_fnmatch(pattern: str) -> str:
 @lru_cache(maxsize=4096)
 def _overlap(first: str, second: str) -> bool:
     return any(
-        _meet([*_segments(a), "**"], [*_segments(b), "**"], "**", _names_meet)
+        _paths_meet(_segments(a), _segments(b))
         for a in _alternatives(unicodedata.normalize("NFC", first))
         for b in _alternatives(unicodedata.normalize("NFC", second))
     )
+
+
+def _paths_meet(first: list[str], second: list[str]) -> bool:
+    return _reaches(first, second) or _reaches(second, first)
+
+
+def _reaches(outer: list[str], inner: list[str]) -> bool:
+    """Whether `inner` can name what `outer` names, or something below that.
+
+    Nothing is below `docs/*.md`, unless the other scope itself goes through a name like that.
+    """
+    if not (outer and _is_file(outer[-1])):
+        return _meet([*outer, "**"], inner, "**", _names_meet)
+    ends = (end for end, name in enumerate(inner, 1) if end == len(inner) or "." in name)
+    return any(_meet(outer, inner[:end], "**", _names_meet) for end in ends)
+
+
+def _is_file(name: str) -> bool:
+    """`conf.d`, `v1.2` and `Shop.Tests` are directories, so a plain name needs a known ending."""
+    stem, _, ending = name.rpartition(".")
+    if stem.endswith("*"):
+        return bool(re.fullmatch(r"[a-z][a-z0-9]{0,5}", ending)) and ending != "d"
+    return bool(stem) and ending in _FILE_ENDINGS
 
 
 def _names_meet(first: str, second: str) -> bool:

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from loopx.kernel.model import limits
+from loopx.kernel.model import limits, secrets
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.codec import decode, encode
 from loopx.kernel.model.errors import NotFound
-from loopx.kernel.model.records import Record, Todo
+from loopx.kernel.model.records import Agent, Record, Repository, Todo
 from loopx_state import Draft, Fields, Snapshot, digest, stamp
 
 R = TypeVar("R", bound=Record)
@@ -101,7 +102,16 @@ class Transaction(State):
         self.writes = 0
         self._serial = count()
 
+    @cached_property
+    def secrets(self) -> list[str]:
+        required = (name for agent in self.every(Agent) for name in agent.requires_env)
+        forges = (name for found in self.every(Repository) for name in found.forge_secrets)
+        return secrets.values([*required, *forges])
+
     def put(self, record: R) -> R:
+        before = self._known.get((record.ledger, record.key))
+        if secrets.has_new_text(record, before) and self.secrets:
+            record = secrets.removed(record, self.secrets)
         self._known[record.ledger, record.key] = record
         if self.write(record.ledger, record.key, encode(record)) and isinstance(record, Todo):
             self.touched[record.todo_id] = None

@@ -1,18 +1,24 @@
 """A backup's checksums show that it is whole, not that loopx wrote it. So its rows are checked."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import fields
+from datetime import datetime, timedelta
+from enum import Enum
 from functools import cache
+from types import UnionType
+from typing import Any, get_args, get_origin
 
-from loopx.kernel.model import graphs
-from loopx.kernel.model.codec import encode
-from loopx.kernel.model.errors import LoopxError
-from loopx.kernel.model.records import Goal, Record, Todo
-from loopx.kernel.model.schema import SCHEMA
-from loopx_state import Fields, Row, Table
+from loopx.kernel.model import graphs, limits
+from loopx.kernel.model.records import Goal, Message, Record, Todo, Value
+from loopx_state import Fields, Row
 
 _KINDS = {kind.ledger: kind for kind in Record.__subclasses__()}
-_TABLES = {table.name: table for table in SCHEMA.tables}
+_INDEXED: dict[type, set[str]] = {Todo: {"status", "task_class", "priority"}, Message: {"state"}}
+"""Fields with a default, which the index takes as they are stored."""
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", re.ASCII)
+_LONGEST = timedelta(days=limits.DURATION_DAYS)
 
 
 class RowValidator:
@@ -37,31 +43,52 @@ class RowValidator:
         return None
 
 
-def _fits(row: Row, fields: Fields) -> bool:
-    """Whether each field has its type and its spelling, and none that the index needs is gone."""
+def _fits(row: Row, record: Fields) -> bool:
+    kind: Any = _KINDS[row.ledger]
     try:
-        record = _reader(row.ledger)(fields)
-        written = encode(record)
-        is_indexed = _indexed(row.ledger, fields) == _indexed(row.ledger, written)
-        return record.key == row.key and is_indexed and _within(fields, written)
-    except (ValueError, OverflowError, KeyError, LoopxError):
+        return _test(kind)(record) and record[next(iter(kind._defaults))] == row.key
+    except (ValueError, OverflowError, KeyError, TypeError):
         return False
 
 
-def _indexed(ledger: str, fields: Fields) -> list[object]:
-    table = _TABLES.get(ledger) or Table(ledger)
-    return [c.of(fields) for c in table.columns] + [[*(c.of(fields) or ())] for c in table.lists]
-
-
 @cache
-def _reader(ledger: str) -> Callable[[Fields], Record]:
-    from pydantic import TypeAdapter
+def _test(kind: Any) -> Callable[[Any], bool]:
+    """Whether a value is one that `codec.encode` could have written for this type."""
+    if isinstance(kind, UnionType):
+        return _test(get_args(kind)[0])
+    if get_origin(kind) is tuple:
+        item = _test(get_args(kind)[0])
+        return lambda value: type(value) is list and all(map(item, value))
+    if get_origin(kind) is dict:
+        item = _test(get_args(kind)[1])
+        return lambda value: type(value) is dict and all(map(item, value.values()))
+    if issubclass(kind, Enum):
+        return frozenset(member.value for member in kind).__contains__
+    return _of_fields(kind) if issubclass(kind, Value) else _PLAIN[kind]
 
-    return TypeAdapter(_KINDS[ledger]).validate_python
+
+def _of_fields(kind: type[Value]) -> Callable[[Any], bool]:
+    """An empty field is left out, and an older row lacks those that were added since."""
+    types: dict[str, Any] = {field.name: field.type for field in fields(kind)}
+    tests = {name: _test(own) for name, own in types.items()}
+    needed = {name for name, factory in kind._unset.items() if not factory}
+    needed |= _INDEXED.get(kind, set())
+    return lambda record: (
+        type(record) is dict
+        and needed <= record.keys()
+        and all(tests[name](value) for name, value in record.items())
+    )
 
 
-def _within(stored: object, written: object) -> bool:
-    """An older row lacks the fields that were added since."""
-    if isinstance(stored, dict) and isinstance(written, dict):
-        return all(name in written and _within(stored[name], written[name]) for name in stored)
-    return stored == written and not (isinstance(stored, int) and abs(stored) >= 2**63)
+def _is_stamp(value: Any) -> bool:
+    return bool(_STAMP.fullmatch(value) and datetime.fromisoformat(value))
+
+
+_PLAIN: dict[type, Callable[[Any], bool]] = {
+    str: str.__instancecheck__,
+    bool: lambda value: value is True,
+    int: lambda value: type(value) is int and abs(value) < 2**63,
+    float: lambda value: type(value) in (int, float) and abs(value) < 2**63,
+    datetime: _is_stamp,
+    timedelta: lambda value: type(value) is int and 0 < timedelta(seconds=value) / _LONGEST <= 1,
+}

@@ -34,7 +34,7 @@ def record(tx: Transaction, run: Run, refusal: Refusal, resets_at: datetime | No
         tx.put(replace(agent, limited_until=tx.now + wait))
     if run.by_heartbeat and wait >= _SHORTEST:  # or asking for a second's wait would buy runs
         allowances.spend(tx, run, -1)
-    return replace(run, excused=True)
+    return replace(run, excused=True, refusal=refusal)
 
 
 def obstacle(state: State, agent: Agent) -> Reason | None:

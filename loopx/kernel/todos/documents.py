@@ -1,8 +1,9 @@
 """A todo's deliverables besides code: revisioned documents, and attachments kept by their hash."""
 
+import os
 from dataclasses import replace
 
-from loopx.kernel.model import limits
+from loopx.kernel.model import limits, secrets
 from loopx.kernel.model.errors import NotFound
 from loopx.kernel.model.records import Note, NoteKind, Todo
 from loopx.kernel.model.state import State, Transaction
@@ -24,6 +25,8 @@ def put(tx: Transaction, todo_id: str, name: str, text: str) -> Note:
 def attach(tx: Transaction, todo_id: str, name: str, content: bytes) -> Note:
     todo = require_writable(tx, todo_id)
     name = limits.token(name, "the attachment's name")
+    for secret in tx.secrets:
+        content = content.replace(os.fsencode(secret), secrets.REMOVED.encode())
     sha256 = tx.store.put_blob(content)
     last = _find(tx, todo_id, NoteKind.ATTACHMENT, name)
     if last and last.sha256 == sha256:

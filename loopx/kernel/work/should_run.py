@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from loopx.kernel.liveness import monitors, pending, recovery
 from loopx.kernel.liveness.pending import PendingRequest
-from loopx.kernel.model import settings
+from loopx.kernel.model import clock, settings
 from loopx.kernel.model.actors import agent_label
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Todo, Wake
@@ -61,6 +61,8 @@ def should_run(state: State, goal_id: str | None = None) -> Answer:
 
 def for_agent(state: State, agent: Agent, goal_id: str | None = None) -> Answer:
     goal_ids = goals.under(state, goal_id)
+    if clock.needs_correcting(state):
+        return Answer(Decision.REPAIR, "the clock has been ahead", None, "loopx recover")
     if reason := modes.obstacle_to_observing(state, goal_id, agent) or _busy(state, agent):
         retry = _retry_after(state, [reason.until])
         return Answer(Decision.WAIT, reason.detail, None, reason.hint, retry)

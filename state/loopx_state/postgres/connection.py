@@ -1,6 +1,7 @@
 """One session with the server: made when needed, made again when lost, and holding the lock."""
 
 import os
+import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ _DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 _CONNECT_TIMEOUT = "10"
+_SILENCE = 20.0
+"""The seconds for which a statement may go unanswered."""
+BULK = 1800.0
+"""The same for one that goes through all history."""
 _HINTS = {
     "password": "set PGPASSWORD, or use ~/.pgpass",
     "does not exist": "check the names in the URL; loopx creates no database or role",
@@ -53,6 +58,10 @@ class Lost(Unavailable):
     hint = "check that the server is up and can be reached, and try again"
 
 
+class Silent(Lost):
+    hint = "check whether the server is frozen or overloaded, and try again"
+
+
 class Connection:
     """`patience` is how long the server lets a client that has stopped keep the lock."""
 
@@ -65,12 +74,18 @@ class Connection:
         self._session: psycopg.Connection[Any] | None = None
         self._is_locked = False
 
-    def ask(self, sql: str, *values: object) -> list[Any]:
-        """The rows of the last statement. Outside the lock, a stale session is replaced."""
+    def ask(self, sql: str, *values: object, slow: float = 0) -> list[Any]:
+        """The rows of the last statement. Outside the lock, a stale session is replaced.
+
+        `slow` is how many seconds it may rightly take, beside those that any statement has.
+        """
         if self._session and not self._is_locked:
-            with suppress(Lost):
-                return self._execute(sql, values)
-        return self._execute(sql, values)
+            try:
+                return self._execute(sql, values, slow)
+            except Lost as lost:
+                if isinstance(lost, Silent):
+                    raise
+        return self._execute(sql, values, slow)
 
     @contextmanager
     def locked(self, first: str = "", then: str = "") -> Iterator[list[Any]]:
@@ -83,7 +98,8 @@ class Connection:
         pulse = threading.Thread(target=self._keep_alive, args=(over,), daemon=True)
         pulse.start()
         try:
-            rows = self.ask(_BEGIN.format(wait=wait, patience=patience) + first + _LOCK + then)
+            begin = _BEGIN.format(wait=wait, patience=patience)
+            rows = self.ask(begin + first + _LOCK + then, slow=wait / 1000)
             self._is_locked = True
             yield rows
         finally:
@@ -104,23 +120,26 @@ class Connection:
             before, spent = spent, time.process_time()
             is_working = spent - before > interval / 100
             if is_working and (session := self._session):
-                with suppress(psycopg.Error):
+                with suppress(psycopg.Error), _watched(session, _SILENCE):
                     session.execute("")
 
     def _roll_back(self) -> None:
         if self._session and self._session.info.transaction_status != TransactionStatus.IDLE:
             try:
-                self._session.execute("ROLLBACK")
+                with _watched(self._session, _SILENCE):
+                    self._session.execute("ROLLBACK")
             except psycopg.Error:
                 self.close()
 
-    def _execute(self, sql: str, values: tuple[object, ...]) -> list[Any]:
+    def _execute(self, sql: str, values: tuple[object, ...], slow: float) -> list[Any]:
         name = self._address.public
         if not self._session and self._is_locked:
             raise Lost(f"the connection to {name} was lost, and nothing was written")
+        began = time.monotonic()
         try:
             self._session = self._session or self._connect()
-            cursor = self._session.execute(sql, values or None)
+            with _watched(self._session, _SILENCE + slow):
+                cursor = self._session.execute(sql, values or None)
             while cursor.nextset():
                 pass
             return cursor.fetchall() if cursor.rownumber is not None else []
@@ -134,6 +153,8 @@ class Connection:
                 hint = "check the role's privileges, and the server's free space and log"
                 raise Unavailable(f"{name} refused: {cause}", hint) from None
             self.close()
+            if (waited := time.monotonic() - began) >= _SILENCE + slow:
+                raise Silent(f"{name} gave no answer for {waited:.0f} seconds") from None
             hint = next((hint for word, hint in _HINTS.items() if word in cause), "")
             raise Lost(f"{name} can't be reached: {cause}", hint) from None
 
@@ -156,3 +177,24 @@ class Connection:
             f"{self._address.public} was still locked by "
             f"{holders[0][0] if holders else 'another client'} after {self._lock_timeout:g} seconds"
         )
+
+
+@contextmanager
+def _watched(session: psycopg.Connection[Any], seconds: float) -> Iterator[None]:
+    """Cut the connection if the block takes longer.
+
+    A frozen server's machine still answers keepalives, and its own timeouts are frozen too.
+    """
+    with socket.socket(fileno=os.dup(session.fileno())) as line:
+
+        def cut() -> None:
+            with suppress(OSError):
+                line.shutdown(socket.SHUT_RDWR)
+
+        timer = threading.Timer(seconds, cut)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()

@@ -7,9 +7,11 @@ from itertools import chain
 import orjson
 
 from loopx_state.journal import COMMITS, Entry, Head, Journal, Streams, checked_blob
-from loopx_state.postgres.connection import Connection
+from loopx_state.postgres.connection import BULK, Connection
 
 _PAGE = 1000
+_BLOB = 300
+"""Seconds for the largest attachment on a slow line."""
 _STATEMENT_BYTES = 1 << 20
 _REWRITING = "SET LOCAL loopx.rewriting = on;"
 
@@ -26,10 +28,10 @@ class Tables(Journal):
         self._put_lines([entry], then="COMMIT")
 
     def fill(self, entries: Iterable[Entry], blobs: Iterable[tuple[str, bytes]]) -> None:
-        self._connection.ask(f"{_REWRITING} DELETE FROM loopx_lines")
+        self._connection.ask(f"{_REWRITING} DELETE FROM loopx_lines", slow=BULK)
         self._put_lines(entries)
         self._put_blobs(blobs)
-        self._connection.ask("ANALYZE loopx_lines; COMMIT")
+        self._connection.ask("ANALYZE loopx_lines; COMMIT", slow=BULK)
 
     def _put_lines(self, entries: Iterable[Entry], then: str = "") -> None:
         values: list[tuple[int, str, int, bytes]] = []
@@ -53,17 +55,21 @@ class Tables(Journal):
     def _put_blobs(self, blobs: Iterable[tuple[str, bytes]]) -> None:
         for blob in blobs:
             self._connection.ask(
-                "INSERT INTO loopx_blobs VALUES (%s, %s) ON CONFLICT DO NOTHING", *blob
+                "INSERT INTO loopx_blobs VALUES (%s, %s) ON CONFLICT DO NOTHING", *blob, slow=_BLOB
             )
 
     def blob(self, name: str) -> bytes:
-        found = self._connection.ask("SELECT content FROM loopx_blobs WHERE name = %s", name)
+        found = self._connection.ask(
+            "SELECT content FROM loopx_blobs WHERE name = %s", name, slow=_BLOB
+        )
         return checked_blob(
             f"the blob {name} in {self._name}", name, found[0][0] if found else None
         )
 
     def size(self) -> int:
-        return int(self._connection.ask("SELECT sum(length(line)) FROM loopx_lines")[0][0])
+        return int(
+            self._connection.ask("SELECT sum(length(line)) FROM loopx_lines", slow=BULK)[0][0]
+        )
 
     def set_aside(self, head: Head) -> None:
         """Move the lines after `head`, and all damaged blobs, to the quarantine."""
@@ -86,6 +92,7 @@ class Tables(Journal):
             COMMITS,
             f"{head.number + 1}-",
             COMMITS,
+            slow=BULK,
         )
 
     def quarantined(self) -> list[str]:

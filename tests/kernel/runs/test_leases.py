@@ -155,3 +155,24 @@ def test_changing_a_running_todos_scopes_moves_its_lease(loopx):
 def test_credentials_in_a_repository_are_refused_unprinted(loopx):
     error = loopx.fails(2, "todo add Work --repository https://ada:hunter2@example.test/a/b")
     assert "hunter2" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "overlaps"),
+    [
+        ("**/*.py", "docs/*.md", False),
+        ("**/*.py", "README.md", False),
+        ("src/**/*.ts", "src/**/*.css", False),
+        ("docs/*.md", "**/tests", False),
+        ("**/*.py", "docs", True),
+        ("**/*.py", "docs/conf.py", True),
+        ("**/*.py", "docs/*", True),
+        ("**/*.py", "conf.d", True),
+        ("**/*.cs", "*.Tests", True),
+        ("**/*.ts", "three.js", True),
+        ("notes.md", "notes.md/a.py", True),
+    ],
+)
+def test_a_pattern_for_files_covers_nothing_below_them(first, second, overlaps):
+    assert bool(scopes.overlap([first], [second])) is overlaps
+    assert bool(scopes.overlap([second], [first])) is overlaps

@@ -65,3 +65,8 @@ def test_a_retired_agent_takes_nothing_and_its_work_goes_before_a_person(loopx):
     assert loopx.section("needs_you")["t"]["kind"] == "agent_retired"
     loopx("agent add ada")
     assert loopx.claim("t")
+
+
+def test_agents_differ_in_more_than_case_and_only_a_person_retires_one(loopx):
+    assert "there is an agent ada" in loopx.fails(3, "agent add Ada --user kim")["message"]
+    loopx.fails(4, "agent retire ada")

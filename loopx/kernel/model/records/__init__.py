@@ -35,8 +35,9 @@ from loopx.kernel.model.records.messages import (
     NoteKind,
     ProviderKind,
     Question,
+    Request,
 )
-from loopx.kernel.model.records.runs import Lease, Process, Reward, Run, RunStatus, Verdict
+from loopx.kernel.model.records.runs import Lease, Process, Refusal, Reward, Run, RunStatus, Verdict
 from loopx.kernel.model.records.sandbox import Sandbox, Switch
 from loopx.kernel.model.records.team import (
     Adapter,
@@ -48,7 +49,6 @@ from loopx.kernel.model.records.team import (
     Grant,
     Mode,
     Period,
-    Refusal,
     Routine,
     Setting,
 )
@@ -111,6 +111,7 @@ __all__ = [
     "Record",
     "Refusal",
     "Repository",
+    "Request",
     "Reward",
     "Route",
     "Routine",

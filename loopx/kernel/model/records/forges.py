@@ -18,6 +18,7 @@ class PullRequest(Value):
     """None until it is known to be open."""
     url: str = ""
     state: PullState = PullState.OPEN
+    opened_at: datetime | None = None
     is_adopted: bool = False
     """Someone else opened it."""
     key: str = ""

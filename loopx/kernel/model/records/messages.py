@@ -120,3 +120,18 @@ class Message(Record):
     handle: str | None = None
     receipt: str = ""
     error: str = ""
+
+
+@record
+class Request(Record):
+    """A call that came with an idempotency key, and has written something."""
+
+    ledger = "requests"
+    request_id: str
+    """A digest of the key, and of who gave it."""
+    call: str
+    """A digest of the command and its values."""
+    commit: int
+    run_id: str | None = None
+    reply: str = ""
+    """As JSON. Empty if its process died before it had one."""

@@ -15,6 +15,16 @@ class RunStatus(StrEnum):
     TIMED_OUT = auto()
 
 
+class Refusal(StrEnum):
+    """Why a model's provider turned a run down. None of these is the work's fault."""
+
+    RATE_LIMIT = auto()
+    """Or a plan that is used up."""
+    OUTAGE = auto()
+    LOGIN = auto()
+    BILLING = auto()
+
+
 @record
 class Process(Value):
     """Enough to tell a process from any other that ever has its pid."""
@@ -62,6 +72,7 @@ class Run(Record):
     """It ended through no fault of the work's, so no loss is counted."""
     is_free: bool = False
     """Nothing ran, so no budget counts it."""
+    refusal: Refusal | None = None
     retry_after: timedelta | None = None
     """Its agent has said that its provider wants it to wait this long."""
     session: str | None = None

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
 from loopx.kernel.model.records.base import Record, record
+from loopx.kernel.model.records.runs import Refusal
 from loopx.kernel.model.records.sandbox import Sandbox
 from loopx.kernel.model.records.todos import Todo
 
@@ -46,16 +47,6 @@ class Adapter(StrEnum):
     """Any other program that speaks the Agent Client Protocol. The agent's command starts it."""
 
 
-class Refusal(StrEnum):
-    """Why a model's provider turned a run down. None of these is the work's fault."""
-
-    RATE_LIMIT = auto()
-    """Or a plan that is used up."""
-    OUTAGE = auto()
-    LOGIN = auto()
-    BILLING = auto()
-
-
 @record
 class Agent(Record):
     ledger = "agents"
@@ -86,6 +77,8 @@ class Agent(Record):
     model: str | None = None
     fallback: str | None = None
     """The agent that takes its todos while its provider refuses it."""
+    fell_back_to: str | None = None
+    fell_back_at: datetime | None = None
     reports_to: str | None = None
     """Its manager, as `agent:A` or `user:U`."""
     limited_until: datetime | None = None
