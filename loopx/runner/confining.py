@@ -47,6 +47,7 @@ def confined(
 ) -> Iterator[Confined]:
     with workspace.read() as state:
         agent, secrets = state.require(Agent, run.agent), confinement.secrets(state)
+        barred = confinement.reply_secrets(state)
         tops = [repositories.directory(state, r) for r in state.every(Repository)]
     login = adapter_for(agent).login
     named = [
@@ -54,7 +55,7 @@ def confined(
         *sandbox.pass_env,
         *(n for n in login.variables if n not in secrets),
     ]
-    given = variables.confined(named, secrets) | environment.identity(
+    given = variables.confined({*named} - barred, secrets) | environment.identity(
         workspace.home, run, place.directory
     )
     given["PATH"] = f"{server.INSIDE / 'bin'}{os.pathsep}{given['PATH']}"

@@ -51,6 +51,7 @@ def executable(project: Path, agent: Agent, name: str) -> str | None:
 def secrets(state: State) -> list[str]:
     """Every agent's, since they all inherit one environment."""
     required = confinement.secrets(state) | confinement.forge_secrets(state)
+    required |= confinement.reply_secrets(state)
     found = [
         value for name in {HOOK_TOKEN, "PGPASSWORD", *required} if (value := os.environ.get(name))
     ]

@@ -80,7 +80,7 @@ def inbox(
     asked = [(key, group) for group in Sorter(state, under).needs_you() for key in group.ids]
     if user and (theirs := _for_others(state, user)):
         asked = [(key, group) for key, group in asked if key not in theirs]
-    weights = _held_up(state, {key for key, _ in asked})
+    weights = held_up(state, {key for key, _ in asked})
     asked.sort(key=lambda pair: -weights[pair[0]])
     shown = asked[: limit or None]
     return Inbox([entry_of(state, g.describe(key), weights[key]) for key, g in shown], len(asked))
@@ -144,7 +144,7 @@ def _findings(todo: Todo) -> tuple[str, ...]:
     return *results, f"read it: loopx diff {todo.key}" if todo.delivery.commit else "no change"
 
 
-def _held_up(state: State, keys: Collection[str]) -> Counter[str]:
+def held_up(state: State, keys: Collection[str]) -> Counter[str]:
     """For each key, the open todos at or behind it, each counted once. A gate isn't one."""
     listed = dumps(list(keys)).decode()
     edges = state.select(

@@ -3,7 +3,7 @@
 A message goes intent, send, read-back, receipt, with a commit before and after each outside call.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -34,7 +34,14 @@ _HELD = timedelta(minutes=10)
 """How long an intent keeps others off when its process can't be looked at."""
 
 
-def enable(tx: Transaction, name: str, kind: ProviderKind, values: Mapping[str, str]) -> Extension:
+def enable(
+    tx: Transaction,
+    name: str,
+    kind: ProviderKind,
+    values: Mapping[str, str],
+    secrets: Sequence[str] = (),
+    takes_replies: bool = False,
+) -> Extension:
     """Enabling a provider again also gives what it failed to send a new start."""
     tx.actor.require_person("enable a provider")
     before = tx.get(Extension, name)
@@ -46,7 +53,8 @@ def enable(tx: Transaction, name: str, kind: ProviderKind, values: Mapping[str, 
         tx.remove(shown)  # it is to be shown somewhere else now
     retry(tx, name)
     cursor = before.cursor if before and before.settings == values else None
-    return tx.put(Extension(name, kind, dict(values), True, None, tx.actor.user, cursor))
+    extension = Extension(name, kind, dict(values), True, None, tx.actor.user, cursor)
+    return tx.put(replace(extension, secrets=tuple(secrets), takes_replies=takes_replies))
 
 
 def disable(tx: Transaction, name: str) -> None:
@@ -78,6 +86,28 @@ def notify(
             message = Message(message_id, extension.name, text, tx.now, tx.now, question=question)
             queued.append(tx.put(replace(message, need=key if is_need else None)))
     return queued
+
+
+def tell(
+    tx: Transaction,
+    name: str,
+    key: str,
+    text: str,
+    need: str | None = None,
+    question: Question | None = None,
+) -> None:
+    """Queue a text for one provider, under a key that it has no message for."""
+    message = Message(_message_id(tx, name, key), name, text, tx.now, tx.now)
+    tx.put(replace(message, need=need, question=question))
+
+
+def find(state: State, name: str, key: str) -> Message | None:
+    return state.get(Message, _message_id(state, name, key))
+
+
+def adopt(tx: Transaction, message: Message, need: str, question: Question) -> Message:
+    """A message from before questions had versions is taken to have asked today's."""
+    return tx.put(replace(message, need=need, question=question))
 
 
 def queued_at(state: State, key: str) -> datetime | None:
@@ -139,6 +169,12 @@ def take_next(tx: Transaction, name: str, holder: Process) -> tuple[Message, boo
         taken = replace(message, holder=holder, tried_at=tx.now, first_tried_at=first or tx.now)
         return tx.put(taken), first is not None
     return None
+
+
+def reached(tx: Transaction, message_id: str, target: str) -> None:
+    """One of a provider's several targets has it, and is left out of any further try."""
+    message = tx.require(Message, message_id)
+    tx.put(replace(message, reached=(*message.reached, target)))
 
 
 def sent(tx: Transaction, message_id: str, handle: str | None) -> Message:

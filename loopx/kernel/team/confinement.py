@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.errors import BadInput, Refused
-from loopx.kernel.model.records import Agent, Repository, Run, Sandbox, Switch, Todo
+from loopx.kernel.model.records import Agent, Extension, Repository, Run, Sandbox, Switch, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.team import agents
 
@@ -134,7 +134,15 @@ def forge_secrets(state: State) -> set[str]:
     return {name for repository in state.every(Repository) for name in repository.forge_secrets}
 
 
+def reply_secrets(state: State) -> set[str]:
+    """With one of these a run could read a person's buttons, so none gets it, even by name."""
+    return {
+        name for found in state.find(Extension) if found.takes_replies for name in found.secrets
+    }
+
+
 def withheld(state: State, agent: Agent, todo: Todo) -> set[str]:
     """Even from an unconfined run. In an unregistered repository, an agent publishes by itself."""
     named = {*agent.requires_env, *(agent.sandbox.pass_env if agent.sandbox else ())}
-    return set() if _is_unregistered(state, todo) else forge_secrets(state) - named
+    of_forges = set() if _is_unregistered(state, todo) else forge_secrets(state) - named
+    return of_forges | reply_secrets(state)

@@ -66,6 +66,9 @@ class Extension(Record):
     """The person in whose name its buttons act."""
     cursor: str | None = None
     """How far its replies have been read."""
+    secrets: tuple[str, ...] = ()
+    """The variables that it reads them from."""
+    takes_replies: bool = False
 
 
 @record
@@ -117,6 +120,8 @@ class Message(Record):
     tried_at: datetime | None = None
     first_tried_at: datetime | None = None
     """Set while any try may have reached the service."""
+    reached: tuple[str, ...] = ()
+    """For a provider with several targets: those that have it."""
     handle: str | None = None
     receipt: str = ""
     error: str = ""
