@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loopx.git.repos import Repo
 from loopx.kernel.location import NAME
-from loopx_state import digest
+from loopx_state import digest, disk
 
 
 def original(home: Path, repo: Repo) -> Path | None:
@@ -31,8 +31,7 @@ def original(home: Path, repo: Repo) -> Path | None:
         if other.resolve() != home and _first_commit(other) == first:
             return other.parent
     with suppress(OSError):
-        mark.parent.mkdir(exist_ok=True)
-        mark.write_bytes(os.fsencode(f"{repo.common}\0{home}"))
+        disk.replace(mark, [os.fsencode(f"{repo.common}\0{home}")], mark.parent)
     return None
 
 

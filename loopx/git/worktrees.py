@@ -18,6 +18,7 @@ from loopx.kernel.model.records import Todo
 from loopx.kernel.model.repository_names import plain_name
 from loopx.system import directories, locks
 from loopx.system.locks import Stop
+from loopx_state import disk
 
 
 def directory(home: Path, todo_id: str) -> Path:
@@ -159,10 +160,10 @@ def relink(place: Path, repo: Repo) -> bool:
     if known.resolve() != own:
         if Path(os.fsdecode((own / "gitdir").read_bytes().strip())).parent.name != place.name:
             return False
-        link.write_bytes(os.fsencode(f"gitdir: {own}\n"))
+        disk.replace(link, [os.fsencode(f"gitdir: {own}\n")], place)
     back = os.fsencode(f"{link.resolve()}\n")
     if (own / "gitdir").read_bytes() != back:  # another git may be reading it
-        (own / "gitdir").write_bytes(back)
+        disk.replace(own / "gitdir", [back], own)
     return True
 
 

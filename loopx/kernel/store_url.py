@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from loopx.kernel.model.errors import BadInput, Conflict
-from loopx_state import digest
+from loopx_state import digest, disk
 
 if TYPE_CHECKING:
     from loopx_state.address import Address
@@ -63,7 +63,7 @@ def require_free(home: Path, server: "Address") -> None:
 
 
 def note(home: Path, server: "Address") -> None:
-    (home / _NOTE).write_text(f"{server.public}\n")
+    disk.replace(home / _NOTE, [f"{server.public}\n".encode()], home)
 
 
 def home_of(server: "Address") -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from loopx.kernel.model.records import Goal, Status, Todo
+from loopx.kernel.model.records import Decision, Goal, Status, Todo
 from loopx.kernel.model.schema import QueueState, at_or_above, at_or_below
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.team import goals
@@ -53,7 +53,7 @@ class Graph(NamedTuple):
     @property
     def links(self) -> list[Link]:
         return [
-            Link(key, on, on not in self.awaited[key] and not self.cards[on].todo.is_open)
+            Link(key, on, on not in self.awaited[key] and _lets_through(self.cards[on].todo))
             for key, card in self.cards.items()
             for on in blockers(card.todo)
             if on in self.cards
@@ -242,3 +242,7 @@ def _goal_tree(state: State, goal_ids: Iterable[str]) -> list[tuple[Goal, int]]:
         tree.append((goal, depth))
         pending += [(child, depth + 1) for child in children[goal.key]]
     return tree
+
+
+def _lets_through(todo: Todo) -> bool:
+    return not todo.is_open and todo.decision is not Decision.REJECTED

@@ -19,6 +19,8 @@ from loopx.views.sections import Sorter
 from loopx.views.text import dumps
 
 _WAITING = 5
+_OWN_KINDS = ("gate", "review", "plan")
+"""Where the todo itself is the question."""
 
 
 class Waiter(NamedTuple):
@@ -99,7 +101,7 @@ def find(state: State, question: Question) -> Entry:
     versions.require_unchanged(state, question.key, question.version)
     todo = state.get(Todo, question.key)
     for item in [items.of_todo(state, todo)] if todo and todo.is_open else ():
-        if item.kind == question.kind:  # as it mostly is, which saves sorting all that is open
+        if item.kind == question.kind and item.kind in _OWN_KINDS:  # which saves sorting all work
             return entry_of(state, item)
     for group in Sorter(state, None).needs_you():
         if (

@@ -1,7 +1,7 @@
 """Finding text in titles, descriptions and comments. It is compared, and never interpreted."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from loopx.kernel.model import limits
@@ -54,15 +54,20 @@ class Results(NamedTuple):
 
 
 def search(
-    state: State, phrases: Sequence[str], goal_id: str | None = None, limit: int = 0
+    state: State,
+    phrases: Sequence[str],
+    goal_id: str | None = None,
+    limit: int = 0,
+    offset: int = 0,
+    only: Container[str] | None = None,
 ) -> Results:
     """What holds every phrase: in its title first, then open before finished, then the newest."""
     limits.at_most(PHRASES, phrases, "texts to search for")
     wanted = [folded(limits.title(phrase, "the text to search for")) for phrase in phrases]
     under = goals.under(state, goal_id)
-    keys = _ranked(state, wanted, under)
+    keys = [key for key in _ranked(state, wanted, under) if only is None or key in only]
     todos = []
-    for todo in state.todos(keys[: limit or None]):
+    for todo in state.todos(keys[offset:][: limit or None]):
         todo = conditions.as_of_now(state, todo)
         todos.append((todo, _matches(todo, _comments(state, todo, wanted), wanted)))
     named = [

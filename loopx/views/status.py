@@ -92,24 +92,29 @@ class Report(NamedTuple):
 
 def report(state: State, goal_id: str | None = None) -> Report:
     under = goals.under(state, goal_id)
-    tally = [
-        row
-        for row in state.select(
-            "SELECT goal_id, task_class, status, sum(n) FROM queue_counts GROUP BY 1, 2, 3"
-        )
-        if under is None or row[0] in under
-    ]
+    tally = _tally(state, under)
     sorter = Sorter(state, under)
     counts = _by_status(tally, len(sorter.due))
     work = _by_status(
         [row for row in tally if row[1] == TaskClass.ADVANCEMENT_TASK], len(sorter.due)
     )
-    progress = list(_progress(state, goal_id, tally))
+    every = list(_progress(state, goal_id, tally))
     sections, done_as = sorter.sections(), _done_as(state, under)
     waits = ((agent.name, refusals.obstacle(state, agent)) for agent in agents.active(state))
     limited = dict(islice(((name, wait) for name, wait in waits if wait), SHOWN))
-    shown = progress[:SHOWN]
-    return _fitted(Report(counts, work, shown, len(progress), *sections, done_as, limited))
+    return _fitted(Report(counts, work, every[:SHOWN], len(every), *sections, done_as, limited))
+
+
+def progress(state: State, goal_id: str | None = None) -> list[Progress]:
+    """Of every open goal, or of one and those below it."""
+    return list(_progress(state, goal_id, _tally(state, goals.under(state, goal_id))))
+
+
+def _tally(state: State, under: Collection[str] | None) -> list[tuple[str, str, str, int]]:
+    rows = state.select(
+        "SELECT goal_id, task_class, status, sum(n) FROM queue_counts GROUP BY 1, 2, 3"
+    )
+    return [row for row in rows if under is None or row[0] in under]
 
 
 def _done_as(state: State, under: Collection[str] | None) -> dict[str, int]:

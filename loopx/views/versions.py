@@ -1,5 +1,6 @@
 """What a person saw when they answered. An answer to what has since changed is refused."""
 
+from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.model.codec import plain
 from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.records import Action, Plan, Run, Todo, Wake
@@ -25,12 +26,17 @@ def _shown(state: State, key: str) -> list[object]:
         return [run.ended_at, run.snoozed_until, run.dismissed]
     todo, plan = state.require(Todo, key), state.get(Plan, key)
     route = None if todo.route and todo.route.for_plan else todo.route
+    asking = state.find(Action, "todo_id = ? AND +open_subject NOT LIKE 'run:%'", key)
+    holder = state.get(Run, todo.checkout_run_id)
+    silent = [holder] if holder and holder in run_watchdog.alarming(state) else []
     covered = "SELECT gist FROM todos WHERE key IN (SELECT key FROM todos_awaits WHERE value = ?)"
     return [
         *(todo.is_open, todo.title, todo.description, todo.options, todo.authority),
         *(todo.owner, todo.reviewer, todo.approvals, todo.evidence, todo.products),
         *(route, todo.moved_at if todo.reviewer or route else None),
         todo.delivery and todo.delivery.commit,
+        [(alert.key, alert.reason) for alert in asking],
+        [(run.key, run.snoozed_until) for run in silent],
         plan and (plan.revision, plan.pending),
         sorted(gist or 0 for (gist,) in state.select(covered, key)) if todo.is_gate else None,
     ]

@@ -9,7 +9,7 @@ from typer import Option
 
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import BadInput, NotFound
-from loopx.system import inputs
+from loopx.system import inputs, outputs
 from loopx.views import primer
 from loopx.views.text import dumps
 
@@ -58,6 +58,7 @@ def _hook(call: Call) -> Reply:
 def _export_agent_name(agent: str | None) -> None:
     """Claude Code runs this file before each command. The name outranks an inherited LOOPX_USER."""
     if agent and (file := os.environ.get("CLAUDE_ENV_FILE")):
+        outputs.require_outside(Path(file), None)
         try:
             with Path(file).open("a") as exports:
                 exports.write(f"\nexport LOOPX_AGENT={shlex.quote(agent)}\n")

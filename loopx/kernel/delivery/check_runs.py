@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loopx.kernel.model.records import ActionKind, CheckResult, CheckRun, Repository
+from loopx.kernel.model.records import ActionKind, CheckResult, CheckRun, Repository, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
@@ -67,6 +67,26 @@ def of_target(state: State, repository: Repository) -> tuple[CheckResult, ...]:
     """The last time that the target was looked at by itself."""
     found = state.get(CheckRun, _of_target(repository))
     return found.results if found else ()
+
+
+def record_for(tx: Transaction, todo: Todo, results: Sequence[CheckResult]) -> None:
+    """With their output, since someone is about to decide on this work."""
+    if results:
+        tx.put(CheckRun(_of_todo(todo), "", tuple(replace(r, flaky=False) for r in results)))
+
+
+def of_todo(state: State, todo: Todo) -> tuple[CheckResult, ...]:
+    """The checks of its last submission: with their output, if it was checked by itself."""
+    kept, results = (
+        state.get(CheckRun, _of_todo(todo)),
+        todo.delivery.checks if todo.delivery else (),
+    )
+    tails = {r.command: r.tail for r in kept.results} if kept else {}
+    return tuple(replace(r, tail=tails.get(r.command, "") if r.passed else "") for r in results)
+
+
+def _of_todo(todo: Todo) -> str:
+    return f"{About.TODO.subject(todo.todo_id)}@{todo.delivery and todo.delivery.submitted_in}"
 
 
 def _of_target(repository: Repository) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from loopx.kernel import processes
-from loopx.kernel.delivery import completion, stages, undo
+from loopx.kernel.delivery import check_runs, completion, stages, undo
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import (
@@ -110,6 +110,7 @@ def relied_on(todo: Todo) -> tuple[object, ...]:
 
 
 def record_checked(tx: Transaction, todo: Todo, results: Sequence[CheckResult]) -> Todo:
+    check_runs.record_for(tx, todo, results)
     delivery = replace(stages.submitted(todo), is_checked=True, checks=_without_output(results))
     return completion.advance(tx, replace(todo, delivery=delivery))
 

@@ -159,6 +159,11 @@ def _for_user(todo: Fields) -> str | None:
     return name and name.casefold()
 
 
+def _person_reviewer(todo: Fields) -> str | None:
+    """The next person among its reviewers."""
+    return next(filter(user_in, todo.get("reviewers", ())[len(todo.get("approvals", ())) :]), None)
+
+
 def _gist(todo: Fields) -> int | None:
     """A checksum of what a person lets through by approving one of its gates."""
     if "gates" not in todo:
@@ -256,6 +261,7 @@ _TODOS = Table(
         Column("turn", _turn),
         Column("routed_to", _routed_to),
         Column("for_user", _while_open(_for_user)),
+        Column("person_reviewer", _while_open(_person_reviewer)),
         Column("gist", _gist, "BIGINT"),
         Column("done_at", _done_at),
         Column("done_as", lambda todo: todo.get("delivery", {}).get("stage", "")),
@@ -306,6 +312,7 @@ _TODOS = Table(
         "open_undo",
         "on_forge",
         "for_user",
+        "person_reviewer",
         "done_at, goal_id, done_as, insertions, deletions",
         "pull_opened_at",
     ),

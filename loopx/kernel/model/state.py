@@ -12,7 +12,7 @@ from loopx.kernel.model import limits, secrets
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.codec import decode, encode
 from loopx.kernel.model.errors import NotFound
-from loopx.kernel.model.records import Agent, Record, Repository, Todo
+from loopx.kernel.model.records import Agent, Extension, Record, Repository, Todo
 from loopx_state import Draft, Fields, Snapshot, digest, stamp
 
 R = TypeVar("R", bound=Record)
@@ -106,7 +106,8 @@ class Transaction(State):
     def secrets(self) -> list[str]:
         required = (name for agent in self.every(Agent) for name in agent.requires_env)
         forges = (name for found in self.every(Repository) for name in found.forge_secrets)
-        return secrets.values([*required, *forges])
+        providers = (name for found in self.every(Extension) for name in found.secrets)
+        return secrets.values([*required, *forges, *providers])
 
     def put(self, record: R) -> R:
         before = self._known.get((record.ledger, record.key))

@@ -83,6 +83,8 @@ class Reading:
         self._state = state
         self._goal_ids = goals.under(state, goal_id)
         self.now: datetime = state.now
+        self.goal_id = goal_id
+        """The goal that it is narrowed to, with its sub-goals."""
 
     def get(self, ledger: str, key: str) -> Fields | None:
         return self._state.store.get(_domain(ledger), key)

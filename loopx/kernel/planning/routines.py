@@ -12,6 +12,8 @@ from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import agents
 from loopx.kernel.todos import creation
 
+EVERY_GOAL = "*"
+"""In the template of a routine that sends the whole workspace's digest."""
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -40,7 +42,10 @@ def add(
         if new.todo_id
         else tx.new_id(Routine, "routine")
     )
-    template = replace(creation.build(tx, new), todo_id=key)
+    if sends_digest and not new.goal_id:
+        template = Todo(key, limits.title(new.title), EVERY_GOAL, tx.now)
+    else:
+        template = replace(creation.build(tx, new), todo_id=key)
     routine = Routine(
         key,
         template,
@@ -78,7 +83,8 @@ def remove(tx: Transaction, routine_id: str) -> Routine:
 def next_due(state: State, routine: Routine) -> datetime | None:
     """The time that the next todo is for. None while the last is open, or its goal isn't."""
     last, goal = state.get(Todo, routine.last_todo_id), state.get(Goal, routine.template.goal_id)
-    if (last and last.is_open) or not goal or goal.closed_at:
+    is_closed = routine.template.goal_id != EVERY_GOAL and (not goal or goal.closed_at)
+    if (last and last.is_open) or is_closed:
         return None
     if routine.catch_up:
         return next(_times(routine, routine.after), None)

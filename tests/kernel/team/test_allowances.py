@@ -122,8 +122,8 @@ def test_zero_is_no_bound(few):
 def test_a_patient_monitor_is_not_taken_for_a_loop(few, cadence, runs):
     few(f"monitor add Watch --cadence {cadence} --goal g --agent ada")
     count = 0
-    while few.wait("3h") or (run := start()):
-        few(f"monitor poll {run.todo_id} --result unchanged --run {run.run_id}")
+    while few.wait("30m") or (run := start()):
+        few(f"monitor poll {run.todo_id} --result changed --run {run.run_id}")
         end(run)
         count += 1
     assert count == runs

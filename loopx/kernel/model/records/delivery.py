@@ -76,7 +76,7 @@ class CheckRun(Record):
     ledger = "check_runs"
 
     check_run_id: str
-    repository: str
+    repository: str = ""
     results: tuple[CheckResult, ...] = ()
 
 
