@@ -3,14 +3,16 @@
 The rows are copies of those that real commands wrote, under new keys.
 """
 
+import re
 import shutil
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 from pathlib import Path
 
 import orjson
 
-from loopx_state import Fields, Row, digest
+from loopx_state import Fields, Row, digest, stamp
 from loopx_state.journal import EMPTY, Entry, seal
 from loopx_state.ledgers import Ledgers
 from measuring import loopx
@@ -18,6 +20,7 @@ from measuring import loopx
 Change = tuple[str, str, Fields]
 """A ledger, a key and a record."""
 
+_YEAR = timedelta(days=365)
 KINDS = {
     "half blocked": "--blocked-by model",
     "another agent's": "--assign-agent eve",
@@ -66,6 +69,35 @@ def write(home: Path, todos: int, history: int = 0, kind: str = "half blocked") 
     _extend(home, chain(iter(lambda: list(islice(added, 10_000)), []), turns()))
 
 
+def write_year(home: Path, todos: int) -> None:
+    """Each todo is added, claimed, commented on and done, seven in ten after a handoff.
+
+    Their commits are spread over the year that ends now.
+    """
+    for line in ("init", "goal add Benchmark --id g", "agent add bob"):
+        loopx(home, line)
+    lines = (
+        "todo add Mend-the-parser-MODEL --id MODEL --description "
+        + "-".join(["A-sentence-about-what-is-wrong."] * 8),
+        "claim MODEL --agent bob --run RUN1",
+        "handoff --run RUN1 --summary Half-of-it-works --next The-other-half",
+        "claim MODEL --agent bob --run RUN2",
+        "comment MODEL The-cause-is-in-the-lexer --run RUN2",
+        "done --run RUN2 --evidence The-new-test-passes",
+    )
+    life = [loopx(home, line) and orjson.dumps(_last_commit(home)) for line in lines]
+    first = datetime.now(UTC) - _YEAR
+
+    def commits() -> Iterator[list[Change]]:
+        for n in range(todos):
+            at = stamp(first + _YEAR * n / todos).encode()
+            for changes in life if n % 10 < 7 else [life[0], *life[3:]]:
+                changes = re.sub(rb'(MODEL|RUN\d|(?<=")[lnw]-[0-9a-f]{6})', rb"\1-%d" % n, changes)
+                yield orjson.loads(re.sub(rb"\d{4}-[\d:.T-]{18}Z", at, changes))
+
+    _extend(home, commits(), first)
+
+
 def _renamed(change: Change, names: dict[str, str]) -> Change:
     ledger, key, record = change
     renamed = {k: names.get(v, v) if isinstance(v, str) else v for k, v in record.items()}
@@ -83,18 +115,25 @@ def _last_commit(home: Path) -> list[Change]:
     return [(row.ledger, row.key, row.record) for row in rows]
 
 
-def _extend(home: Path, commits: Iterable[list[Change]]) -> None:
+def _extend(home: Path, commits: Iterable[list[Change]], since: datetime | None = None) -> None:
+    """With `since`, history starts then, and each commit has the time of its first row."""
     old, new = Ledgers(home), Ledgers(home, "ledgers.new")
 
     def entries() -> Iterator[Entry]:
+        head = EMPTY
         for entry in old.replay(EMPTY):
-            yield entry
+            rows, commit = [Row.parse(name, line) for name, _, line in entry.lines], entry.commit
+            yield (entry := seal(head, rows, since or commit.at, commit.actor, commit.command))
+            head = entry.head
         for changes in commits:
             last = entry.commit
             rows = [Row(ledger, key, last.number + 1, digest(r), r) for ledger, key, r in changes]
             run = next((key for ledger, key, _ in changes if ledger == "runs"), None)
             actor = {"agent": "bob", "run": run} if run else {}
-            yield (entry := seal(entry.head, rows, last.at, actor, "benchmark"))
+            record = changes[0][2]
+            at = record.get("created_at") or record.get("started_at") or record.get("taken_at")
+            when = datetime.fromisoformat(at) if since and at else last.at
+            yield (entry := seal(entry.head, rows, when, actor, "benchmark"))
 
     new.fill(entries())
     shutil.rmtree(old.directory)

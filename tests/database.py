@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -59,6 +59,32 @@ class Server:
         assert self._process.poll() is None, "the server didn't start"
         with suppress(psycopg.OperationalError):
             return sql(self.url, "SELECT 1")
+
+    @contextmanager
+    def frozen(self):
+        """Its machine goes on answering for it, as when a virtual disk hangs."""
+        every = [postmaster := psutil.Process(self._process.pid), *postmaster.children()]
+        try:
+            for process in every:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in every:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+    def require_tls(self):
+        """Returns its certificate, which is for the name `localhost` alone."""
+        request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -days 1"
+        names = "-subj /CN=localhost -keyout server.key -out server.crt"
+        command = ["openssl", *request.split(), *names.split()]
+        subprocess.run(command, check=True, stderr=subprocess.DEVNULL, **self._as)
+        (self._directory / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 trust\n")
+        self._settings += ("ssl=on",)
+        self.kill()
+        self.start()
+        return self._directory / "server.crt"
 
     def kill(self):
         """No process of it gets to write what it holds in memory."""

@@ -182,6 +182,8 @@ class Reading:
 class Execution(Reading):
     """One agent's turn in one goal. Domain rows and accepted proposals land in one commit."""
 
+    goal_id: str
+
     def __init__(self, tx: Transaction, goal_id: str | None) -> None:
         agent = agents.current(tx)
         if goal_id is None and (run := tx.get(Run, tx.actor.run)):
