@@ -1,19 +1,21 @@
 """The checks that read the whole workspace, and so aren't made after every call."""
 
-from datetime import UTC, datetime
+from contextlib import closing
 
 from loopx.kernel.liveness.next_steps import Liveness
+from loopx.kernel.model.schema import SCHEMA
 from loopx.kernel.model.validation import RowValidator
 from loopx.views import inbox, status
 from loopx_state import checking
 from loopx_state.backups import Backup
+from loopx_state.index import Index
+from loopx_state.ledgers import Ledgers as Journal
 from simulation.model import paths
 from simulation.model.calls import Broken, require
 from simulation.model.ledgers import KEPT, Ledgers
 
 REPLAY = "index equal to replay"
 
-_AFTER_EVERYTHING = datetime(9000, 1, 1, tzinfo=UTC)
 _SHARED_TABLE = "undeclared"
 """It mixes ledgers, between which a commit keeps no order, and is only ever read by key."""
 
@@ -44,29 +46,29 @@ def all_stranded_is_shown(world):
 
 def index_equal_to_replay(world):
     with world.writers[0].read() as state:
-        indexed = _tables(state)
+        indexed = _tables(state.select)
         for ledger, records in world.model.facts.ledgers.items():
             for key, record in records.items():
                 is_same = state.store.get(ledger, key) == record
                 require(REPLAY, is_same, f"{key} in {ledger} isn't what its ledger has")
-    with world.writers[1].read(at=_AFTER_EVERYTHING) as state:
-        for name, rows in _tables(state).items():
+    with closing(Index.private(SCHEMA, Journal(world.home), lambda _: True).db) as replayed:
+        for name, rows in _tables(
+            lambda sql, *values: replayed.execute(sql, values).fetchall()
+        ).items():
             if rows != indexed[name]:
                 odd = sorted({*rows} ^ {*indexed[name]}, key=repr)[:2] or "in its order"
                 raise Broken(REPLAY, f"the table {name} differs: {odd}")
 
 
-def _tables(state):
+def _tables(select):
     """The rows of every table, in their order. The numbers that give the order may differ."""
     tables = {}
-    for (name,) in state.select("SELECT name FROM sqlite_master WHERE type = 'table'"):
-        columns = [
-            column for (column,) in state.select("SELECT name FROM pragma_table_info(?)", name)
-        ]
+    for (name,) in select("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        columns = [column for (column,) in select("SELECT name FROM pragma_table_info(?)", name)]
         others = ", ".join(column for column in columns if column != "seq")
         is_ordered = "seq" in columns and name != _SHARED_TABLE
         order = "seq" if is_ordered else others
-        tables[name] = state.select(f"SELECT {others} FROM {name} ORDER BY {order}")
+        tables[name] = select(f"SELECT {others} FROM {name} ORDER BY {order}")
     return tables
 
 

@@ -423,6 +423,8 @@ def set_a_quota(cast):
 def change_the_team(cast):
     profile = cast.some(
         0.5, run_cap_usd=cast.any(0.0, 1.0, 2.0), max_runs=cast.any(1, 3), cheap_command="look"
+    ) | cast.some(
+        0.3, fallback=cast.name(), reports_to=cast.any(f"agent:{cast.name()}", "user:kim")
     )
     name, args = cast.any(
         *[("agent set", profile), ("agent add", cast.some(0.3, capabilities=["gpu"]))] * 3,
@@ -507,7 +509,7 @@ def supervise(cast):
         cast.call("keep alive", run=key)
     else:
         cast.machine.kill(run.get("process", {}).get("pid"))
-        seen = _cost(cast) | cast.some(0.1, refusal=Refusal.RATE_LIMIT, interrupted=True)
+        seen = _cost(cast) | cast.some(0.1, refusal=cast.any(*Refusal), interrupted=True)
         if run["status"] == "queued" and cast.odds(0.6):
             cast.call("unfit", run=key)
         else:

@@ -261,7 +261,7 @@ class Liveness:
             refusals.obstacle(state, agent) or allowances.obstacle(state, goal_id, agent)
             for agent in able
         ]
-        if all(waits):  # for a time, or for a person who has been told
+        if all(wait and wait.code != "allowance_pending" for wait in waits):
             stop = min(filter(None, waits), key=lambda wait: wait.until or state.now)
             return _Reliance(NextStep(True, stop.code, stop.detail, stop.hint))
         who = f"agent {owner}" if owner else "an agent"

@@ -13,7 +13,7 @@ from loopx.kernel.model.codec import decode
 from loopx.kernel.model.records import Record, Value
 from loopx.kernel.model.state import State, Transaction
 
-_DRIFT = timedelta(minutes=1)
+_DRIFT = timedelta(minutes=5)
 """A clock that is set back by less is soon where it was."""
 
 

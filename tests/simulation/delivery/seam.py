@@ -57,6 +57,9 @@ class Repo:
     def changed_paths(self, before, after):
         return self._git.changed(before, after)
 
+    def changed_lines(self, before, after):
+        return dict.fromkeys(self.changed_paths(before, after), (1, 0))
+
     def landings(self, since, target):
         git = self._git
         steps = ((key, git.commits[key]) for key in git.steps(since, target))
@@ -119,7 +122,7 @@ def _nothing(*_):
 
 @contextmanager
 def installed(world):
-    functions = ("merge", "with_files", "forks", "changed_paths", "landings")
+    functions = ("merge", "with_files", "forks", "changed_paths", "changed_lines", "landings")
     stand_ins = [
         *((merges, name, getattr(Repo, name)) for name in functions),
         (merges, "commit", Repo.commit_tree),

@@ -1,6 +1,6 @@
 """The model: it hears each call and its outcome, reads the ledgers, and holds both to account."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from simulation.model import effects, promises
 from simulation.model.calls import NOBODY, Call, require
@@ -52,6 +52,8 @@ class Model:
         self.children = defaultdict(set)
         """The keys made so far for each todo and revision of its plan."""
         self.decomposed = set()
+        self.fruitless = Counter()
+        """The heartbeat's runs in each goal since anything that could be progress."""
         self._committed = set()
         list(self.ledgers.news())
 

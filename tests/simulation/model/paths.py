@@ -91,6 +91,10 @@ class _Moment:
         ]
         if not able:
             return "no agent can act on it"
+        told = (a for a in facts.ledgers["actions"].values() if "resolved_at" not in a)
+        stopped = {alert["subject"].removeprefix("allowance:") for alert in told}
+        if stopped & {*facts.goal_chain(todo["goal_id"])}:
+            return None
         return "its agents are silent" if can_lapse and self._has_lapsed(todo, able) else None
 
     def _is_over_budget(self, agent, todo):

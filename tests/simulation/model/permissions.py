@@ -3,6 +3,8 @@
 from collections import defaultdict
 from datetime import timedelta
 
+from simulation.model.facts import time
+
 
 def covers(granted, scope):
     return granted in (scope, scope.partition(":")[0])
@@ -22,6 +24,10 @@ class Permissions:
         for old, todo in change.of("todos"):
             if change.call.name == "propose" and "source_id" not in old:
                 self._inherit(todo)
+        for _, grant in change.of("grants") if change.call.name == "clock" else ():
+            if "expires_at" in grant:  # the clock was ahead when it was given
+                key = grant["goal_id"], grant["scope"]
+                self._grants[key] = min(self._grants[key], time(grant["expires_at"]))
         match change.call.name if change.call.who.is_person else None:
             case "grant":
                 lasting = args["minutes"] and change.at + timedelta(minutes=args["minutes"])

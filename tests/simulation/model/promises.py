@@ -14,6 +14,7 @@ FENCED = "an ended run writes nothing"
 AUTHORITY = "no work without authority"
 READY = "only ready work starts"
 BUDGET = "no budget overshot"
+PROGRESS = "progress buys runs"
 QUOTA = "no quota overshot"
 ONE_DECOMPOSITION = "one decomposition per accepted plan"
 ONCE = "no work is done twice"
@@ -79,7 +80,10 @@ def an_ended_run_writes_nothing(model, change):
         require(FENCED, call.name in ("run finish", "finalize"), f"{call.who.run} had ended")
     for old, run in change.of("runs"):
         if "ended_at" in old:
-            is_same = all(run.get(name) == old[name] for name in ("ended_at", "status"))
+            is_redated = call.name == "clock" and run["ended_at"] < old["ended_at"]
+            is_same = run["status"] == old["status"] and (
+                is_redated or run["ended_at"] == old["ended_at"]
+            )
             require(FENCED, is_same, f"the end of {old['run_id']} was rewritten")
 
 
@@ -128,6 +132,8 @@ def only_owners_change_todos(model, change):
         is_free = not owner and "assignee_user" not in todo
         is_theirs = model.label(call.who) in (owner, todo.get("reviewer", owner))
         is_granted = model.permissions.allows(todo, f"lifecycle:{todo['todo_id']}", change.at)
+        route = todo.get("route", {})
+        is_theirs |= "for_manager" in route and route["owner"] == model.label(call.who)
         require(AUTHORITY, is_free or is_theirs or is_granted, f"{todo['todo_id']} is another's")
 
 
@@ -192,10 +198,27 @@ def the_heartbeat_starts_only_free_agents(model, change):
             require(READY, is_free and not is_limited, f"{agent['name']} wasn't free to run")
 
 
+def progress_buys_runs(model, change):
+    """The count here starts again more readily than loopx's own, so it is never the higher."""
+    facts = model.facts
+    is_let_go_on = (
+        change.call.who.is_person
+        or change.call.name in _ENDING_A_RUN
+        and any("excused" in run for _, run in change.of("runs"))
+    )
+    if is_let_go_on or change.moved_to("done", "in_review") or change.call.name == "review approve":
+        model.fruitless.clear()
+    for old, run in change.of("runs") if change.call.name == "dispatch" else ():
+        if not old and run["reason"] != "monitor":
+            model.fruitless[goal := run["goal_id"]] += 1
+            most = int(facts.ledgers["settings"].get("runs_without_progress", {}).get("value", 20))
+            require(PROGRESS, model.fruitless[goal] <= most, f"{goal} went on past {most} runs")
+
+
 def no_budget_overshot(model, change):
     """Judged when a run first counts against a budget. What it reports later can't be helped."""
     facts = model.facts
-    for key, budget in facts.ledgers["budgets"].items():
+    for key, budget in facts.ledgers["budgets"].items() if change.call.name != "clock" else ():
         charged = partial(spending.charged, facts, budget, change.at)
         for old, run in change.of("runs"):
             if charged([run]) and not charged([old]):
@@ -278,7 +301,9 @@ def recovery_never_guesses(model, change):
     if change.call.name in ("recover", "clock", *_ENDING_A_RUN):
         for old, todo in change.of("todos"):
             is_reassigned = old and old.get("claimed_by") != todo.get("claimed_by")
-            require(NO_GUESSING, not is_reassigned, f"{todo['todo_id']} was reassigned")
+            owner = model.facts.agents.get(old.get("claimed_by"), {})
+            falls_back = "fallback" in owner and "refusal" in owner
+            require(NO_GUESSING, falls_back or not is_reassigned, f"{todo['todo_id']} was moved")
         require(NO_GUESSING, not change.moved_to("done"), "a todo was completed")
 
 
@@ -294,6 +319,7 @@ OF_EVERY_COMMIT = (
     nobody_reviews_their_own_work,
     only_ready_work_starts,
     the_heartbeat_starts_only_free_agents,
+    progress_buys_runs,
     no_budget_overshot,
     no_quota_overshot,
     one_decomposition_per_accepted_plan,
