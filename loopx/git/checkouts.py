@@ -145,3 +145,10 @@ def blob_at(checkout: Checkout, revision: str, path: str) -> str | None:
     """The id of a file's content at a revision. A partial clone fetches nothing for it."""
     asked = ("rev-parse", "--verify", "--quiet", f"{revision}:{path}")
     return git.output(checkout.top, *asked, variables={"GIT_ALLOW_PROTOCOL": "none"})
+
+
+def paths_at(checkout: Checkout, revision: str) -> list[str]:
+    asked = ("ls-tree", "-r", "-z", "--name-only", revision)
+    return git.names(
+        git.output(checkout.top, *asked, variables={"GIT_ALLOW_PROTOCOL": "none"}) or ""
+    )

@@ -121,8 +121,9 @@ def _of_repositories(workspace: Workspace) -> Iterator[Finding]:
             Source(workspace, repository).target.newest()
         except GitError as error:
             problem = str(error)
-        problem = registering.forge_problem(workspace, repository) or problem
         name, show = f"repository {repository.name}", f"loopx repo show {repository.name}"
+        if refused := registering.forge_problem(workspace, repository):
+            problem, show = refused, "set the forge's token, or check --forge and the remote's URL"
         if not (problem or repository.checks):
             hint = f"loopx repo set {repository.name} --check COMMAND"
             yield Finding(name, True, "it has no check, so work there goes unchecked", hint)

@@ -205,7 +205,7 @@ def _done_means(repository: Repository | None, todo: Todo, place: Place) -> list
             f"If the task needs no change, run `loopx done {todo.todo_id} --no-change REASON`.",
         ]
     if repository and repository.land is Land.PR:
-        lines.append("Your evidence is posted there for the reviewers, so answer them in it.")
+        lines.append("Your evidence is posted on the pull request, so answer its reviewers in it.")
     return lines
 
 

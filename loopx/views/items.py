@@ -94,8 +94,7 @@ def _submitted(state: State, todo: Todo, delivery: Delivery) -> Item:
     if stop:
         return about(todo, stop.code, f"{delivery.words}, but {stop.detail}")
     if todo.pull and delivery.stage is Stage.PR_OPEN:
-        waits = f": {todo.pull.waits}" if todo.pull.waits else ""
-        return about(todo, "landing", f"in the pull request {todo.pull.url}{waits}")
+        return about(todo, "landing", todo.pull.words)
     is_stopped = repository and merge_queue.stoppage(state, repository)
     return about(
         todo,

@@ -451,7 +451,13 @@ def close_or_reopen_a_goal(cast):
 def configure(cast):
     """Low thresholds bring the rare ends of the rules within a seed's reach."""
     setting = cast.any(
-        "failure_streak", "idle_releases", "review_rounds", "runs_per_todo", "watch_wakes"
+        "failure_streak",
+        "idle_releases",
+        "review_rounds",
+        "runs_per_todo",
+        "watch_wakes",
+        "runs_without_progress",
+        "self_directed_runs",
     )
     cast.call("config", cast.person(), setting=setting, value=cast.any(1, 1, 2))
 

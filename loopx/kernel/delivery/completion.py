@@ -11,6 +11,7 @@ from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import (
     Decomposition,
+    Land,
     NoteKind,
     Run,
     RunStatus,
@@ -80,7 +81,8 @@ def _held(tx: Transaction, todo_id: str | None, result: Result) -> Todo:
         raise BadInput(
             "done needs evidence from an agent", "add --evidence 'what shows it is done'"
         )
-    if todo.needs_product and not (result.products or todo.products):
+    is_published_for_it = (found := repositories.of(tx, todo)) and found.land is Land.PR
+    if todo.needs_product and not (result.products or todo.products or is_published_for_it):
         hint = f"add --product URL or, if there is none: loopx block {todo.todo_id} --help"
         raise BadInput(f"{todo.todo_id} isn't done without {todo.needs_product}", hint)
     refuse(next(readiness.unmet(tx, todo), None), f"{todo.todo_id} can't be done")

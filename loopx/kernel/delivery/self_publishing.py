@@ -5,8 +5,8 @@ from dataclasses import replace
 from loopx.kernel.delivery.guard import Inspection
 from loopx.kernel.model import links
 from loopx.kernel.model.records import NoteKind, Todo
-from loopx.kernel.model.state import Transaction
-from loopx.kernel.todos import authority, creation, documents, gates, thread
+from loopx.kernel.model.state import State, Transaction
+from loopx.kernel.todos import authority, conditions, creation, documents, gates, thread
 
 ACTION_KIND = "push_fix"
 
@@ -42,3 +42,23 @@ def record_overstep(tx: Transaction, todo_id: str, refusal: str) -> None:
     if todo.overstepped != refusal:
         thread.record(tx, todo, NoteKind.RETURN, "", refusal)
         tx.put(replace(todo, overstepped=refusal))
+
+
+def merged(state: State) -> dict[str, list[int]]:
+    """The finished todos that still have a branch, each with its merged pull requests."""
+    found = {t.todo_id: _merged_pulls(state, t) for t in state.find(Todo, "left_branch = 1")}
+    return {todo_id: numbers for todo_id, numbers in found.items() if numbers}
+
+
+def _merged_pulls(state: State, todo: Todo) -> list[int]:
+    """An issue's patch is published by another todo about that issue."""
+    kin = [t for subject in todo.subjects for t in state.todos_listing("subjects", subject)]
+    urls = [url for t in (todo, *kin) for url in (*t.products, t.pull.url if t.pull else "")]
+    named = filter(None, map(links.parse, urls))
+    return sorted({n.number for n in named if conditions.is_met(state, f"pr_merged:{n.name}")})
+
+
+def record_branch_deleted(tx: Transaction, todo_id: str, is_gone: bool) -> None:
+    """One that was kept is a person's from now on. The name stays, for the todo's outcome."""
+    todo = replace(tx.require(Todo, todo_id), branch_host=None)
+    tx.put(replace(todo, branch_commit=None) if is_gone else todo)

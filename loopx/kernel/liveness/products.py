@@ -13,7 +13,13 @@ _HOW = "Run `loopx issue-fix poll`, as the heartbeat does."
 def watch(tx: Transaction, todo: Todo, products: list[str]) -> None:
     """Not for a confined run, which could name anything that loopx's token can read."""
     run, repository = tx.get(Run, tx.actor.run), repositories.of(tx, todo)
-    if not run or run.confined or (repository and repository.land is Land.PR):
+    if not run or run.confined:
+        return
+    if (
+        repository
+        and repository.land is Land.PR
+        and (todo.is_in_flight or repository.forge != "github")
+    ):
         return
     for product in products:
         if not (link := links.parse(product)):

@@ -217,6 +217,13 @@ def _on_forge(todo: Fields) -> bool | None:
     return has_issue or ("pushed" in pull and "is_tidied" not in pull) or None
 
 
+def _left_branch(todo: Fields) -> bool | None:
+    """Whether it has ended on a branch that an agent may have published by itself."""
+    is_left = "branch_host" in todo and not todo.keys() & {"has_worktree", "delivery"}
+    has_pull = "pull" in todo or any("/pull/" in product for product in todo.get("products", ()))
+    return (todo["status"] in FINISHED and is_left and (has_pull or "issue" in todo)) or None
+
+
 def _charged_usd(run: Fields) -> float:
     ended_well = run["status"] == RunStatus.SUCCEEDED
     return float(run.get("cost_usd", 0 if ended_well else run.get("cap_usd", 0)))
@@ -281,6 +288,7 @@ _TODOS = Table(
         Column("barred", _barred),
         Column("repository", _repository),
         Column("outcome", _outcome),
+        Column("left_branch", _left_branch, "INTEGER"),
         Column("on_forge", _on_forge, "INTEGER"),
         Column(
             "in_flight",
@@ -311,6 +319,7 @@ _TODOS = Table(
         "in_flight",
         "open_undo",
         "on_forge",
+        "left_branch",
         "for_user",
         "person_reviewer",
         "done_at, goal_id, done_as, insertions, deletions",

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from loopx.kernel.model import repositories
+from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Imported, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.todos import creation
@@ -18,13 +20,14 @@ class Bounds(NamedTuple):
     checks: tuple[str, ...] = ()
 
 
-def added(state: State, source: Imported, bounds: Bounds) -> Imported:
-    """They are checked as `todo add` checks them."""
-    if not any(bounds):
+def checked(state: State, source: Imported) -> Imported:
+    """As `todo add` checks them, and in the same plain spelling."""
+    if not any((asked := values(source)).values()):
         return source
-    asked = bounds._replace(reviewers=tuple(creation.stages(state, bounds.reviewers)))
-    todo = creation.checked(Todo(source.todo_id, source.title, "", state.now, **asked._asdict()))
-    creation.require_checkable(state, todo)
+    asked["reviewers"] = tuple(creation.stages(state, source.reviewers))
+    todo = creation.checked(Todo(source.todo_id, source.title, "", state.now, **asked))
+    if todo.checks and not repositories.of(state, todo):
+        raise BadInput("a check can run only in a registered repository")
     return replace(source, **values(todo))
 
 

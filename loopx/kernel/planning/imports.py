@@ -86,12 +86,12 @@ class Report(NamedTuple):
 
 
 def merge(tx: Transaction, backlog: Backlog, goal_id: str | None) -> Report:
-    checks = _new_checks(tx, backlog)
-    if checks and not tx.actor.is_person:
-        listed = format_list(checks, _NAMED)
-        tx.actor.require_person(f"import checks, which are commands that loopx will run ({listed})")
     merger = _Merger(tx, backlog, _goal(tx, goal_id, backlog))
     counts = Counter(map(merger.take, progress.through("Importing", backlog.entries.values())))
+    checks = [f"`{command}` for {format_list(keys)}" for command, keys in merger.checks.items()]
+    if checks:
+        listed = format_list(checks, _NAMED)
+        tx.actor.require_person(f"import checks, which are commands that loopx will run ({listed})")
     merger.check_graphs()
     merger.follow_up()
     return Report(
@@ -102,18 +102,6 @@ def merge(tx: Transaction, backlog: Backlog, goal_id: str | None) -> Report:
         skipped=len(backlog.skipped),
         warnings=[*backlog.warnings, *merger.warnings(), *(f"loopx will run {c}" for c in checks)],
     )
-
-
-def _new_checks(state: State, backlog: Backlog) -> list[str]:
-    """Each command once, with the todos that it is new to."""
-    todos: dict[str, list[str]] = {}
-    for entry in (entry for entry in backlog.entries.values() if entry.bounds.checks):
-        known = state.get(Todo, entry.todo_id)
-        is_open = known.is_open if known else entry.status not in FINISHED
-        for command in entry.bounds.checks:
-            if is_open and not (known and command in known.checks):
-                todos.setdefault(command, []).append(entry.todo_id)
-    return [f"`{command}` for {format_list(keys)}" for command, keys in todos.items()]
 
 
 def _goal(tx: Transaction, goal_id: str | None, backlog: Backlog) -> str:
@@ -133,7 +121,10 @@ class _Merger:
         self.default_priority = settings.number(tx, "default_priority")
         self.dangling: list[str] = []
         self.extra_parents: list[str] = []
-        self.unfit: list[str] = []
+        self.unfit: dict[str, str] = {}
+        self.unregistered: list[str] = []
+        self.checks: dict[str, list[str]] = {}
+        """The todos that each command is new to."""
         self.bounded: list[str] = []
         self.kept: list[str] = []
         self.moves: list[tuple[str, Status]] = []
@@ -144,7 +135,11 @@ class _Merger:
         source = self._resolved(entry)
         todo, base = tx.get(Todo, entry.todo_id), tx.get(Imported, entry.todo_id)
         if base and self.backlog.absent:
-            source = replace(source, **{name: getattr(base, name) for name in self.backlog.absent})
+            absent = self.backlog.absent - (
+                {"status"} if source.status is Status.BACKLOG else set()
+            )
+            source = replace(source, **{name: getattr(base, name) for name in absent})
+        source = self._bounded(source, base)
         if todo and not base:
             raise Conflict(
                 f"the file has {entry.todo_id}, but a todo with that id was made here",
@@ -154,24 +149,29 @@ class _Merger:
         moves = len(self.moves)
         if not (todo and base):
             self._create(entry, source)
-        elif source != base and (
-            tx.actor.is_agent
-            or (todo.is_open and (todo.owner or todo.reviewers or self._skips_checks(todo, source)))
-        ):
-            # The change waits for a later import. An agent could finish todos by editing the file.
+        elif source != base and self._has_to_wait(todo, source):
             self.kept.append(entry.todo_id)
             source = base
         elif source != base:
             self._update(todo, base, source, entry.description)
         self._add_comments(entry)
+        if any(import_bounds.values(source).values()):
+            self._note_bounds(todo, tx.require(Todo, entry.todo_id))
         changed = tx.writes > writes or len(self.moves) > moves
         tx.put(source)
         return "created" if not todo else "updated" if changed else "unchanged"
 
-    def _skips_checks(self, todo: Todo, source: Imported) -> bool:
-        """The file may be in the repository, where agents' work can tick its boxes."""
+    def _has_to_wait(self, todo: Todo, source: Imported) -> bool:
+        """For a later import. The file may be in the repository, where agents can tick its boxes."""
+        actor = self.tx.actor
+        if actor.is_agent or (todo.is_open and todo.owner):
+            return True
+        if not todo.is_open:
+            return False
+        if todo.reviewers:
+            return source.status in FINISHED or not actor.is_person
         is_ticked = source.status is Status.DONE and repositories.of(self.tx, todo) is not None
-        return is_ticked and not self.tx.actor.is_person
+        return is_ticked and not actor.is_person
 
     def _resolved(self, entry: Entry) -> Imported:
         parents, blockers = (
@@ -191,16 +191,30 @@ class _Merger:
             entry.labels,
             parents[0] if parents else None,
             blockers,
+            **entry.bounds._asdict(),
         )
         if entry.not_before and status not in FINISHED:
             source = replace(source, resume_when=AT_TIME + stamp(entry.not_before))
+        return source
+
+    def _bounded(self, source: Imported, base: Imported | None) -> Imported:
+        """One whose bounds make no sense keeps those it had, and is parked until they do."""
         try:
-            return import_bounds.added(self.tx, source, entry.bounds)
-        except LoopxError as error:  # an agent would otherwise work on it without its bounds
-            fate = "has no bounds" if status in FINISHED else "is parked"
-            self.unfit.append(f"{entry.todo_id} {fate}, until the file is mended: {error}")
-            is_kept = status in FINISHED
-            return source if is_kept else replace(source, status=Status.BACKLOG, resume_when=None)
+            return import_bounds.checked(self.tx, source)
+        except LoopxError as error:
+            self.unfit[source.todo_id] = str(error)
+        kept = import_bounds.values(base) if base else import_bounds.Bounds()._asdict()
+        status = source.status if source.status in FINISHED else Status.BACKLOG
+        return replace(source, status=status, resume_when=None, **kept)
+
+    def _note_bounds(self, before: Todo | None, todo: Todo) -> None:
+        for command in todo.checks:
+            if not (before and command in before.checks):
+                self.checks.setdefault(command, []).append(todo.todo_id)
+        is_new = todo.task_repository != (before and before.task_repository)
+        is_unknown = self.tx.every(Repository) and not repositories.of(self.tx, todo)
+        if is_new and todo.task_repository and is_unknown:
+            self.unregistered.append(f"{todo.todo_id} in {todo.task_repository}")
 
     def _existing(self, entry: Entry, ids: Sequence[str]) -> tuple[str, ...]:
         found = [
@@ -336,11 +350,17 @@ class _Merger:
         found = {
             "dependencies on missing or skipped records were left out": self.dangling,
             "parents after a record's first were left out": self.extra_parents,
+            "work goes unchecked in repositories that aren't registered": self.unregistered,
             "todos that changed in the file were left as they are here": [
                 *dict.fromkeys(self.kept)
             ],
         }
-        return self.unfit + [
+        unfit = [
+            f"{todo.key} is {'parked' if todo.status is Status.BACKLOG else 'as it was'}, "
+            f"until the file is mended: {self.unfit[todo.todo_id]}"
+            for todo in self.tx.todos(self.unfit)
+        ]
+        return unfit + [
             f"{what} ({format_list(names, _NAMED)}): {len(names)}"
             for what, names in found.items()
             if names

@@ -5,7 +5,7 @@ from shlex import quote
 
 from loopx.kernel.model.actors import agent_label
 from loopx.kernel.model.reasons import Reason, format_list
-from loopx.kernel.model.records import Agent, Monitor, Run, RunStatus, Status, Todo
+from loopx.kernel.model.records import Agent, Monitor, Run, RunStatus, Stage, Status, Todo
 from loopx.kernel.model.schema import BlockerWeight
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
@@ -86,11 +86,15 @@ def _describe_status(state: State, todo: Todo) -> str:
         return f"blocked on {todo.route.owner}"
     if todo.reviewer:
         return f"in review with {todo.reviewer}"
+    if todo.pull and todo.delivery and todo.delivery.stage is Stage.PR_OPEN:
+        return todo.pull.words
     if todo.delivery and todo.is_in_flight:
         return todo.delivery.words
     for gate in state.todos(todo.gates):
         if gate.waives and gate.is_open:
             return f"gate {gate.todo_id} asks whether to stop waiting for {gate.waives}"
+    if todo.issue and todo.issue.asked and todo.resume_when:
+        return f"waits for a reply on {todo.issue.url}"
     if todo.status is Status.BACKLOG:
         return conditions.describe(state, todo.resume_when) if todo.resume_when else "it is parked"
     return f"it is {todo.status}"

@@ -201,11 +201,7 @@ def the_heartbeat_starts_only_free_agents(model, change):
 def progress_buys_runs(model, change):
     """The count here starts again more readily than loopx's own, so it is never the higher."""
     facts = model.facts
-    is_let_go_on = (
-        change.call.who.is_person
-        or change.call.name in _ENDING_A_RUN
-        and any("excused" in run for _, run in change.of("runs"))
-    )
+    is_let_go_on = change.call.who.is_person or any("excused" in r for _, r in change.of("runs"))
     if is_let_go_on or change.moved_to("done", "in_review") or change.call.name == "review approve":
         model.fruitless.clear()
     for old, run in change.of("runs") if change.call.name == "dispatch" else ():

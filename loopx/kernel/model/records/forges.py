@@ -45,6 +45,10 @@ class PullRequest(Value):
     is_tidied: bool = False
     """Its todo is finished, and nothing is left to do on the forge."""
 
+    @property
+    def words(self) -> str:
+        return f"in the pull request {self.url}" + (f": {self.waits}" if self.waits else "")
+
 
 @record
 class IssueLink(Value):
