@@ -162,7 +162,7 @@ class _Merger:
         return "created" if not todo else "updated" if changed else "unchanged"
 
     def _has_to_wait(self, todo: Todo, source: Imported) -> bool:
-        """For a later import. The file may be in the repository, where agents can tick its boxes."""
+        """For a later import. The file may be in the repository, where agents tick its boxes."""
         actor = self.tx.actor
         if actor.is_agent or (todo.is_open and todo.owner):
             return True
