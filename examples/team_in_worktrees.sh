@@ -3,6 +3,7 @@
 # worktree. One run is killed, one hangs, and one todo needs a person's approval.
 # Needs `loopx` and `git` on the PATH. It works in a temporary directory, and removes that at the end.
 set -eu
+parts=$((${1:-30} - 1)) # an argument gives another number of todos, from 8 up
 
 directory=$(mktemp -d)
 trap 'rm -rf "$directory"' EXIT
@@ -41,12 +42,12 @@ for agent in ada bob cy; do
     loopx agent set "$agent" --command "$directory/agent" --timeout 8s --user kim
 done
 
-step "29 parts, each after the one five before it, and a release that needs them all and an approval."
+step "$parts parts, each after the one five before it, and a release that needs them all and an approval."
 last=""
-for n in $(seq 29); do
+for n in $(seq "$parts"); do
     after=""
     [ "$n" -le 5 ] || after="--blocked-by part-$((n - 5))"
-    [ "$n" -le 24 ] || last="$last --blocked-by part-$n"
+    [ "$n" -le $((parts - 5)) ] || last="$last --blocked-by part-$n"
     loopx todo add "Build part $n" --id "part-$n" --repository . --scope "parts/part-$n" $after > /dev/null
 done
 loopx todo add "Release" --id release --repository . --scope parts/release --authority publish $last

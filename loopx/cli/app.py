@@ -36,6 +36,7 @@ _GROUPS = {
     },
     "See where things stand": {
         "overview.status": "status",
+        "overview.digest": "digest",
         "overview.why": "why",
         "overview.graph": "graph",
         "overview.search": "search",
@@ -82,7 +83,8 @@ _GROUPS = {
     },
     "Look after the workspace": {
         "admin.doctor": "doctor",
-        "admin.store": "log config",
+        "admin.log": "log",
+        "admin.store": "config",
         "admin.extensions": "extension",
         "admin.backups": "verify export restore",
     },

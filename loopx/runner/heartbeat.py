@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import Enum, auto
 from math import inf
 
@@ -24,10 +24,12 @@ from loopx.kernel.work import agent_setup, dispatch
 from loopx.kernel.work.should_run import should_run
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.operations import repositories, unconfined, worktrees
-from loopx.runner import environment, logs, supervisor
+from loopx.runner import digests, environment, logs, supervisor
 from loopx.runner.confining import Commands
 from loopx.runner.landers import Landers
+from loopx.runner.vigil import Vigil
 from loopx.system.signals import Signals
+from loopx.views import forecast, outcomes
 from loopx_state import StoreError
 
 Pollers = Mapping[str, Callable[[Actor], object]]
@@ -44,6 +46,8 @@ _LONGEST_SLEEP = 60
 class Until(Enum):
     ONE_BEAT = auto()
     IDLE = auto()
+    NOTHING_OPEN = auto()
+    """It waits for answers and for agents' limits to pass, unless another heartbeat does."""
     STOPPED = auto()
 
 
@@ -60,7 +64,7 @@ class Heartbeat:
         self._commands, self._pid = commands, os.getpid()
         self._workspace, self._home = workspace, workspace.store.home
         self._parallel, self._only = parallel, only
-        self._retry = _FIRST_RETRY
+        self._retry, self._vigil = _FIRST_RETRY, Vigil(self._home, only)
         self._find_pollers, self._report = find_pollers, report
         self._supervised: dict[int, str] = {}
         """Run ids, by the pid of their supervisor."""
@@ -69,8 +73,12 @@ class Heartbeat:
         self._starts: Counter[str] = Counter()
         self.changed = False
 
-    def run(self, until: Until) -> int | None:
-        """Returns the signal that stopped it, if one did."""
+    def run(self, until: Until, deadline: datetime | None = None) -> int | None:
+        """Returns the signal that stopped it, if one did.
+
+        From the deadline on it starts no run, and ends once those under way have, and have landed.
+        """
+        self._deadline = deadline
         self._landers = Landers(self._workspace, self._report_landing, until is not Until.ONE_BEAT)
         with Signals(self._pass_on_stop) as signals:
             try:
@@ -80,6 +88,7 @@ class Heartbeat:
                     self._beats(signals, until)
             finally:
                 self._stop_runs(signals)
+                self._vigil.end()
             return signals.stop
 
     def _one_beat(self, signals: Signals) -> None:
@@ -92,7 +101,6 @@ class Heartbeat:
                 break
             self._notify()
             self._sleep(signals, _LONGEST_SLEEP)
-            self._reap()
         if self._starts:
             self._sweep()
         self._notify()
@@ -101,7 +109,7 @@ class Heartbeat:
         while not signals.stop:
             try:
                 self._reap()
-                version = self._workspace.store.version()
+                version, is_last = self._workspace.store.version(), self._is_over(until)
                 self._housekeeping()
                 self._dispatch(once=False)
                 self._landers.start()
@@ -109,21 +117,41 @@ class Heartbeat:
                 self._retry = _FIRST_RETRY
                 if version != self._workspace.store.version():
                     continue  # what this beat did may have made more to do
-                if until is Until.IDLE and not self._children:
+                if is_last and not self._children:
                     return
-                self._sleep(signals, self._time_to_deadline(), version=version)
+                seconds = self._time_to_deadline()
+                if is_last or not self._is_over(until):  # the deadline may have passed meanwhile
+                    self._sleep(signals, seconds, version=version)
             except StoreError as error:
-                if until is Until.IDLE:
+                if until is Until.IDLE or (self._deadline and self._deadline <= datetime.now(UTC)):
                     raise
                 self._report(Step("error", str(error)))
                 signals.wait(self._retry)
                 self._retry = min(self._retry * 2, _LONGEST_SLEEP)
+
+    def _is_over(self, until: Until) -> bool:
+        """Whether there is nothing to wait for but its own processes."""
+        if until is Until.IDLE or self._deadline is None:
+            return until is Until.IDLE
+        with self._workspace.read() as state:
+            if self._is_late(state) or until is Until.STOPPED:
+                return self._is_late(state)
+            is_staffed = any(a.is_startable and self._serves(a) for a in state.find(Agent))
+            due = (routines.next_due(state, routine) for routine in state.find(Routine))
+            has_more = (is_staffed and forecast.open_work(state)) or any(
+                time and time <= self._deadline for time in due
+            )
+        return not (has_more and self._vigil.is_ours())
+
+    def _is_late(self, state: State) -> bool:
+        return self._deadline is not None and self._deadline <= state.now
 
     def _housekeeping(self) -> None:
         """All that needs no agent, and so costs no tokens."""
         with self._writing() as tx:
             steps = recovery.recover(tx)
             steps += [Step("routine", f"added: {t.title}", t.todo_id) for t in routines.fire(tx)]
+            steps += digests.queue_due(tx)
         for step in steps:
             self._report(step)
         self._sweep()
@@ -201,13 +229,13 @@ class Heartbeat:
 
     def _start(self, agent: Agent) -> bool:
         with self._workspace.read(Actor(agent.name)) as state:
-            if not should_run(state).should_run:
+            if self._is_late(state) or not should_run(state).should_run:
                 return False
         me = processes.identify(os.getpid())
         run = None
         try:
             with self._writing(Actor(agent.name)) as tx:
-                run = dispatch.start(tx, should_run(tx), me)
+                run = None if self._is_late(tx) else dispatch.start(tx, should_run(tx), me)
         except StoreError:
             if run:  # only the answer may have been lost
                 self._ended.append(run.run_id)
@@ -246,7 +274,11 @@ class Heartbeat:
                     run = dispatch.record_outcome(tx, run_id, outcome, None)
             self._ended.pop(0)
             if run and run.ended_at:
+                with self._workspace.read() as state:
+                    sequel = outcomes.sequel(state, run)
                 self._report(run)
+                for step in sequel:
+                    self._report(step)
 
     def _pass_on_stop(self) -> None:
         for pid in self._children if os.getpid() == self._pid else ():
@@ -262,15 +294,17 @@ class Heartbeat:
 
     def _time_to_deadline(self) -> float:
         with self._workspace.read() as state:
-            times = (time for time in _deadlines(state) if time and time > state.now)
+            every = (self._deadline, *_deadlines(state))
+            times = (time for time in every if time and time > state.now)
             return min([_LONGEST_SLEEP, *((time - state.now).total_seconds() for time in times)])
 
     def _sleep(self, signals: Signals, seconds: float, version: int | None = None) -> None:
         """Until a run ends, the time is up or, given the store's version, anything is committed."""
         end = time.monotonic() + seconds
         while not signals.stop and (left := end - time.monotonic()) > 0:
-            waiting = os.WEXITED | os.WNOHANG | os.WNOWAIT
-            if any(os.waitid(os.P_PID, pid, waiting) for pid in self._children):
+            before = self._children
+            self._reap()
+            if self._children != before:
                 return
             if version is not None and version != self._workspace.store.version():
                 return

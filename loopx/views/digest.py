@@ -1,20 +1,30 @@
 """The account of a night. It counts all of it, and reads only the few records that it shows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
-from loopx.kernel.model.records import Note, Stage, Todo
+from loopx.kernel.model.records import Agent, Budget, Note, Run, Stage, Status, Todo
 from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
-from loopx.kernel.team import goals
+from loopx.kernel.team import budgets, goals, refusals
 from loopx.views import inbox, outcomes, serializers
 from loopx.views.items import Item
 
 T = TypeVar("T")
 
 SHOWN = 20
+
+_STANDING = {
+    Status.BACKLOG: "parked",
+    Status.TODO: "open",
+    Status.IN_PROGRESS: "in progress",
+    Status.IN_REVIEW: "handed in",
+    Status.BLOCKED: "blocked",
+    Status.CANCELLED: "cancelled",
+}
 
 
 class Part(NamedTuple, Generic[T]):
@@ -105,22 +115,18 @@ class Digest(NamedTuple):
 def of(state: State, since: datetime, goal_id: str | None = None, limit: int = SHOWN) -> Digest:
     """Each part lists its first `limit`, or with 0 all."""
     night = _Night(state, since, goals.under(state, goal_id), limit)
-    landed, finished = night.done()
     asked, spent_by = inbox.inbox(state, goal_id, limit), night.spent_by()
     usd, *counts = map(sum, zip(Spent(), *spent_by.values(), strict=True))
     return Digest(
         since,
         state.now,
-        landed,
-        0,
-        0,
-        finished,
+        *night.done(),
         night.returned(),
         Part([entry.item for entry in asked.entries], asked.total),
         Spent(round(usd, 6), *counts),
         spent_by,
-        night.setbacks(),
-        Part([], 0),
+        [*night.stopped_goals(), *night.spent_budgets(), *night.refused_agents()],
+        night.pull_requests(),
     )
 
 
@@ -128,55 +134,130 @@ class _Night:
     def __init__(
         self, state: State, since: datetime, under: Collection[str] | None, limit: int
     ) -> None:
-        self._state, self._under, self._limit = state, under, limit or -1
-        self._here = "true" if under is None else f"goal_id IN ({placeholders(under)})"
+        self._state, self._since, self._under, self._limit = state, since, under, limit
+        self._here = "true" if under is None else f"+goal_id IN ({placeholders(under)})"
         self._params = (since, *(under or ()))
 
-    def done(self) -> tuple[Part[Finished], Part[Finished]]:
-        where = f"done_at >= ? AND task_class = 'advancement_task' AND {self._here}"
-        found = self._state.find(Todo, where, *self._params, order="done_at DESC")
-        landed = [t for t in found if t.delivery and t.delivery.stage is Stage.LANDED]
-        other = [t for t in found if not (t.delivery and t.delivery.stage is Stage.LANDED)]
+    def done(self) -> tuple[Part[Finished], int, int, Part[Finished]]:
+        """What landed, the lines that it added and removed, and what was finished otherwise."""
+        where, has_landed = f"done_at >= ? AND {self._here}", f"done_as = '{Stage.LANDED}'"
+        ((total, landed, insertions, deletions),) = self._state.select(
+            f"SELECT count(*), count(*) FILTER (WHERE {has_landed}), "
+            f"total(insertions) FILTER (WHERE {has_landed}), "
+            f"total(deletions) FILTER (WHERE {has_landed}) FROM todos WHERE {where}",
+            *self._params,
+        )
+
+        def part(test: str, count: int) -> Part[Finished]:
+            todos = self._newest(f"{where} AND {test}", "done_at", count)
+            return Part([*map(self._finished, todos)], count)
+
+        rest = part(f"NOT {has_landed}", total - landed)
+        return part(has_landed, landed), int(insertions), int(deletions), rest
+
+    def _newest(self, where: str, time: str, count: int) -> list[Todo]:
+        """Knowing how many there are saves a search for more."""
+        limit = min(self._limit or count, count)
+        order = f"{time} DESC"
         return (
-            Part([*map(self._finished, landed[:SHOWN])], len(landed)),
-            Part([*map(self._finished, other[:SHOWN])], len(other)),
+            self._state.find(Todo, where, *self._params, order=order, limit=limit) if limit else []
         )
 
     def _finished(self, todo: Todo) -> Finished:
         ((usd, runs),) = self._state.select(
-            "SELECT sum(charged_usd), count(charged_at) FROM runs WHERE todo_id = ?", todo.key
+            "SELECT round(sum(cost_usd), 6), count(charged_at) FROM runs WHERE todo_id = ?",
+            todo.key,
         )
-        commit = todo.delivery.landed_commit if todo.delivery else None
-        about = todo.key, todo.title, outcomes.of_finished(todo), todo.claimed_by, todo.moved_at
-        return Finished(*about, commit, None, None, None, usd, runs)
+        size = todo.delivery.size if todo.delivery and todo.delivery.commit else None
+        has_landed = todo.delivery and todo.delivery.stage is Stage.LANDED
+        return Finished(
+            todo.key,
+            todo.title,
+            outcomes.of_finished(todo),
+            todo.claimed_by,
+            todo.moved_at,
+            todo.delivery.landed_commit if todo.delivery and has_landed else None,
+            size.files if size else None,
+            size.insertions if size else None,
+            size.deletions if size else None,
+            usd,
+            runs,
+        )
 
     def returned(self) -> Part[Returned]:
         """Those that are still open come first."""
         rows = self._state.select(
-            "SELECT n.todo_id, n.key, max(n.seq), count(*), count(*) OVER () FROM notes n "
-            f"CROSS JOIN todos t ON t.key = n.todo_id WHERE n.returned_at >= ? AND {self._here} "
-            "GROUP BY +n.todo_id ORDER BY t.status IN ('done', 'cancelled'), 3 DESC LIMIT ?",
+            "SELECT t.key, n.last, n.times, count(*) OVER () FROM ("
+            "SELECT todo_id, max(seq) AS last, count(*) AS times FROM notes "
+            "WHERE returned_at >= ? GROUP BY +todo_id) n "
+            f"CROSS JOIN todos t ON t.key = n.todo_id WHERE {self._here} "
+            "ORDER BY t.status IN ('done', 'cancelled'), n.last DESC LIMIT ?",
             *self._params,
-            self._limit,
+            self._limit or -1,
         )
         found = []
-        for todo_id, note_id, _, times, _ in rows:
-            todo, note = self._state.require(Todo, todo_id), self._state.require(Note, note_id)
-            now = outcomes.of_finished(todo) if todo.status == "done" else todo.status.value
-            found.append(Returned(todo_id, todo.title, outcomes.of_return(note), times, now))
+        for key, last, times, _ in rows:
+            todo = self._state.require(Todo, key)
+            (note,) = self._state.find(Note, "todo_id = ? AND +seq = ?", key, last)
+            now = _STANDING.get(todo.status) or outcomes.of_finished(todo)
+            found.append(Returned(key, todo.title, outcomes.of_return(note), times, now))
         return Part(found, rows[0][-1] if rows else 0)
+
+    def pull_requests(self) -> Part[Pull]:
+        where = f"pull_opened_at >= ? AND {self._here}"
+        count = self._state.value(f"SELECT count(*) FROM todos WHERE {where}", *self._params)
+        todos = self._newest(where, "pull_opened_at", count)
+        return Part(
+            [Pull(t.key, t.title, t.pull.url, t.pull.state) for t in todos if t.pull], count
+        )
 
     def spent_by(self) -> dict[str, Spent]:
         rows = self._state.select(
-            "SELECT agent, round(total(charged_usd), 6), coalesce(sum(tokens), 0), count(*), 0 "
-            f"FROM runs WHERE charged_at >= ? AND {self._here} GROUP BY +agent ORDER BY 2 DESC, 1",
+            "SELECT agent, round(total(cost_usd), 6), total(tokens), count(*), count(cost_usd) "
+            f"FROM runs WHERE charged_at >= ? AND {self._here} "
+            "GROUP BY +agent ORDER BY 2 DESC, 4 DESC, 1",
             *self._params,
         )
-        return {agent: Spent(*amounts) for agent, *amounts in rows}
+        return {
+            agent: Spent(usd, int(tokens), runs, runs - priced)
+            for agent, usd, tokens, runs, priced in rows
+        }
 
-    def setbacks(self) -> list[Setback]:
-        return [
-            Setback("stopped", goal_id, alert.reason)
-            for alert in alerts.all_open(self._state, About.ALLOWANCE.subject())
-            if (goal_id := alerts.about(alert)[1]) in (self._under or [goal_id])
-        ]
+    def stopped_goals(self) -> Iterator[Setback]:
+        for alert in alerts.all_open(self._state, About.ALLOWANCE.subject()):
+            if self._covers(goal_id := alerts.about(alert)[1]):
+                when = on_the_clock(alert.created_at, self._state.now)
+                yield Setback("stopped", goal_id, f"the goal stopped at {when}; see {alert.key}")
+
+    def spent_budgets(self) -> Iterator[Setback]:
+        for budget in self._state.every(Budget):
+            stop = budgets.obstacle(
+                self._state, budget.goal_id, self._state.get(Agent, budget.agent)
+            )
+            is_own = stop and f" {budget.key} " in stop.detail
+            if stop and is_own and (budget.goal_id is None or self._covers(budget.goal_id)):
+                yield Setback("budget", budget.agent or budget.goal_id or "budget", stop.detail)
+
+    def refused_agents(self) -> Iterator[Setback]:
+        """Also those that are still waiting out an earlier refusal."""
+        state = self._state
+        rows = state.select(
+            "SELECT agent, count(*), key, max(refused_at) FROM runs "
+            f"WHERE refused_at >= ? AND {self._here} GROUP BY +agent",
+            *self._params,
+        )
+        refused = {name: (times, state.require(Run, key)) for name, times, key, _ in rows}
+        for agent in state.every(Agent):
+            times, run = refused.get(agent.name, (0, None))
+            wait = refusals.obstacle(state, agent)
+            if not (refusal := run.refusal if run else agent.refusal if wait else None):
+                continue
+            told = [outcomes.REFUSED[refusal] + (f" {times:,} times" if times > 1 else "")]
+            if has_heir := agent.fell_back_at and agent.fell_back_at >= self._since:
+                told.append(f"{agent.fell_back_to} took over")
+            if wait and wait.until:
+                told.append(f"waits until {on_the_clock(wait.until, state.now)}")
+            yield Setback("fell_back" if has_heir else "waited", agent.name, "; ".join(told))
+
+    def _covers(self, goal_id: str) -> bool:
+        return self._under is None or goal_id in self._under

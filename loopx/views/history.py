@@ -1,6 +1,6 @@
 """The log: who did what, from the commits and their rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import zip_longest
 from typing import NamedTuple
@@ -8,9 +8,12 @@ from typing import NamedTuple
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.state import State
+from loopx.views import sentences
 from loopx_state import Commit, Fields, Row
 
 _NAMED = 3
+_READ = 10
+"""The rows of a ledger that are looked at, to tell what a commit did."""
 _BOOKKEEPING = ("runs", "leases", "wakes", "imports", "import_sources", "monitors", "blobs")
 _UNSEEN = (
     "moved_at",
@@ -23,6 +26,7 @@ _UNSEEN = (
     "dispatches",
     "leaving_run",
     "lost_run",
+    *("started_from", "checkout_hosts", "branch_host", "branch_commit"),
 )
 _SHOWN = 40
 
@@ -36,39 +40,59 @@ class Entry(NamedTuple):
     rows: Mapping[str, int]
     """How many rows each ledger got."""
     summary: str
+    sentence: str
 
 
-def recent(state: State, limit: int) -> tuple[list[Entry], int]:
-    total = state.store.last.number
-    commits = map(state.store.commit_numbered, range(total, 0, -1)[: limit or None])
-    return [_entry(commit, _summary(state, commit)) for commit in commits], total
+def numbers(state: State, since: datetime | None) -> range:
+    """Those of the commits from that time on, the newest first."""
+    before = "SELECT number FROM commits WHERE at < ? ORDER BY number DESC LIMIT 1"
+    return range(
+        state.store.last.number, (since and state.value(before, since.timestamp())) or 0, -1
+    )
 
 
-def of_todo(state: State, todo_id: str, limit: int) -> tuple[list[Entry], int]:
+def entries(state: State, commits: Iterable[int]) -> list[Entry]:
+    return [_entry(state, state.store.commit_numbered(number)) for number in commits]
+
+
+def of_todo(
+    state: State, todo_id: str, since: datetime | None, limit: int
+) -> tuple[list[Entry], int]:
     versions = state.store.history(Todo.ledger, state.require(Todo, todo_id).todo_id)
-    entries = [
-        _entry(
-            state.store.commit_numbered(row.commit), difference(older and older.record, row.record)
+    wanted = numbers(state, since)
+    pairs = [pair for pair in zip_longest(versions, versions[1:]) if pair[0].commit in wanted]
+    found = [
+        _entry(state, state.store.commit_numbered(row.commit))._replace(
+            summary=difference(older and older.record, row.record)
         )
-        for row, older in list(zip_longest(versions, versions[1:]))[: limit or None]
+        for row, older in pairs[: limit or None]
     ]
-    return entries, len(versions)
+    return found, len(pairs)
 
 
-def _entry(commit: Commit, summary: str) -> Entry:
-    rows = {ledger: span.rows for ledger, span in commit.ledgers.items()}
-    by = Actor(**commit.actor).label
-    return Entry(commit.number, commit.at, commit.actor, by, commit.command, rows, summary)
+def _entry(state: State, commit: Commit) -> Entry:
+    read: dict[str, list[Row]] = {}
+
+    def rows(ledger: str) -> list[Row]:
+        if ledger not in read and ledger in commit.ledgers:
+            read[ledger] = state.store.rows_of(commit, ledger, _READ)
+        return read.get(ledger, [])
+
+    counts = {ledger: span.rows for ledger, span in commit.ledgers.items()}
+    by, summary = Actor(**commit.actor).label, _summary(counts, rows)
+    sentence = sentences.of(commit, rows, summary)
+    return Entry(
+        commit.number, commit.at, commit.actor, by, commit.command, counts, summary, sentence
+    )
 
 
-def _summary(state: State, commit: Commit) -> str:
+def _summary(counts: Mapping[str, int], rows: sentences.Rows) -> str:
     parts = []
-    for ledger in [name for name in commit.ledgers if name not in _BOOKKEEPING] or commit.ledgers:
-        count = commit.ledgers[ledger].rows
-        if count > _NAMED:
-            parts.append(f"{count:,} {ledger}")
+    for ledger in [name for name in counts if name not in _BOOKKEEPING] or counts:
+        if counts[ledger] > _NAMED:
+            parts.append(f"{counts[ledger]:,} {ledger}")
         else:
-            parts += map(_named, state.store.rows_of(commit, ledger, count))
+            parts += map(_named, rows(ledger))
     return ", ".join(parts)
 
 

@@ -6,14 +6,33 @@ from itertools import dropwhile
 from loopx.kernel.model.actors import BOARD, Actor
 from loopx.kernel.model.codec import decode
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Note, NoteKind, Run, RunStatus, Stage, Status, Todo
+from loopx.kernel.model.records import (
+    Agent,
+    Note,
+    NoteKind,
+    Refusal,
+    Run,
+    RunStatus,
+    Stage,
+    Status,
+    Todo,
+)
 from loopx.kernel.model.state import State
+from loopx.kernel.model.steps import Step
+from loopx.kernel.notices import alerts
 from loopx.kernel.runs import runs
+from loopx.kernel.team import refusals
 from loopx.views import serializers
 
 Version = tuple[int, Todo]
 """A todo as a commit left it."""
 
+REFUSED = {
+    Refusal.RATE_LIMIT: "hit a rate limit",
+    Refusal.OUTAGE: "found its provider down",
+    Refusal.LOGIN: "couldn't log in",
+    Refusal.BILLING: "hit a billing problem",
+}
 _FINISHED = {
     Stage.LANDED: "landed",
     Stage.UNCHANGED: "finished with no change",
@@ -55,6 +74,21 @@ def shape(state: State, run: Run) -> serializers.Shape:
     return serializers.run(run) | {"outcome": of_run(state, run)}
 
 
+def sequel(state: State, run: Run) -> list[Step]:
+    """What the end of a supervised run set off. Its supervisor has nobody to tell."""
+    agent, steps = state.require(Agent, run.agent), []
+    if run.refusal and (wait := refusals.obstacle(state, agent)):
+        steps.append(Step("limited", wait.detail, run.todo_id))
+    if agent.fell_back_at == run.ended_at:
+        detail = f"{agent.fell_back_to} takes over the todos of {agent.name}"
+        steps.append(Step("fallback", detail, run.todo_id))
+    for alert in alerts.all_open(state):
+        if alert.created_at == run.ended_at:
+            detail = f"{alert.reason}; a person is asked, in {alert.key}"
+            steps.append(Step("action", detail, alert.todo_id or run.todo_id))
+    return steps
+
+
 def of_finished(todo: Todo) -> str:
     return _FINISHED.get(todo.delivery.stage, "finished") if todo.delivery else "finished"
 
@@ -81,8 +115,8 @@ def _actor(state: State, commit: int) -> Actor:
 
 
 def _cut_short(run: Run) -> str | None:
-    if run.retry_after:
-        return "hit a rate limit"
+    if run.refusal:
+        return REFUSED[run.refusal]
     if run.status is RunStatus.SUCCEEDED:
         return None
     if run.status is RunStatus.CANCELLED and run.summary.startswith("cancelled"):

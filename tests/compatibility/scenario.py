@@ -263,6 +263,11 @@ def staying_alive(loopx):
         budget show
         routine add Daily --id daily --cron '0 9 * * *' --tz UTC --user kim
         routine list
+        routine add Morning --id morning --cron '0 7 * * *' --tz UTC --digest --user kim
+        heartbeat --dry-run --until 07:00
+        routine remove morning --user kim
+        digest --since 1d
+        log --since 1h
         routine remove daily --user kim
     """)
 

@@ -76,7 +76,7 @@ READING = [
     *(f"{verb} --agent ada" for verb in ("quota should-run", "wake list", "prime")),
     *("goal show g", "goal show shut", "agent show ada", "run show r1", "run show r6"),
     *("doc get working notes", "plan show working", "context working", "thread working"),
-    *("todo show child", "why child"),
+    *("todo show child", "why child", "digest", "digest --markdown", "heartbeat --dry-run"),
 ]
 
 

@@ -1,34 +1,14 @@
-"""Commands about the workspace's history and settings."""
+"""Commands about the workspace's settings."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from loopx.cli.framework import options, output
+from loopx.cli.framework import output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model import settings
-from loopx.views import history
 
 commands = Commands({"config": "Read and change the numbers in the rules."})
-
-
-@commands.add("log")
-def log(
-    call: Call,
-    todo: Annotated[str | None, Option("--todo", metavar="TODO", help="Only this todo's.")] = None,
-    limit: options.Limit = options.LIMIT,
-) -> Reply:
-    """Show who did what, newest first."""
-    with call.read() as state:
-        entries, total = (
-            history.of_todo(state, todo, limit) if todo else history.recent(state, limit)
-        )
-    rows = [
-        (e.commit, e.at.astimezone().strftime("%Y-%m-%d %H:%M:%S"), e.by, e.command, e.summary)
-        for e in entries
-    ]
-    lines = output.table(("COMMIT", "TIME", "BY", "COMMAND", "CHANGES"), rows, total, "")
-    return Reply({"commits": [entry._asdict() for entry in entries], "total": total}, lines)
 
 
 @commands.add("config get")

@@ -26,7 +26,7 @@ COMMANDS = (
     ),
     *("monitor list", "wake list", "recovery list", "routine list", "run list", "run show"),
     *("quota should-run", "quota show", "budget show", "repo list", "repo show"),
-    "config get",
+    *("config get", "digest"),
 )
 
 

@@ -124,12 +124,16 @@ def wrapped(head: str, words: str, margin: str | None = None) -> list[str]:
 def fail(error: LoopxError, as_json: bool) -> None:
     message = encodable(str(error))
     if as_json:
-        told = {"code": error.code, "message": message, "hint": error.hint, **error.details}
-        _print_json({"ok": False, "error": told})
+        _print_json(failure_fields(error))
         return
     _tell(f"error: {message}")
     if error.hint:
         _tell(f"hint: {error.hint}")
+
+
+def failure_fields(error: LoopxError) -> dict[str, object]:
+    told = {"code": error.code, "message": encodable(str(error)), "hint": error.hint}
+    return {"ok": False, "error": {**told, **error.details}}
 
 
 def warn(message: str) -> None:

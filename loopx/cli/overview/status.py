@@ -1,24 +1,19 @@
 """The command that shows a person where things stand, or stood."""
 
-import re
-from datetime import UTC, datetime, time, timedelta
 from typing import Annotated
 
 from typer import Exit, Option
 
-from loopx.cli.framework import options, output
+from loopx.cli.framework import moments, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import BadInput, NotFound
 from loopx.kernel.model.records import Goal
-from loopx.kernel.model.times import parse_duration, parse_time, relative
+from loopx.kernel.model.times import relative
 from loopx.operations import unconfined
 from loopx.views import status
 from loopx.views.status import Report
 
 commands = Commands()
-
-_EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
-_SPAN = "([0-9]+) ?(days?|hours?|minutes?|mins?|seconds?|[dhms])"
 
 
 @commands.add("status")
@@ -66,7 +61,7 @@ def _draw(report: Report) -> None:
 
 def _past(call: Call, goal_id: str | None, typed: str) -> Reply:
     with call.read() as present:
-        then, goal = _moment(typed, present.now), present.get(Goal, goal_id)
+        then, goal = moments.past(typed, present.now), present.get(Goal, goal_id)
     when = f"{output.local(then)}, {relative(then, present.now)}"
     with call.workspace.read(call.actor, at=then) as state:
         if goal and not state.get(Goal, goal_id):
@@ -85,24 +80,3 @@ def _past(call: Call, goal_id: str | None, typed: str) -> Reply:
             _draw(report)
 
     return Reply({"at": then, **report.fields()}, draw)
-
-
-def _moment(typed: str, now: datetime) -> datetime:
-    """So long ago, the last time that the clock showed this, or a date."""
-    text = typed.strip().lower()
-    if re.fullmatch(rf"-?(?:{_SPAN} ?)+(?:ago)?", text):
-        return now - parse_duration("".join(n + unit[0] for n, unit in re.findall(_SPAN, text)))
-    try:
-        then = _last_shown(text, now) if re.fullmatch(r"[0-9:]+:[0-9]+", text) else parse_time(text)
-    except (ValueError, BadInput):
-        examples = "2h, 09:30, 2030-01-31 or 2030-01-31T09:30"
-        raise BadInput(f"{typed[:40]!r} is not a time such as {examples}") from None
-    if not _EARLIEST <= then <= now:
-        raise BadInput(f"{typed[:40]!r} is {'in the future' if then > now else 'before 1970'}")
-    return then
-
-
-def _last_shown(text: str, now: datetime) -> datetime:
-    clock = time.fromisoformat(text if text.index(":") > 1 else f"0{text}")
-    today = datetime.combine(now.astimezone().date(), clock)
-    return (today if today.astimezone() <= now else today - timedelta(days=1)).astimezone(UTC)

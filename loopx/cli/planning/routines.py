@@ -1,5 +1,6 @@
 """Commands about routines."""
 
+import os
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,14 +9,19 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.planning import todos as shared
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Routine
+from loopx.kernel.model.records import ProviderKind, Routine
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
+from loopx.kernel.notices import outbox
 from loopx.kernel.planning import routines
 from loopx.kernel.todos import creation
+from loopx.runner import digests
+from loopx.system import zones
 from loopx.views import serializers
 
-commands = Commands({"routine": "Todos that the heartbeat adds on a schedule."})
+commands = Commands(
+    {"routine": "What the heartbeat does on a schedule: add a todo, or send the digest."}
+)
 
 
 @commands.add("routine add")
@@ -25,6 +31,9 @@ def add(
     cron: Annotated[str, Option(metavar="EXPR", help="Such as '0 9 * * 1-5', or @daily.")],
     tz: Annotated[str | None, Option(metavar="ZONE", help="By default, this machine's.")] = None,
     catch_up: Annotated[bool, Option("--catch-up", help="Make up for every missed time.")] = False,
+    digest: Annotated[
+        bool, Option("--digest", help="Add no todo, and send the digest as a notification.")
+    ] = False,
     routine_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
     goal: options.Goal = None,
     priority: shared.Priority = None,
@@ -55,20 +64,30 @@ def add(
         agent=to_agent,
         user=to_user,
     )
+    about_work = (priority, description, file, label, repository, scope, needs, authority, reviewer)
+    if digest and (catch_up or any(v is not None for v in (*about_work, to_agent, to_user))):
+        raise BadInput(
+            "a --digest routine adds no todo: it takes only --cron, --tz, --goal and --id"
+        )
     zone = _local_zone() if tz is None else tz
     with call.transaction() as tx:
-        routine = routines.add(tx, new, cron, zone, catch_up)
+        routine = routines.add(tx, new, cron, zone, catch_up, digest)
         shape = serializers.routine(routine, routines.next_due(tx, routine))
-        return Reply({"routine": shape}, _table(tx, [routine], 1))
+        lines = _table(tx, [routine], 1)
+        is_unheard = digest and not outbox.enabled(tx, ProviderKind.NOTIFICATION)
+    if is_unheard:
+        output.warn(f"{digests.UNHEARD}. See: loopx extension list")
+    return Reply({"routine": shape}, lines)
 
 
 def _local_zone() -> str:
-    from tzlocal import get_localzone_name
-
-    try:
-        return get_localzone_name() or "UTC"
-    except (LookupError, ValueError):
-        raise BadInput("this machine's time zone has no name", "add --tz ZONE") from None
+    if name := zones.local_name():
+        return name
+    setting = f" (TZ is {os.environ['TZ'][:80]!r})" if "TZ" in os.environ else ""
+    raise BadInput(
+        f"this machine's time zone has no name{setting}, so give --tz",
+        "add --tz ZONE, such as --tz Europe/Berlin",
+    )
 
 
 @commands.add("routine list")
@@ -100,5 +119,6 @@ def _table(state: State, shown: list[Routine], total: int) -> list[str]:
             if due
             else f"after {routine.last_todo_id or 'its goal reopens'}"
         )
-        rows.append((routine.key, routine.cron, routine.zone, when, routine.template.title))
+        title = routine.template.title + (" (sends the digest)" if routine.sends_digest else "")
+        rows.append((routine.key, routine.cron, routine.zone, when, title))
     return output.table(("ID", "CRON", "ZONE", "NEXT", "TITLE"), rows, total, "No routines")

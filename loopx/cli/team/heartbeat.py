@@ -8,13 +8,14 @@ from typing import Annotated
 
 from typer import Option
 
-from loopx.cli.framework import capabilities, options, output
+from loopx.cli.framework import capabilities, moments, options, output
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import BadInput, OutsideFailure
 from loopx.kernel.model.records import Agent, Run, Severity
 from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
+from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.work import dispatch
@@ -36,6 +37,13 @@ def heartbeat(
     until_idle: Annotated[
         bool, Option("--until-idle", help="Repeat until nothing is left.")
     ] = False,
+    until: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Keep going, and start no run after 07:00, 8h or a date."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only say what would start, and what will wait for you.")
+    ] = False,
     parallel: Annotated[int, Option(min=1, max=256, metavar="N", help="Runs at once.")] = 8,
 ) -> Reply:
     """Run each agent that has something to do, and land finished work.
@@ -47,20 +55,41 @@ def heartbeat(
         raise BadInput("give --loop or --until-idle, not both")
     with call.read() as state:
         only = dispatch.only_agent(state)
-        has_team = any(agent.is_startable for agent in state.find(Agent))
+        team = [agent for agent in state.find(Agent) if agent.is_startable]
+        deadline, began = None if until is None else moments.deadline(until, state.now), state.now
     if sys.stdout.isatty() and not call.as_json and (found := unchecked.find(call.workspace)):
         output.warn(f"{found.warning}. To change that: {found.suggestion.command}")
+    if deadline and deadline <= began and (dry_run or loop or sys.stderr.isatty()):
+        output.warn(
+            f"{on_the_clock(deadline, began)} has passed, so no run starts. "
+            "For a later day, give its date too"
+        )
+    if dry_run:
+        from loopx.cli.team import rehearsing
+
+        return rehearsing.reply(
+            call, [a for a in team if only in (None, a.name)], parallel, deadline
+        )
+    if deadline and deadline > began and sys.stdout.isatty() and not call.as_json:
+        print(f"No run starts after {on_the_clock(deadline, began)}")
     reporter = _StepReporter(call)
     beating = Heartbeat(
         call.workspace, parallel, only, partial(_pollers, call), call._for_runs, reporter.tell
     )
-    stop = beating.run(Until.STOPPED if loop else Until.IDLE if until_idle else Until.ONE_BEAT)
+    by_default = Until.NOTHING_OPEN if deadline else Until.ONE_BEAT
+    stop = beating.run(
+        Until.STOPPED if loop else Until.IDLE if until_idle else by_default, deadline
+    )
     call.changed = beating.changed
-    idle = "Nothing to do" if has_team else "No agent has a command yet: loopx agent set --help"
+    idle = "Nothing to do" if team else "No agent has a command yet: loopx agent set --help"
     lines = [idle] if sys.stdout.isatty() and not beating.changed else []
     with call.read() as state:
         told = alerts.all_open(state, About.FORGE.subject())
-        fields = reporter.fields(state)
+        fields = reporter.fields(state) | ({"until": deadline} if deadline else {})
+        if deadline and began < deadline <= state.now:
+            lines = [
+                f"The time was up at {deadline.astimezone():%H:%M}. For what happened: loopx digest"
+            ]
     lines += [alert.reason for alert in told if not reporter.has_said(alert.reason)]
     needs_a_person = not loop and any(alert.severity is Severity.HIGH for alert in told)
     code = OutsideFailure.exit_code if needs_a_person else 0
