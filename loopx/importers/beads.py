@@ -1,125 +1,136 @@
-"""The JSONL export of the Beads issue tracker: one record a line."""
+"""The issues of Beads, as `bd export`, `bd list --json` and `bd show --json` write them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
-from datetime import UTC, datetime
-from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, StrictInt
+from pydantic import AliasChoices, Field
 
-from loopx.importers.listing import comment
-from loopx.kernel.model import limits
+from loopx.importers import records
+from loopx.importers.listing import Item, Listing, as_id, described, plain, quote
+from loopx.importers.records import Model, Records, Texts
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Status
-from loopx.kernel.planning.imports import Backlog, Entry
-from loopx.system import inputs
+from loopx.kernel.model.records import FINISHED, Status
 
 _STATUSES = {
-    "open": Status.TODO,
-    "in_progress": Status.TODO,  # nothing here holds them
-    "hooked": Status.TODO,
+    **dict.fromkeys(("open", "in_progress", "hooked"), Status.TODO),  # nothing here holds them
+    **dict.fromkeys(("deferred", "pinned"), Status.BACKLOG),
     "blocked": Status.BLOCKED,
     "closed": Status.DONE,
 }
 _BLOCKS, _PARENT = "blocks", "parent-child"
+_OTHER_WAITS = ("conditional-blocks", "waits-for")
+_REDUNDANT = ("_type", "dependency_count", "dependent_count", "comment_count", "content_hash")
 
 
-def _in_utc(time: datetime) -> datetime | None:
-    """Go writes an unset time as the year 1. A time without a zone is local."""
-    return time.astimezone(UTC) if 1 < time.year < 9999 else None
-
-
-Time = Annotated[datetime, AfterValidator(_in_utc)]
-
-
-def _whole(value: object) -> object:
-    """A file that went through another tool may have `"1"` or `1.0`."""
-    return int(str(value)[0]) if re.fullmatch(r"[0-9](\.0)?", str(value)) else value
-
-
-class _Dependency(BaseModel):
+class _Dependency(Model):
     issue_id: str | None = None
-    depends_on_id: str
-    type: Annotated[
-        str, AfterValidator(lambda kind: re.sub(r"[\s_]+", "-", kind.strip().lower()))
-    ] = _BLOCKS
+    depends_on_id: str = Field(validation_alias=AliasChoices("depends_on_id", "id"))
+    type: str = Field(_BLOCKS, validation_alias=AliasChoices("type", "dependency_type"))
 
 
-class _Comment(BaseModel):
+class _Comment(Model):
     author: str | None = None
     text: str
-    created_at: Time | None = None
+    created_at: str | None = None
 
 
-class _Issue(BaseModel):
+class _Issue(Model):
     id: str
     title: str
-    description: str | None = None
-    status: str | None = None
-    priority: Annotated[StrictInt | None, BeforeValidator(_whole)] = None
-    labels: list[str] | None = None
-    created_at: Time | None = None
-    dependencies: list[_Dependency] | None = None
-    comments: list[_Comment] | None = None
+    description: str = ""
+    design: str = ""
+    acceptance_criteria: str = ""
+    notes: str = ""
+    status: str = ""
+    pinned: bool = False
+    is_template: bool = False
+    priority: str = ""
+    labels: Texts = ()
+    created_at: str = ""
+    defer_until: str = ""
+    closed_at: str = ""
+    close_reason: str = ""
+    parent: Texts = ()
+    dependencies: tuple[_Dependency, ...] = ()
+    comments: tuple[_Comment, ...] = ()
 
 
-def read(lines: Iterable[str], file: str) -> Backlog:
-    backlog = Backlog()
-    seen: dict[str, tuple[int, list[_Dependency]]] = {}
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        where = f"line {number} of {file}"
-        record = inputs.parse_json(line, where)
+def read(found: Records, listing: Listing) -> None:
+    listing.ids_name_project = True
+    elsewhere: list[tuple[str, str, str]] = []
+    for place, record in found:
         if isinstance(record, dict) and _is_no_todo(record):
-            backlog.skipped.add(str(record.get("id", where)))
+            key = as_id(str(record.get("id", "")))
+            listing.skip(place, "tombstones and records that are no issues", key)
             continue
-        issue = inputs.validate(_Issue, record, where)
-        try:
-            entry = _entry(issue)
-        except BadInput as error:
-            raise BadInput(f"{where}: {error}") from None
-        first, edges = seen.setdefault(issue.id, (number, issue.dependencies or []))
-        if backlog.entries.setdefault(issue.id, entry) != entry or edges != (
-            issue.dependencies or []
-        ):
-            raise BadInput(f"{where}: {issue.id} differs from itself on line {first}")
-    _link(backlog, [(e.issue_id or key, e) for key, (_, edges) in seen.items() for e in edges])
-    return backlog
+        with listing.trying(place):
+            issue = records.parse(_Issue, record, place, listing)
+            if not issue.id:
+                raise BadInput("it has no id")
+            edges = _edges(issue, place, listing)
+            key = listing.add(place, _item(issue, edges))
+            elsewhere += (edge for edge in edges if edge[0] != key)
+            if issue.is_template or (issue.pinned and issue.status != "pinned"):
+                listing.park(place, "they are templates or pinned")
+    for key, kind, target in elsewhere:
+        if not (entry := listing.entries.get(key)):
+            listing.warn(key, "dependencies of missing or skipped records were left out")
+        elif kind == _BLOCKS:
+            listing.link(key, [target])
+        else:
+            listing.entries[key] = entry._replace(parents=(*entry.parents, target))
+    _point_out_blocked_parents(listing)
+    for name in _REDUNDANT:
+        listing.unused.pop(name, None)
 
 
 def _is_no_todo(record: dict[str, object]) -> bool:
     return record.get("status") == "tombstone" or (record.get("_type") or "issue") != "issue"
 
 
-def _entry(issue: _Issue) -> Entry:
-    return Entry(
-        limits.identifier(issue.id, "the id"),
-        limits.title(issue.title),
-        _STATUSES.get((issue.status or "open").strip().lower(), Status.BACKLOG),
-        None if issue.priority is None else limits.priority(issue.priority),
-        limits.text(issue.description or "", "the description"),
-        limits.tokens(issue.labels or (), "label"),
+def _edges(issue: _Issue, place: str, listing: Listing) -> list[tuple[str, str, str]]:
+    """Each one's issue, type and target."""
+    edges = []
+    for edge in issue.dependencies:
+        kind = re.sub(r"[\s_]+", "-", plain(edge.type))
+        if kind in (_BLOCKS, _PARENT):
+            edges.append((as_id(edge.issue_id or issue.id), kind, as_id(edge.depends_on_id)))
+        elif kind in _OTHER_WAITS:
+            listing.park(place, f"loopx has no dependency of the type {quote(kind)}")
+        else:
+            listing.warn(place, f"dependencies of the type {quote(kind)} were left out")
+    return edges
+
+
+def _item(issue: _Issue, edges: list[tuple[str, str, str]]) -> Item:
+    own = [(kind, target) for key, kind, target in edges if key == as_id(issue.id)]
+    comments = [(c.author or "", c.text, c.created_at or "") for c in issue.comments]
+    if issue.close_reason:
+        comments.append(("", f"Closed: {issue.close_reason}", issue.closed_at))
+    parts = {
+        "Design": issue.design,
+        "Acceptance criteria": issue.acceptance_criteria,
+        "Notes": issue.notes,
+    }
+    return Item(
+        issue.id,
+        issue.title,
+        issue.status,
+        _STATUSES.get(plain(issue.status)),
+        issue.priority,
+        described(issue.description, parts),
+        issue.labels,
         issue.created_at,
-        comments=tuple(comment(c.author, c.text, c.created_at) for c in issue.comments or ()),
+        [target for kind, target in own if kind == _PARENT]
+        or [*map(as_id, filter(None, issue.parent))],
+        [target for kind, target in own if kind == _BLOCKS],
+        comments,
+        issue.defer_until,
     )
 
 
-def _link(backlog: Backlog, edges: list[tuple[str, _Dependency]]) -> None:
-    targets: dict[str, dict[str, list[str]]] = {}
-    left_out: Counter[str] = Counter()
-    for todo_id, edge in edges:
-        if edge.type not in (_BLOCKS, _PARENT):
-            left_out[f"dependencies of the type {edge.type[:40]} were left out"] += 1
-        elif todo_id not in backlog.entries:
-            left_out["dependencies of missing or skipped records were left out"] += 1
-        else:
-            targets.setdefault(todo_id, {_BLOCKS: [], _PARENT: []})[edge.type].append(
-                edge.depends_on_id
-            )
-    for todo_id, found in targets.items():
-        backlog.entries[todo_id] = backlog.entries[todo_id]._replace(
-            parents=tuple(found[_PARENT]), blocked_by=tuple(found[_BLOCKS])
-        )
-    backlog.warnings += (f"{what}: {count}" for what, count in left_out.items())
+def _point_out_blocked_parents(listing: Listing) -> None:
+    unfinished = {key: e for key, e in listing.entries.items() if e.status not in FINISHED}
+    blocked = {key for key, e in unfinished.items() if any(b in unfinished for b in e.blocked_by)}
+    for key, entry in unfinished.items():
+        if key not in blocked and not blocked.isdisjoint(entry.parents):
+            listing.warn(key, "issues don't wait for their parents' blockers, as they did in Beads")

@@ -8,29 +8,29 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from markdown_it import MarkdownIt
 
-from loopx.importers import words
-from loopx.importers.listing import Listing, at, tidy
+from loopx.importers import spec_kit, words
+from loopx.importers.listing import Item, Listing, tidy
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status
-from loopx.kernel.planning.imports import Entry
 
 LINES, CHARACTERS = 200_000, 10_000_000
 """The parser reads the whole file before an item can be refused."""
+_OUTSIDE = "lines of text outside the items were left out"
 _MARGINS = range(60, 121)
 _BULLET = r"(?:[-*+•\N{EN DASH}]|\d{1,9}[.)])"
-# A box that a link's target follows is the link's text.
-_ITEM = re.compile(rf"(?:{_BULLET}\s*)?\\?\[\s*(?:([xX]|[^\w\s\]])\ufe0f?\s*)?\](?![(\[:])(.*)")
+# A box that a link's target follows is the link's text. `[P]` is spec-kit's, and `[1]` a footnote.
+_MARK = r"[xX]|[^\w\s\]]|(?<=[-*+] \[)[a-zA-OQ-Z_](?=\] )"
+_ITEM = re.compile(rf"(?:{_BULLET}\s*)?\\?\[\s*(?:({_MARK})\ufe0f?\s*)?\](?![(\[:])(.*)")
 _PLAIN_ITEM = re.compile(rf"{_BULLET}(?:\s+(.*)|$)")
 _MARKS = {
     "": Status.TODO,
     "/": Status.TODO,
+    "~": Status.TODO,
     "-": Status.CANCELLED,
-    "~": Status.CANCELLED,
     **dict.fromkeys(f"xX{words.TICKS}", Status.DONE),
 }
 
@@ -40,10 +40,11 @@ class _Item:
     line: int
     indent: int
     title: str
-    status: Status | None
+    mark: str | None
     """None for a bullet that has no box, which only groups what is under it."""
     parent: "_Item | None"
     section: str
+    heading: int = 0
     notes: list[str] = field(default_factory=list)
     key: str = ""
 
@@ -52,44 +53,62 @@ def has_item(lines: Iterable[str]) -> bool:
     return any(_ITEM.match(line.lstrip(" \t>")) for line in lines)
 
 
-def read(lines: Iterable[str], file: str) -> Listing:
-    lines = list(islice(lines, LINES + 1))
+def read(lines: list[str], listing: Listing, is_spec_kit: bool | None) -> None:
+    """Whether the file is spec-kit's is for its items to tell, unless the caller does."""
+    file, listing.absent = listing.file, {"priority", "blocked_by"}
     if len(lines) > LINES or len(text := "".join(lines)) > CHARACTERS:
         raise BadInput(f"{file} passes the limit of {LINES:,} lines or {CHARACTERS:,} characters")
-    listing = Listing(file=file, absent={"priority", "blocked_by"})
-    found = list(_items(text, file))
-    items = [(item, item.status) for item in found if item.status]
+    items = list(_items(text, listing))
     if not items:
-        raise BadInput(f"{file} has no checklist item", "write each todo as: - [ ] Its title")
-    has_sections = len({item.section for item, _ in items}) > 1
-    for item, status in items:
+        raise BadInput(
+            f"{file} has no checklist item",
+            "write each todo as: - [ ] Its title. A table needs --format csv",
+        )
+    has_sections = len({item.section for item in items}) > 1
+    for item in items:
         section = item.section[: limits.TOKEN_LENGTH] if has_sections else ""
-        with at(f"line {item.line} of {file}"):
-            notes = textwrap.dedent("\n".join(item.notes)).strip()
-            entry = Entry(
-                "",
-                tidy(item.title),
-                status,
-                description=limits.text(notes, "the description"),
-                labels=limits.tokens([section] if section else [], "label"),
-                parents=(item.parent.key,) if item.parent else (),
-            )
-            item.key = listing.add(f"line {item.line}", entry)
-    if bare := [f"line {item.line}" for item in found if not item.status]:
-        listing.skipped.update(bare)
-        listing.warnings.append(f"list items without a box were left out ({bare[0]}): {len(bare)}")
-    return listing
+        with listing.trying(place := f"line {item.line}"):
+            item.key = listing.add(place, _neutral(item, section))
+        if item.mark == "~" and "[~]" not in listing.statuses:
+            listing.warn(place, "[~] was read as open work; --status '[~]=cancelled' drops it")
+    if is_spec_kit is None and (is_spec_kit := spec_kit.is_tasks(listing)):
+        listing.warnings.append(
+            "as in spec-kit, a task waits for those before it, except among neighbours marked "
+            "[P]; --format markdown sets no order"
+        )
+    if is_spec_kit:
+        spec_kit.order(listing, {item.key: item.heading for item in items})
 
 
-def _items(text: str, file: str) -> Iterator[_Item]:
+def _neutral(item: _Item, section: str) -> Item:
+    title, box, status = item.title, f"[{item.mark or ' '}]", _MARKS.get(item.mark or "")
+    if struck := re.fullmatch(r"~~([^~]+)~~", title):
+        title, box, status = (
+            struck[1],
+            "",
+            Status.DONE if status is Status.DONE else Status.CANCELLED,
+        )
+    return Item(
+        "",
+        tidy(title),
+        box,
+        status,
+        description=textwrap.dedent("\n".join(item.notes)).strip(),
+        labels=[section] if section else [],
+        parents=[item.parent.key] if item.parent and item.parent.key else [],
+    )
+
+
+def _items(text: str, listing: Listing) -> Iterator[_Item]:
     """An item gains its notes after it is yielded."""
     lines = text.split("\n")
-    headings, code, hidden = _blocks(text, lines, file)
+    headings, code, hidden = _blocks(text, lines, listing.file)
     above: list[_Item] = []
-    section = previous = ""
+    section, previous, heading = "", "", 0
     for number, raw in enumerate(lines, 1):
         indent, line = _indented(raw)
         if number in hidden:
+            listing.warn(f"line {number}", _OUTSIDE)
             continue
         box = None if number in code else _ITEM.match(line)
         bullet = None if number in code else _PLAIN_ITEM.match(line)
@@ -98,11 +117,10 @@ def _items(text: str, file: str) -> Iterator[_Item]:
             if not (box or bullet or number in headings) and _wraps(above[-1], previous, line):
                 break
             above.pop()
-        owner = above[-1] if above and above[-1].status else None
-        if box and box[2].strip():
-            with at(f"line {number} of {file}"):
-                title, status = _title_and_status(box[1] or "", box[2])
-            above.append(_Item(number, indent, title, status, owner, _section(above, section)))
+        owner = above[-1] if above and above[-1].mark is not None else None
+        if box and (title := box[2].strip()):
+            group = _section(above, section)
+            above.append(_Item(number, indent, title, box[1] or "", owner, group, heading))
             yield above[-1]
         elif box:
             pass  # a template's empty line
@@ -113,9 +131,11 @@ def _items(text: str, file: str) -> Iterator[_Item]:
         elif bullet:
             title = _label(bullet[1] or "")
             above.append(_Item(number, indent, title, None, None, title))
-            yield above[-1]
+            listing.skip(f"line {number}", "list items without a box")
         elif number in headings:
-            section = _label(headings[number])
+            section, heading = _label(headings[number]), number
+        elif re.search(r"\w", line):
+            listing.warn(f"line {number}", _OUTSIDE)
         previous = raw
 
 
@@ -139,15 +159,6 @@ def _wraps(item: _Item, previous: str, line: str) -> bool:
     is_cut = len(previous.rstrip()) in _MARGINS and not previous.rstrip().endswith((".", ":"))
     fits = len(item.title) + len(line) < limits.TITLE_LENGTH
     return is_cut and fits and line[:1].islower() and not item.notes
-
-
-def _title_and_status(mark: str, text: str) -> tuple[str, Status]:
-    if mark not in _MARKS:
-        raise BadInput(f"the box [{mark}] is unknown", "write [ ], [x] for done or [-] for dropped")
-    title, status = text.strip(), _MARKS[mark]
-    if struck := re.fullmatch(r"~~([^~]+)~~", title):
-        return struck[1], Status.DONE if status is Status.DONE else Status.CANCELLED
-    return title, status
 
 
 def _blocks(

@@ -1,22 +1,17 @@
 """The issues of one repository, as `gh issue list --json` prints them."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
-from loopx.importers import words
-from loopx.importers.beads import Time
-from loopx.importers.listing import Listing, at, comment, quote, tidy
+from loopx.importers import records, words
+from loopx.importers.listing import Item, Listing, tidy
+from loopx.importers.records import Model, Records
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status
-from loopx.kernel.planning.imports import Entry
-from loopx.system import inputs
 
-_HINT = "gh issue list --state all --limit 10000 --json number,title,body,state,labels,url"
 _DEFAULT_LIMIT = 30
 _FIELDS_OF = {
     "description": {"body"},
@@ -24,7 +19,7 @@ _FIELDS_OF = {
     "priority": {"labels"},
     "labels": {"labels"},
     "parent_id": {"parent"},
-    "blocked_by": {"blocked_by"},
+    "blocked_by": {"blockedBy"},
 }
 
 
@@ -33,7 +28,7 @@ def _inner(name: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value.get(name) if isinstance(value, dict) else value)
 
 
-class _Link(BaseModel):
+class _Link(Model):
     number: Annotated[int, Field(gt=0, le=limits.NUMBER)]
     url: str | None = None
 
@@ -47,87 +42,64 @@ class _Link(BaseModel):
         return limits.token(found[1].lower(), "the url") if found else None
 
 
-class _Comment(BaseModel):
+class _Comment(Model):
     author: Annotated[str | None, _inner("login")] = None
     body: str
-    created_at: Time | None = Field(None, alias="createdAt")
+    created_at: str | None = Field(None, alias="createdAt")
 
 
 class _Issue(_Link):
     title: str
-    body: str | None = None
-    state: str | None = None
-    closed: bool | None = None
-    reason: str | None = Field(None, alias="stateReason")
-    labels: list[Annotated[str, _inner("name")]] | None = None
-    created_at: Time | None = Field(None, alias="createdAt")
-    comments: list[_Comment] | None = None
+    body: str = ""
+    state: str = ""
+    closed: bool = False
+    reason: str = Field("", alias="stateReason")
+    labels: tuple[Annotated[str, _inner("name")], ...] = ()
+    created_at: str = Field("", alias="createdAt")
+    comments: tuple[_Comment, ...] = ()
     parent: _Link | None = None
     blocked_by: Annotated[list[_Link] | None, _inner("nodes")] = Field(None, alias="blockedBy")
 
 
-def read(lines: Iterable[str], file: str) -> Listing:
-    listing = Listing(file=file)
+def read(found: Records, listing: Listing) -> None:
     given: set[str] = set()
-    for position, record in enumerate(_records("".join(lines), file), 1):
-        place = f"item {position}"
-        try:
-            issue = inputs.validate(_Issue, record, f"{place} of {file}")
-        except BadInput as error:
-            raise BadInput(str(error), _HINT) from None
-        with at(f"{place} of {file}"):
-            listing.repository = listing.repository or issue.repository
-            if issue.repository not in (None, listing.repository):
-                raise BadInput(
-                    f"it is in {issue.repository}, and those before it in {listing.repository}",
-                    "import one repository at a time",
-                )
-            listing.add(place, _entry(issue))
-        given |= issue.model_fields_set
-    if not listing.entries:
-        raise BadInput(f"{file} holds no issues", _HINT)
+    for place, record in found:
+        repository = None
+        with listing.trying(place):
+            issue = records.parse(_Issue, record, place, listing)
+            repository = issue.repository
+            given |= record.keys()
+            key = listing.add(place, _item(issue))
+            listing.entries[key] = listing.entries[key]._replace(from_outside=True)
+        listing.repository = listing.repository or repository
+        if repository not in (None, listing.repository):
+            raise BadInput(
+                f"{place} of {listing.file}: it is in {repository}, and those before it in "
+                f"{listing.repository}",
+                "import one repository at a time",
+            )
     listing.absent = {name for name, fields in _FIELDS_OF.items() if not fields & given}
     if len(listing.entries) == _DEFAULT_LIMIT:
         listing.warnings.append(f"gh lists only {_DEFAULT_LIMIT} issues unless it has a --limit")
-    return listing
 
 
-def _records(text: str, file: str) -> Iterator[object]:
-    """One array; or several, or bare objects, as `>>` and `--jq '.[]'` leave them."""
-    decoder, value, end = json.JSONDecoder(), re.compile(r"\S"), 0
-    while start := value.search(text, end):
-        try:
-            found, end = decoder.raw_decode(text, start.start())
-        except RecursionError:
-            raise BadInput(f"{file} is nested too deeply") from None
-        except ValueError as error:
-            raise BadInput(f"{file} is not JSON: {error}", _HINT) from None
-        yield from found if isinstance(found, list) else [found]
-
-
-def _entry(issue: _Issue) -> Entry:
-    labels = limits.tokens(issue.labels or (), "label")
-    return Entry(
+def _item(issue: _Issue) -> Item:
+    status = words.status(issue.state or ("closed" if issue.closed else "open"))
+    is_dropped = status is Status.DONE and words.status(issue.reason) is Status.CANCELLED
+    priorities = (str(p) for label in issue.labels if (p := _priority(label.strip())) is not None)
+    return Item(
         issue.todo_id,
         tidy(issue.title),
-        _status(issue),
-        min((p for label in labels if (p := _priority(label)) is not None), default=None),
-        limits.text((issue.body or "").replace("\r\n", "\n").strip(), "the body"),
-        labels,
+        issue.state,
+        Status.CANCELLED if is_dropped else status,
+        min(priorities, default=""),
+        issue.body.replace("\r\n", "\n").strip(),
+        issue.labels,
         issue.created_at,
         _links(issue, [issue.parent] if issue.parent else []),
         _links(issue, issue.blocked_by or []),
-        tuple(comment(c.author, c.body, c.created_at) for c in issue.comments or ()),
-        from_outside=True,
+        [(c.author or "", c.body, c.created_at or "") for c in issue.comments],
     )
-
-
-def _status(issue: _Issue) -> Status:
-    status = words.status(issue.state or ("closed" if issue.closed else "open"))
-    if status is None:
-        raise BadInput(f"the state {quote(issue.state or '')} is neither OPEN nor CLOSED")
-    is_dropped = status is Status.DONE and words.status(issue.reason or "") is Status.CANCELLED
-    return Status.CANCELLED if is_dropped else status
 
 
 def _priority(label: str) -> int | None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Mapping
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from loopx.importers.listing import Listing, plain
+from loopx.importers.listing import HEADLINE, Listing, headline, plain
+from loopx.importers.spec_kit import TASK
 from loopx.kernel.model.records import FINISHED, Status
 from loopx_state import digest
 
@@ -14,7 +15,7 @@ _CANDIDATES = 10
 """How many earlier titles a new one is compared with, so that a rewritten file stays quick."""
 
 
-class Item(NamedTuple):
+class Profile(NamedTuple):
     """An item of the file as it is now, or as it last was. Its texts are plain."""
 
     title: str
@@ -38,7 +39,7 @@ class Item(NamedTuple):
         return self.title, self.parent_title, self.labels
 
 
-def items(listing: Listing) -> dict[str, Item]:
+def items(listing: Listing) -> dict[str, Profile]:
     titles = {key: plain(entry.title) for key, entry in listing.entries.items()}
     namesakes, seen, found = Counter(titles.values()), Counter[str](), {}
     for key, entry in listing.entries.items():
@@ -47,11 +48,11 @@ def items(listing: Listing) -> dict[str, Item]:
         description = entry.description and digest(entry.description)
         said = (titles.get(parent or "", ""), entry.labels, description, entry.status)
         mark = digest([title, *said, entry.priority])[:10]
-        found[key] = Item(title, parent, *said, mark, f"{seen[title]}/{namesakes[title]}")
+        found[key] = Profile(title, parent, *said, mark, f"{seen[title]}/{namesakes[title]}")
     return found
 
 
-_SAME_PLACE: tuple[Callable[[Item], Hashable], ...] = (
+_SAME_PLACE: tuple[Callable[[Profile], Hashable], ...] = (
     lambda item: (item.mark, item.turn),
     lambda item: item.mark,
     lambda item: (item.place, item.description, item.turn),
@@ -59,7 +60,7 @@ _SAME_PLACE: tuple[Callable[[Item], Hashable], ...] = (
     lambda item: (item.place, item.turn),
     lambda item: item.place,
 )
-_MOVED: tuple[Callable[[Item], Hashable], ...] = (
+_MOVED: tuple[Callable[[Profile], Hashable], ...] = (
     lambda item: (item.title, item.parent_title),
     lambda item: (item.title, item.labels, item.description),
     lambda item: item.title,
@@ -67,26 +68,49 @@ _MOVED: tuple[Callable[[Item], Hashable], ...] = (
 )
 
 
-def match(now: Mapping[str, Item], before: Mapping[str, Item]) -> dict[str, str]:
+def match(now: Mapping[str, Profile], before: Mapping[str, Profile]) -> dict[str, str]:
     """The key in `before` of each item in `now` that has one. The surest signs go first."""
     matcher = _Matcher(now, before)
     for sign in _SAME_PLACE:
         matcher.pair_by(sign, lambda new, old: True)
     for sign in _MOVED:
         matcher.pair_by(sign, _may_have_become)
+    matcher.pair_by(_without_number, _may_have_become)
+    matcher.pair_by(_number, _is_annotated)
+    matcher.pair_by(lambda item: headline(item.title)[0], _is_split)
     matcher.pair_by_description()
     matcher.pair_by_wording()
     matcher.pair_by_children()
     return matcher.pairs
 
 
-def _may_have_become(new: Item, old: Item) -> bool:
+def _may_have_become(new: Profile, old: Profile) -> bool:
     """An open item that only resembles a ticked one is new work."""
     return new.status in FINISHED or old.status not in FINISHED
 
 
+def _number(item: Profile) -> str:
+    return task[1] if (task := TASK.match(item.title)) else item.title
+
+
+def _without_number(item: Profile) -> str:
+    return item.title[task.end() if (task := TASK.match(item.title)) else 0 :].strip() or item.title
+
+
+def _is_annotated(new: Profile, old: Profile) -> bool:
+    """Agents add to a task of spec-kit as they tick it. A new plan gives its number away."""
+    fewer, more = sorted((set(_words(_without_number(item))) for item in (new, old)), key=len)
+    return _may_have_become(new, old) and len(fewer & more) >= 0.8 * len(fewer)
+
+
+def _is_split(new: Profile, old: Profile) -> bool:
+    """Whether one is just the start of the other, which grew too long for a title or shrank."""
+    short, long = sorted((new.title, old.title), key=len)
+    return _may_have_become(new, old) and len(long) > HEADLINE and headline(long)[0] == short
+
+
 class _Matcher:
-    def __init__(self, now: Mapping[str, Item], before: Mapping[str, Item]) -> None:
+    def __init__(self, now: Mapping[str, Profile], before: Mapping[str, Profile]) -> None:
         self.now, self.before = now, before
         self.pairs: dict[str, str] = {}
         self.new = dict(now)
@@ -97,7 +121,9 @@ class _Matcher:
         self.pairs[key] = earlier
         del self.new[key], self.old[earlier]
 
-    def pair_by(self, sign: Callable[[Item], Hashable], fits: Callable[[Item, Item], bool]) -> None:
+    def pair_by(
+        self, sign: Callable[[Profile], Hashable], fits: Callable[[Profile, Profile], bool]
+    ) -> None:
         waiting: dict[Hashable, deque[str]] = {}
         for earlier, item in self.old.items():
             waiting.setdefault(sign(item), deque()).append(earlier)

@@ -3,20 +3,19 @@
 from dataclasses import replace
 
 from loopx.importers import matching, naming, sources
-from loopx.importers.listing import Listing, has_id, plain, quote
+from loopx.importers.listing import Listing, has_id, parked, plain, quote, warning
 from loopx.importers.sources import Origin, Source
 from loopx.kernel.model import graphs
 from loopx.kernel.model.errors import BadInput, Conflict
-from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Imported, Todo
+from loopx.kernel.model.records import Imported, Status, Todo
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.planning import imports
 from loopx.kernel.planning.imports import Backlog, Entry, Report
 from loopx.kernel.team import goals
 
 
-def merge(tx: Transaction, backlog: Backlog, origin: Origin, goal_id: str | None) -> Report:
-    if isinstance(backlog, Listing):
+def merge(tx: Transaction, backlog: Listing, origin: Origin, goal_id: str | None) -> Report:
+    if not backlog.ids_name_project:
         return _Import(tx, backlog, origin, goal_id).run()
     if origin.name is not None:
         raise BadInput("--source is not for Beads, whose ids already name their project")
@@ -38,13 +37,18 @@ class _Import:
         self.ids = naming.todo_ids(tx, listing, self.items, self.source)
         # A row may still name, by its title, one that was deleted when it was done.
         self.titled = {} if listing.is_excerpt else source.titles(tx)
+        self.adrift: list[str] = []
+        bases = filter(None, (tx.get(Imported, todo_id) for todo_id in self.ids.values()))
+        self.lacks_statuses = "status" in listing.absent and (
+            source.lacks_statuses or all(base.status is Status.TODO for base in bases)
+        )
 
     def run(self) -> Report:
         backlog = Backlog(
             {self.ids[key]: self._entry(key) for key in self.items},
             {self.source.prefix + key for key in self.listing.skipped},
             self.listing.warnings + self._warnings(),
-            self.listing.absent,
+            self.listing.absent - ({"status"} if self.lacks_statuses else set()),
         )
         report = imports.merge(self.tx, backlog, self.goal_id or self._earlier_goal())
         if report.created or report.updated or self.source.todos:
@@ -58,26 +62,26 @@ class _Import:
 
     def _entry(self, key: str) -> Entry:
         entry = self.listing.entries[key]
+        blockers = {name: self._linked(name) for name in entry.blocked_by}
+        if unknown := [quote(name) for name, todo_id in blockers.items() if not todo_id]:
+            self.adrift.append(f"{self.listing.places[key]} on {' and '.join(unknown)}")
+            entry = parked(entry)
         return entry._replace(
             todo_id=self.ids[key],
-            parents=tuple(self._linked(key, name, "parent") for name in entry.parents),
-            blocked_by=tuple(self._linked(key, name, "blocker") for name in entry.blocked_by),
+            parents=tuple(self._linked(name) or quote(name) for name in entry.parents),
+            blocked_by=tuple(filter(None, blockers.values())),
         )
 
-    def _linked(self, key: str, name: str, column: str) -> str:
+    def _linked(self, name: str) -> str | None:
         todo_id = self.ids.get(name) or self.source.todo_id(name)
         if name in self.ids or self.listing.is_excerpt or self.tx.get(Imported, todo_id):
             return todo_id
-        if name in self.listing.skipped or plain(name) in self.titled:
-            return self.titled.get(plain(name), todo_id)
-        raise BadInput(
-            f"{self.listing.where(key)}: its {column} {quote(name)} is no id or title in "
-            "the file, nor an id that was imported before"
-        )
+        return self.titled.get(plain(name), todo_id if name in self.listing.skipped else None)
 
     def _warnings(self) -> list[str]:
         marks, accounted = self.source.todos, {*self.ids.values(), *self.source.gone}
         found = {
+            "items are parked, if open, because a blocker is no known id or title": self.adrift,
             "items were taken for earlier ones, reworded": [
                 f"{self.listing.places[key]} for {todo_id}"
                 for key, todo_id in self.ids.items()
@@ -91,9 +95,7 @@ class _Import:
                 if mark and todo_id not in accounted and self.tx.require(Todo, todo_id).is_open
             ],
         }
-        return [
-            f"{what} ({format_list(names)}): {len(names)}" for what, names in found.items() if names
-        ]
+        return [warning(what, names) for what, names in found.items() if names]
 
     def _remembered(self) -> Source:
         source = self.source
@@ -107,6 +109,7 @@ class _Import:
             todos=source.todos | todos,
             gone=tuple(sorted(t for t, mark in source.todos.items() if mark and t not in todos)),
             aliases=source.aliases | given,
+            lacks_statuses=self.lacks_statuses,
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from loopx.importers import sources
 from loopx.importers.listing import Listing, at, has_id, plain, quote
-from loopx.importers.matching import Item
+from loopx.importers.matching import Profile
 from loopx.importers.sources import Source
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict
@@ -56,16 +56,16 @@ def _taken(state: State, where: str, todo_id: str) -> Conflict:
 
 
 def todo_ids(
-    state: State, listing: Listing, items: dict[str, Item], source: Source
+    state: State, listing: Listing, items: dict[str, Profile], source: Source
 ) -> dict[str, str]:
     if not listing.is_excerpt:
         _refuse_renumbering(state, listing, items, source)
-    ids = source.recognise(state, items)
+    ids = source.recognise(state, listing, items)
     used = {source.todo_id(key) for key in items if has_id(key)}
     for key, item in items.items():
         if key in ids:
             continue
-        if has_id(key):
+        if has_id(key) and not (listing.ids_move and source.todo_id(key) in source.todos):
             with at(listing.where(key)):
                 ids[key] = limits.identifier(source.todo_id(key), "the id")
         else:
@@ -78,7 +78,7 @@ def todo_ids(
 
 
 def _refuse_renumbering(
-    state: State, listing: Listing, items: dict[str, Item], source: Source
+    state: State, listing: Listing, items: dict[str, Profile], source: Source
 ) -> None:
     """Ids that count the rows go to other rows after a sort, and the work done wouldn't."""
     bases = {key: state.get(Imported, source.todo_id(key)) for key in items if has_id(key)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopx.importers import matching
 from loopx.importers.listing import Listing, has_id, plain, quote
-from loopx.importers.matching import Item
+from loopx.importers.matching import Profile
 from loopx.kernel.model import limits
 from loopx.kernel.model.codec import decode
 from loopx.kernel.model.errors import BadInput
@@ -26,13 +26,15 @@ class Source(Record):
 
     name: str
     todos: dict[str, str] = field(default_factory=dict)
-    """Each todo's `Item.mark` and `Item.turn`, or nothing if its item has an id."""
+    """Each todo's `Profile.mark` and `Profile.turn`, or nothing if its item has an id."""
     gone: tuple[str, ...] = ()
     """Those without an id that the file no longer has."""
     prefix: str = ""
     """For its ids, where another backlog has the same."""
     aliases: dict[str, str] = field(default_factory=dict)
     """The todo of each id that the file gave to an item later."""
+    lacks_statuses: bool = False
+    """No version of the file had any, so only an odd row has parked a todo."""
 
     def todo_id(self, key: str) -> str:
         return self.aliases.get(key) or (key if key in self.todos else self.prefix + key)
@@ -43,10 +45,14 @@ class Source(Record):
     def goal_id(self, state: State) -> str | None:
         return next((state.require(Todo, todo_id).goal_id for todo_id in self.todos), None)
 
-    def recognise(self, state: State, items: dict[str, Item]) -> dict[str, str]:
+    def recognise(
+        self, state: State, listing: Listing, items: dict[str, Profile]
+    ) -> dict[str, str]:
         """The todos that it already has for a file's items."""
         ids = {key: self.todo_id(key) for key in items if has_id(key)}
         ids = {key: todo_id for key, todo_id in ids.items() if state.get(Todo, todo_id)}
+        if listing.ids_move:
+            ids = self._followed(state, listing, items, ids)
         new = {key: item for key, item in items.items() if key not in ids}
         used, gone = set(ids.values()), set(self.gone)
         old = {t: self._item(state, t, t in gone) for t in self.todos if new and t not in used}
@@ -56,11 +62,39 @@ class Source(Record):
         had_none = {t: item for t, item in old.items() if self.todos[t] and t not in used}
         return ids | matching.match({k: item for k, item in new.items() if has_id(k)}, had_none)
 
-    def _item(self, state: State, todo_id: str, is_gone: bool) -> Item:
+    def _followed(
+        self, state: State, listing: Listing, items: dict[str, Profile], ids: dict[str, str]
+    ) -> dict[str, str]:
+        """A task keeps its todo under a new id, and an id that is given out again is new work."""
+        old = {todo_id: self._item(state, todo_id, False) for todo_id in self.todos}
+        found = {key: todo_id for key, todo_id in ids.items() if todo_id not in old}
+        folded = {key.casefold(): self.todo_id(key) for key in (*self.todos, *self.aliases)}
+        by_id = {k: ids.get(k) or folded.get(self.todo_id(k).casefold(), "") for k in items}
+        for key, todo_id in by_id.items():
+            if todo_id in old and old[todo_id].title == items[key].title:
+                found[key] = todo_id
+                del old[todo_id]
+        # One tag, or one task's file, says nothing of where the other tasks went.
+        is_whole = listing.tag is None and len(items) > 1
+        moved = {(item.title, item.description): t for t, item in old.items() if is_whole}
+        for key, item in items.items():
+            if key not in found and (todo_id := moved.pop((item.title, item.description), "")):
+                found[key] = todo_id
+                del old[todo_id]
+        for key, todo_id in by_id.items():
+            is_free = key not in found and todo_id in old
+            if is_free and (
+                state.require(Todo, todo_id).is_open or agrees(state, listing.entries[key], todo_id)
+            ):
+                found[key] = todo_id
+                del old[todo_id]
+        return found
+
+    def _item(self, state: State, todo_id: str, is_gone: bool) -> Profile:
         base, todo = state.require(Imported, todo_id), state.require(Todo, todo_id)
         parent = state.get(Imported, base.parent_id)
         mark, _, turn = self.todos[todo_id].partition(" ")
-        return Item(
+        return Profile(
             plain(base.title),
             base.parent_id,
             plain(parent.title) if parent else "",
@@ -87,7 +121,8 @@ class Origin(NamedTuple):
     def path(self) -> str | None:
         """None for a pipe, whose name says nothing of what comes through it."""
         path = Path(self.file)
-        if self.file == inputs.STDIN or path.is_relative_to("/dev") or not path.is_file():
+        is_stream = self.file == inputs.STDIN or str(path.parent) in ("/dev", "/dev/fd")
+        if is_stream or not (path.is_file() or path.is_dir()):
             return None
         path, project = path.resolve(), self.project.resolve()
         name = path.relative_to(project) if path.is_relative_to(project) else path
@@ -95,7 +130,7 @@ class Origin(NamedTuple):
 
     def is_beside(self, source: Source) -> bool:
         """Whether both are files that exist, so that this one isn't the other, moved."""
-        return bool(self.path) and os.path.isfile(self.project / source.name)  # noqa: PTH113
+        return bool(self.path) and os.path.exists(self.project / source.name)  # noqa: PTH110
 
 
 def every(state: State) -> list[Source]:
@@ -103,7 +138,7 @@ def every(state: State) -> list[Source]:
 
 
 def find(
-    state: State, listing: Listing, items: dict[str, Item], origin: Origin, goal_id: str | None
+    state: State, listing: Listing, items: dict[str, Profile], origin: Origin, goal_id: str | None
 ) -> Source:
     """The backlog of that name, else the one that the file is a version of, else a new one."""
     given = listing.repository if origin.name is None else limits.token(origin.name, "the source")
@@ -126,9 +161,9 @@ def find(
 
 
 def _is_version(
-    state: State, listing: Listing, items: dict[str, Item], origin: Origin, source: Source
+    state: State, listing: Listing, items: dict[str, Profile], origin: Origin, source: Source
 ) -> bool:
-    gone, ids = set(source.gone), source.recognise(state, items)
+    gone, ids = set(source.gone), source.recognise(state, listing, items)
     guessed = {key for key, todo_id in ids.items() if todo_id != source.todo_id(key)}
     shared = [
         key

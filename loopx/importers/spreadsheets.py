@@ -1,22 +1,17 @@
 """A backlog in a table: typed into a spreadsheet, or exported from Jira or Linear."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
 
 from loopx.importers import tables, words
-from loopx.importers.listing import Listing, at, comment, has_id, plain, quote, tidy
-from loopx.importers.tables import Row
+from loopx.importers.listing import Item, Listing, at, described, has_id, plain, quote, tidy
+from loopx.importers.tables import Header, Row
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Status
-from loopx.kernel.planning.imports import Comment, Entry
+from loopx.kernel.model.records import FINISHED, Status
+from loopx.kernel.planning.import_bounds import Bounds
 
-_TIMES = ("%d/%b/%y %I:%M %p", "%d/%b/%y %H:%M", "%d/%b/%Y %I:%M %p", "%a %b %d %Y %H:%M:%S GMT%z")
-"""Beside ISO 8601: Jira's, and Linear's. None leaves open which number is the month."""
 _FLOAT = re.compile(r"(\d+)[.,]00?")
 _COLUMNS_OF = {
     "description": ("description",),
@@ -25,76 +20,100 @@ _COLUMNS_OF = {
     "labels": ("labels",),
     "parent_id": ("parent",),
     "blocked_by": ("blocked_by", "blocks"),
+    "task_repository": ("repository",),
+    "required_write_scopes": ("scope",),
+    "authority": ("authority",),
+    "reviewers": ("reviewer",),
+    "checks": ("check",),
 }
 
 
-def read(lines: Iterable[str], file: str) -> Listing:
-    lines = list(lines)
-    header = tables.find_header(lines)
-    if not header:
-        raise BadInput(
-            f"{file} has no header row with a column named title",
-            "start the table with a row such as: title,id,description,status,priority",
-        )
-    with at(f"row {header.row} of {file}"):
-        limits.at_most(tables.COLUMNS, header.cells, "columns")
+def read(lines: list[str], listing: Listing) -> None:
+    file, header = listing.file, _header(lines, listing)
     columns = header.columns()
-    absent = {name for name, needs in _COLUMNS_OF.items() if not any(map(columns.get, needs))}
-    listing = Listing(file=file, absent=absent, is_excerpt=header.is_a_trackers)
-    if header.unknown and not listing.is_excerpt:
-        listing.warnings.append(f"unknown columns were left out: {format_list(header.unknown)}")
+    listing.absent = {n for n, needs in _COLUMNS_OF.items() if not any(map(columns.get, needs))}
+    listing.is_excerpt = header.is_a_trackers
     # An outline's `1.0` stands beside `1.1`, but a column of floats has only such ids.
-    rows = tables.rows(lines, header, file) if columns["id"] else ()
+    rows = tables.rows(lines, header, listing) if columns["id"] else ()
     ids = (cell for row in rows if not _is_total(row) for cell in row.all("id"))
-    sheet = _Sheet(listing, all(map(_FLOAT.fullmatch, ids)))
-    for row in tables.rows(lines, header, file):
-        with at(f"row {row.number} of {file}"):
-            sheet.take(row)
+    sheet, filled = _Sheet(listing, header, all(map(_FLOAT.fullmatch, ids))), set[str]()
+    for row in tables.rows(lines, header, listing):
+        filled.update(row.cells)
+        with listing.trying(place := f"row {row.number}"):
+            sheet.take(place, row)
     if not (listing.entries or listing.skipped):
         raise BadInput(f"{file} has no rows below its header")
     _Links(sheet).resolve()
-    if sheet.unused:
-        listing.warnings.append(f"totals and remarks were left out: {format_list(sheet.unused)}")
-    listing.warnings += (f"{what}: {count}" for what, count in sheet.warning_counts.items())
-    return listing
+    unused = [quote(header.typed(h)) for h in dict.fromkeys(header.unused) if h in filled]
+    if unused := unused + ["one without a heading"] * ("" in filled):
+        listing.warnings.append(
+            f"columns were left out: {format_list(unused, 100)}; --column HEADING=FIELD reads one"
+        )
+
+
+def _header(lines: list[str], listing: Listing) -> Header:
+    header = tables.find_header(lines, tables.renaming(listing.columns))
+    if not header:
+        first = next(filter(None, map(str.strip, lines)))
+        raise BadInput(
+            f"{listing.file} has no header row with a column named title: it starts {quote(first)}",
+            "name the column of titles with --column HEADING=title, or start the table with a "
+            "row such as: title,id,description,status,priority",
+        )
+    with at(f"row {header.row} of {listing.file}"):
+        limits.at_most(tables.COLUMNS, header.cells, "columns")
+        for heading in listing.columns:
+            if words.squeezed(heading) not in map(words.squeezed, header.cells):
+                raise BadInput(f"the header has no column {quote(heading)}")
+    return header
 
 
 class _Sheet:
-    def __init__(self, listing: Listing, ids_are_floats: bool) -> None:
-        self.listing, self.ids_are_floats = listing, ids_are_floats
-        self.warning_counts: Counter[str] = Counter()
-        self.unused: list[str] = []
+    def __init__(self, listing: Listing, header: Header, ids_are_floats: bool) -> None:
+        self.listing, self.header, self.ids_are_floats = listing, header, ids_are_floats
         self.numbers: dict[str, str] = {}
         self.blocks: dict[str, list[str]] = {}
 
-    def take(self, row: Row) -> None:
+    def take(self, place: str, row: Row) -> None:
         if _is_total(row) or not any(map(row.all, row.columns)):
-            self.listing.skipped.add(f"row {row.number}")
-            self.unused.append(f"row {row.number}")
+            self.listing.skip(place, "totals and remarks")
             return
         todo_id = _bare(row.one("id")) if self.ids_are_floats else row.one("id").removeprefix("#")
-        entry = Entry(
-            "" if words.is_blank(todo_id) else limits.identifier(todo_id, "the id"),
+        item = Item(
+            "" if words.is_blank(todo_id) else todo_id,
             tidy(_unguarded(row.one("title"))),
+            row.one("status"),
             self._status(row),
-            self._priority(row.one("priority")),
-            limits.text(_unguarded(row.one("description")), "the description"),
-            limits.tokens((p for cell in row.all("labels") for p in _pieces(cell)), "label"),
-            self._created(row.one("created")),
-            tuple(_filled(row, "parent")[:1]),
-            tuple(_filled(row, "blocked_by")),
-            tuple(map(_comment, row.all("comments"))),
+            row.one("priority"),
+            self._description(row),
+            [label for cell in row.all("labels") for label in _pieces(cell)],
+            row.one("created"),
+            _filled(row, "parent")[:1],
+            _filled(row, "blocked_by"),
+            [*map(_comment, row.all("comments"))],
+            bounds=self._bounds(place, row),
         )
-        if _is_set(row, "archived") and entry.status not in (Status.DONE, Status.CANCELLED):
-            self.listing.skipped.add(entry.todo_id or f"row {row.number}")
+        if _is_set(row, "archived") and item.meaning not in FINISHED:
+            self.listing.skip(place, "archived issues", item.item_id)
             return
-        key = self.listing.add(f"row {row.number}", entry)
-        self.numbers[_ungrouped(row.one("number"))] = key
-        self.blocks.setdefault(key, []).extend(_filled(row, "blocks"))
+        blocks, number = _filled(row, "blocks"), row.one("number")
+        key = self.listing.add(place, item)
+        self.numbers.setdefault(_ungrouped(number or item.item_id), key)
+        self.blocks.setdefault(key, []).extend(blocks)
 
-    def _status(self, row: Row) -> Status:
-        typed = row.one("status")
-        status = words.status(typed)
+    def _description(self, row: Row) -> str:
+        """The best of its columns, and the others under their headings."""
+        first, *others = row.columns["description"] or [""]
+        texts = {
+            h: "\n\n".join(map(_unguarded, dict.fromkeys(row.cells.get(h, ()))))
+            for h in (first, *others)
+        }
+        return described(
+            texts[first] if first else "", {self.header.typed(h): texts[h] for h in others}
+        )
+
+    def _status(self, row: Row) -> Status | None:
+        status = words.status(row.one("status"))
         category = words.status(row.one("category"))
         resolution = words.status(row.one("resolution"))
         if self.listing.is_excerpt and Status.DONE in (category, resolution):
@@ -102,43 +121,30 @@ class _Sheet:
         if status is None:
             times = (name for name in ("canceled", "completed", "started") if _is_set(row, name))
             status = category or resolution or words.status(next(times, ""))
-        if status is Status.DONE and resolution is Status.CANCELLED:
-            return Status.CANCELLED
-        if status or words.is_blank(typed):
-            return status or Status.TODO
-        self._report_unknown(
-            "status", typed, "todo, backlog, blocked, done or cancelled", "backlog"
-        )
-        return Status.BACKLOG
+        is_dropped = status is Status.DONE and resolution is Status.CANCELLED
+        return Status.CANCELLED if is_dropped else status
 
-    def _priority(self, typed: str) -> int | None:
-        priority = words.priority(typed)
-        if priority is None and not words.is_blank(typed):
-            self._report_unknown(
-                "priority", typed, "0 (first) to 4, P0 to P4, or high, low", "the default"
-            )
-        return priority
+    def _bounds(self, place: str, row: Row) -> Bounds:
+        def each(name: str, piece: str = r"[^,;|\n]+") -> tuple[str, ...]:
+            found = (p.strip() for cell in _filled(row, name) for p in re.findall(piece, cell))
+            return tuple(filter(None, found))
 
-    def _report_unknown(self, what: str, typed: str, known: str, instead: str) -> None:
-        """A team's own word in an export is expected. In a typed file it may be a slip."""
-        if not self.listing.is_excerpt:
-            raise BadInput(f"the {what} {quote(typed)} is unknown", f"write {known}")
-        self.warning_counts[f"rows with the unknown {what} {quote(typed)} got {instead}"] += 1
-
-    def _created(self, typed: str) -> datetime | None:
-        time = _time(typed)
-        if not (time or words.is_blank(typed)):
-            self.warning_counts[
-                "times of creation in an unknown or ambiguous form were left out"
-            ] += 1
-        return time
+        scopes = each("scope", r"(?:\{[^{}]*\}|[^,;|\n])+")
+        if not all(re.search(r"[/\\.*]", scope) for scope in scopes):
+            self.listing.warn(place, "scopes were read as the only paths that a todo may write")
+        checks = each("check", r"(?:\\\n|.)+")
+        if any(words.status(check) and check not in ("true", "false") for check in checks):
+            self.listing.warn(place, "checks that are ticks, and no commands, were left out")
+            checks = ()
+        repository = None if words.is_blank(row.one("repository")) else row.one("repository")
+        return Bounds(repository, scopes, each("authority"), each("reviewer"), checks)
 
 
 class _Links:
     """A cell names other rows by id or by title. What names no row is left as it was typed."""
 
     def __init__(self, sheet: _Sheet) -> None:
-        self.sheet, self.entries = sheet, sheet.listing.entries
+        self.sheet, self.listing, self.entries = sheet, sheet.listing, sheet.listing.entries
         self.ids = {_bare(key).casefold(): key for key in self.entries if has_id(key)}
         self.titles: dict[str, list[str]] = {}
         for key, entry in self.entries.items():
@@ -147,29 +153,25 @@ class _Links:
     def resolve(self) -> None:
         blockers: dict[str, list[str]] = {}
         for key, entry in self.entries.items():
-            with at(self.sheet.listing.where(key)):
-                parents = self._keys(entry.parents)
-                if len(parents) > 1 and all(parent in self.entries for parent in parents):
-                    raise BadInput(f"it has more than one parent: {quote(entry.parents[0])}")
-                self.entries[key] = entry._replace(parents=parents)
-                blockers.setdefault(key, [])[:0] = self._keys(entry.blocked_by)
-                for blocked in self._keys(self.sheet.blocks[key]):
-                    self._block(blockers, blocked, key)
+            place = self.listing.places[key]
+            parents = self._keys(entry.parents, place)
+            self.entries[key] = entry._replace(parents=parents, blocked_by=())
+            blockers.setdefault(key, [])[:0] = self._keys(entry.blocked_by, place)
+            for blocked in self._keys(self.sheet.blocks[key], place):
+                if blocked in self.entries:
+                    blockers.setdefault(blocked, []).append(key)
+                else:
+                    link = f"{place} on {quote(blocked)}"
+                    self.listing.warn(link, "links that block nothing in the file were left out")
         for key, found in blockers.items():
-            self.entries[key] = self.entries[key]._replace(blocked_by=tuple(dict.fromkeys(found)))
+            self.listing.link(key, found)
 
-    def _block(self, blockers: dict[str, list[str]], blocked: str, by: str) -> None:
-        if blocked in self.entries:
-            blockers.setdefault(blocked, []).append(by)
-        elif self.sheet.listing.is_excerpt:
-            self.sheet.warning_counts[
-                "links that block an issue outside the file were left out"
-            ] += 1
-        else:
-            raise BadInput(f"it blocks {quote(blocked)}, which is no row's id or title")
-
-    def _keys(self, cells: Iterable[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(key for cell in cells for key in self._in_cell(cell)))
+    def _keys(self, cells: Iterable[str], place: str) -> tuple[str, ...]:
+        try:
+            return tuple(dict.fromkeys(key for cell in cells for key in self._in_cell(cell)))
+        except BadInput as error:
+            self.listing.park(place, f"{error}; {error.hint}")
+            return ()
 
     def _in_cell(self, cell: str) -> Iterator[str]:
         """The longest reading wins, since a title may hold a comma."""
@@ -194,7 +196,7 @@ class _Links:
         if (key := self._by_id(name)) or not titled:
             return key
         if len(titled) > 1:
-            first, second = (self.sheet.listing.places[key] for key in titled[:2])
+            first, second = (self.listing.places[key] for key in titled[:2])
             raise BadInput(
                 f"{quote(name)} is the title of both {first} and {second}",
                 "give the one that is meant an id, and refer to that",
@@ -235,21 +237,8 @@ def _unguarded(text: str) -> str:
     return re.sub(r"^'(?=[-+=@])", "", text)
 
 
-def _comment(cell: str) -> Comment:
+def _comment(cell: str) -> tuple[str, str, str]:
     """Jira writes `time;author;text`."""
-    typed, _, rest = cell.partition(";")
+    time, _, rest = cell.partition(";")
     author, separator, text = rest.partition(";")
-    if not (separator and (time := _time(typed))):
-        return comment(None, cell, None)
-    return comment(author.strip(), text, time)
-
-
-def _time(typed: str) -> datetime | None:
-    """A time without a zone is local."""
-    typed = typed[:100].partition(" (")[0]
-    for form in (None, *_TIMES) if typed else ():
-        with suppress(ValueError, OverflowError, OSError):
-            if form:
-                return datetime.strptime(typed, form).astimezone(UTC)
-            return datetime.fromisoformat(typed).astimezone(UTC)
-    return None
+    return (author.strip(), text, time) if separator and words.time(time) else ("", cell, "")

@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from loopx.importers import words
-from loopx.importers.listing import quote
+from loopx.importers.listing import Listing, quote
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 
@@ -33,6 +33,11 @@ _HEADINGS = {
     "labels": "labels, label, tags",
     "created": "created, created at",
     "comments": "comment, comments",
+    "repository": "repository, repo, task repository",
+    "reviewer": "reviewer, reviewers",
+    "authority": "authority, decision scope",
+    "scope": "scope, scopes, write scope, write scopes, required write scopes",
+    "check": "check, checks, check command",
     # Jira's links may name an issue by this number, and not by its key.
     "number": "issue id",
     "resolution": "resolution",
@@ -46,7 +51,11 @@ _HEADINGS = {
 """The headings of each field, the best first."""
 _SPELLINGS = {name: list(words.meanings({name: text})) for name, text in _HEADINGS.items()}
 _KNOWN = {heading for headings in _SPELLINGS.values() for heading in headings}
-_FROM_ALL_HEADINGS = ("parent", "blocked_by", "blocks", "labels", "comments")
+_FROM_ALL_HEADINGS = (
+    *("description", "parent", "blocked_by", "blocks", "labels", "comments"),
+    *("reviewer", "authority", "scope", "check"),
+)
+_NO_FIELD = "none"
 _TRACKERS = ({"issuekey"}, {"id", "team", "parentissue"}, {"id", "team", "cyclenumber"})
 
 
@@ -55,6 +64,7 @@ class Header(NamedTuple):
     row: int
     cells: list[str]
     headings: list[str]
+    """As they are compared, and after the caller's `--column`."""
 
     @property
     def known(self) -> int:
@@ -65,9 +75,12 @@ class Header(NamedTuple):
         return any(telling <= set(self.headings) for telling in _TRACKERS)
 
     @property
-    def unknown(self) -> list[str]:
-        pairs = zip(self.cells, self.headings, strict=False)
-        return [quote(cell.strip()) for cell, heading in pairs if heading and heading not in _KNOWN]
+    def unused(self) -> list[str]:
+        used = {"", *(heading for headings in self.columns().values() for heading in headings)}
+        return [heading for heading in self.headings if heading not in used]
+
+    def typed(self, heading: str) -> str:
+        return " ".join(self.cells[self.headings.index(heading)].split())
 
     def columns(self) -> dict[str, list[str]]:
         """The headings that each field is read from."""
@@ -98,19 +111,50 @@ class Row(NamedTuple):
         return first
 
 
-def find_header(lines: Sequence[str]) -> Header | None:
+def renaming(columns: Mapping[str, str]) -> dict[str, str]:
+    """What each heading counts as, given the field that the caller has for some."""
+    fields = {words.squeezed(name): name for name in _SPELLINGS}
+    renamed: dict[str, str] = {}
+    for typed, meant in columns.items():
+        (heading,), field = _headings([typed], {}), words.squeezed(meant)
+        if field not in (*fields, _NO_FIELD):
+            known = ", ".join([*list(_HEADINGS)[: list(_HEADINGS).index("number")], _NO_FIELD])
+            raise BadInput(f"--column: there is no field {quote(meant)}", f"there is {known}")
+        best = _SPELLINGS[fields[field]][0] if field in fields else None
+        if best and fields[field] not in _FROM_ALL_HEADINGS:
+            renamed.setdefault(best, f"{_NO_FIELD} {best}")
+        renamed[heading] = "id" if field == "id" else best or f"{_NO_FIELD} {heading}"
+    if "id" in renamed.values():  # its best heading would mark the table as Jira's
+        renamed.setdefault("id", f"{_NO_FIELD} id")
+    return renamed
+
+
+def quotes_all(lines: Sequence[str], has: Callable[[Iterable[str]], bool]) -> bool:
+    """Whether the lines start as a table, in which `has` finds nothing at the start of a row."""
+    for delimiter in _DELIMITERS:
+        with suppress(csv.Error):
+            found = [row for row in _reader(lines, delimiter, strict=True) if row]
+            if max(map(len, found)) > 1 and not has(row[0] for row in found):
+                return True
+    return False
+
+
+def find_header(lines: Sequence[str], renamed: Mapping[str, str]) -> Header | None:
     """The row with a title column that has the most known headings, whatever stands above it."""
-    found = [header for mark in _DELIMITERS for header in _candidates(lines[:HEADER_LINES], mark)]
+    start = lines[:HEADER_LINES]
+    found = [header for mark in _DELIMITERS for header in _candidates(start, mark, renamed)]
     best = max(found, key=_rank, default=None)
     return best._replace(delimiter=_ONE_COLUMN) if best and len(best.headings) == 1 else best
 
 
-def _candidates(lines: Sequence[str], delimiter: str) -> Iterator[Header]:
+def _candidates(
+    lines: Sequence[str], delimiter: str, renamed: Mapping[str, str]
+) -> Iterator[Header]:
     widest = 1
     # A wrong delimiter may make nonsense of the quotes; `rows` reports what is really wrong.
     with suppress(csv.Error):
         for number, cells in enumerate(_reader(lines, delimiter), 1):
-            headings = _headings(cells)
+            headings = _headings(cells, renamed)
             width = sum(map(bool, headings))
             # Below a row that is as wide, "Task" is a row's own cell.
             titles = _SPELLINGS["title"] if widest == 1 or width > widest else ["title", "summary"]
@@ -126,9 +170,10 @@ def _rank(header: Header) -> tuple[int, bool, int, int]:
     return header.known, header.headings == ["title"], -header.row, len(header.headings)
 
 
-def _headings(cells: list[str]) -> list[str]:
+def _headings(cells: list[str], renamed: Mapping[str, str]) -> list[str]:
     # Jira now calls an issue a work item. Excel puts a line break or a mark in a heading.
-    return [words.squeezed(cell[:100]).replace("workitem", "issue") for cell in cells[:COLUMNS]]
+    found = (words.squeezed(cell[:100]).replace("workitem", "issue") for cell in cells[:COLUMNS])
+    return [renamed.get(heading, heading) for heading in found]
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
@@ -145,26 +190,29 @@ def _requoted(lines: Iterable[str], delimiter: str) -> Iterator[str]:
         yield bare.sub(lambda cell: '"' + cell[1].replace('"', '""') + '"', padded.sub('"', line))
 
 
-def rows(lines: Sequence[str], header: Header, file: str) -> Iterator[Row]:
+def rows(lines: Sequence[str], header: Header, listing: Listing) -> Iterator[Row]:
     """The rows below the header that say something, numbered as a spreadsheet shows them."""
     columns, width, number = header.columns(), len(header.headings), 0
     reader = _reader(_requoted(lines, header.delimiter), header.delimiter, strict=True)
     try:
         for number, raw in enumerate(reader, 1):
             cells = [cell.strip() for cell in raw]
-            if number <= header.row or not "".join(cells).strip("-=:`"):
+            if number == header.row or not "".join(cells).strip("-=:`"):
                 continue
-            if any(cells[width:]):
-                raise BadInput(
-                    f"row {number} of {file}: it has more cells than the header's {width}",
-                    f"put double quotes around a text that holds {header.delimiter!r}",
-                )
-            if not _repeats(header, cells):
+            if number < header.row:
+                listing.warn(f"row {number}", "rows above the header were left out")
+            elif any(cells[width:]):
+                with listing.trying(f"row {number}"):
+                    raise BadInput(
+                        f"it has more cells than the header's {width}",
+                        f"put double quotes around a text that holds {header.delimiter!r}",
+                    )
+            elif not _repeats(header, cells):
                 yield Row(number, _by_heading(header, cells), columns)
     except csv.Error as error:
         cause = "is never closed" if "end of data" in str(error) else "ends before its cell does"
         raise BadInput(
-            f"row {number + 1} of {file}: a double quote {cause}",
+            f"row {number + 1} of {listing.file}: a double quote {cause}",
             'put quotes around the whole cell, and write a quote inside it as ""',
         ) from None
 
@@ -179,4 +227,4 @@ def _by_heading(header: Header, cells: list[str]) -> dict[str, list[str]]:
 
 def _repeats(header: Header, cells: list[str]) -> bool:
     """Pages of an export that were joined keep their headers."""
-    return _headings(cells[:1]) == header.headings[:1] and _headings(cells) == header.headings
+    return all(_headings(cells[:n], {}) == _headings(header.cells[:n], {}) for n in (1, COLUMNS))

@@ -1,7 +1,9 @@
-"""The words in which people and trackers write a status or a priority."""
+"""The words in which people and trackers write a status, a priority or a time."""
 
 import re
 import unicodedata
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from loopx.kernel.model.records import Status
@@ -43,11 +45,15 @@ _PRIORITIES = meanings(
     }
 )
 TICKS = "✓✔✅☑"
+_TIMES = ("%d/%b/%y %I:%M %p", "%d/%b/%y %H:%M", "%d/%b/%Y %I:%M %p", "%a %b %d %Y %H:%M:%S GMT%z")
+"""Beside ISO 8601: Jira's, and Linear's. None leaves open which number is the month."""
+_NO_TIME = "0001-01-01t00:00:00z"
+"""As Go writes it."""
 
 
 def is_blank(text: str) -> bool:
     """Whether a cell only says that it has no value."""
-    nothing = ("", "none", "n/a", "#n/a", "na", "null", "nan", "no priority")
+    nothing = ("", "none", "n/a", "#n/a", "na", "null", "nan", "no priority", _NO_TIME)
     return text.casefold().strip("-\N{EN DASH}— ") in nothing
 
 
@@ -63,3 +69,17 @@ def priority(text: str) -> int | None:
     if numbered := re.fullmatch(r"(?:p[ -]?)?0?([0-4])(?:[.,]0+)?(\W+[a-z][a-z )]*)?", text, re.I):
         return int(numbered[1])
     return _PRIORITIES.get(squeezed(text))
+
+
+def time(text: str) -> datetime | None:
+    """A time without a zone is local."""
+    text = text[:100].partition(" (")[0].strip()
+    for form in (None, *_TIMES) if text else ():
+        with suppress(ValueError, OverflowError, OSError):
+            if re.fullmatch(r"\d{10}(\d{3})?", text):
+                return datetime.fromtimestamp(float(f"{text[:10]}.{text[10:]}"), UTC)
+            if form:
+                return datetime.strptime(text, form).astimezone(UTC)
+            found = datetime.fromisoformat(text)
+            return found.astimezone(UTC) if 1 < found.year < 9999 else None
+    return None

@@ -116,9 +116,11 @@ def test_what_is_left_out_is_counted(loopx):
     assert loopx.todo("a")["parent_id"] == "q"
     assert len(loopx.ready()) == 3
     assert report["warnings"] == [
-        "dependencies of the type related were left out: 1",
-        "dependencies on missing or skipped records were left out: 3",
-        "parents after a record's first were left out: 1",
+        "dependencies of the type 'related' were left out (p in line 2): 1",
+        "tombstones and records that are no issues were left out (dead): 1",
+        "dependencies on missing or skipped records were left out "
+        "(a on absent, a on missing, a on dead): 3",
+        "parents after a record's first were left out (a under p): 1",
     ]
 
 
@@ -283,36 +285,117 @@ def test_parents_have_a_limit_of_depth_and_blockers_have_none(loopx):
     assert loopx.ready() == ["t1499"]
 
 
-BAD_LINES = {
-    "cut short": ('{"id": "b", "tit', "not JSON"),
-    "a merge conflict": ("<<<<<<< HEAD", "not JSON"),
-    "an array": ("[]", "not a JSON object"),
-    "deep nesting": ("[" * 100_000, "nested too deeply"),
-    "no id": ({"title": "T"}, "id"),
-    "no title": ({"id": "b"}, "title"),
-    "a blank title": (issue("b", title=" "), "title is empty"),
-    "a long title": (issue("b", title="x" * 501), "500"),
-    "half a character": (issue("b", title="\ud83d"), "title"),
-    "a long id": (issue("b" * 65), "64"),
-    "an id with a space": (issue("b c"), "'b c'"),
-    "a long description": (issue("b", description="x" * (limits.TEXT_BYTES + 1)), "1 MB"),
-    "priority 5": (issue("b", priority=5), "priority"),
-    "priority true": (issue("b", priority=True), "priority"),
-    "labels as text": (issue("b", labels="x"), "labels"),
-    "too many labels": (issue("b", labels=[str(n) for n in range(1001)]), "1000"),
-    "a status as a list": (issue("b", status=[]), "status"),
-    "a bad time": (issue("b", created_at="yesterday"), "created_at"),
-    "an edge to nowhere": (issue("b", dependencies=[{}]), "depends_on_id"),
-    "a comment without text": (issue("b", comments=[{}]), "comments.0.text"),
-    "an id twice": (issue("a", title="Other"), "line 1"),
+ODD_LINES = {
+    "cut short": ('{"id": "b", "tit', None, "not JSON"),
+    "a number": ("7", None, "not a JSON object"),
+    "deep nesting": ("[" * 100_000, None, "nested too deeply"),
+    "no id": ({"title": "T"}, None, "no readable id"),
+    "an empty id": ({"id": "", "title": "T"}, None, "no id"),
+    "no title": ({"id": "b"}, None, "no readable title"),
+    "a blank title": (issue("b", title=" "), None, "title is empty"),
+    "half a character": (issue("b", title="\ud83d"), None, "title"),
+    "a long description": (issue("b", description="x" * (limits.TEXT_BYTES + 1)), None, "1 MB"),
+    "an id twice": (issue("a", title="Other"), None, "line 1"),
+    "an id twice, with other links": (issue("a", after="z"), None, "line 1"),
+    "a long title": (issue("b", title="x" * 501), "todo", "too long"),
+    "a long id": (issue("b" * 65), "todo", "respelt"),
+    "an id with a space": (issue("b c"), "todo", "respelt"),
+    "priority 5": (issue("b", priority=5), "todo", "priority '5'"),
+    "too many labels": (issue("b", labels=[str(n) for n in range(1001)]), "todo", "1000"),
+    "a bad time": (issue("b", created_at="yesterday"), "todo", "times"),
+    "a bad time to wait for": (issue("b", defer_until="soon"), "backlog", "wait for"),
+    "a status of the team's": (issue("b", status="review"), "backlog", "--status 'review=todo'"),
+    "a status as a list": (issue("b", status=[]), "backlog", "status"),
+    "an edge to nowhere": (issue("b", dependencies=[{}]), "backlog", "dependencies"),
+    "another kind of wait": (
+        issue("b", dependencies=[{"depends_on_id": "a", "type": "waits-for"}]),
+        "backlog",
+        "'waits-for'",
+    ),
+    "a template": (issue("b", is_template=True), "backlog", "templates"),
+    "a comment without text": (issue("b", status="closed", comments=[{}]), "done", "comments"),
 }
 
 
-@pytest.mark.parametrize(("line", "cause"), BAD_LINES.values(), ids=BAD_LINES)
-def test_a_bad_line_is_named_and_nothing_is_imported(loopx, line, cause):
-    message = refused(loopx, issue("a"), "", line)["message"]
-    assert message.startswith("line 3 of ")
-    assert cause in message.partition("issues.jsonl")[2]
+@pytest.mark.parametrize(("line", "status", "cause"), ODD_LINES.values(), ids=ODD_LINES)
+def test_an_odd_line_is_named_and_the_rest_is_imported(loopx, line, status, cause):
+    (warning,) = load(loopx, issue("a"), "", line, issue("z"))["warnings"]
+    assert "line 3)" in warning
+    assert cause in warning
+    found = {key: todo["status"] for key, todo in loopx.rows("todos").items()}
+    assert (found.pop("a"), found.pop("z")) == ("todo", "todo")
+    assert list(found.values()) == ([status] if status else [])
+
+
+def test_a_merge_conflict_or_a_file_of_only_odd_lines_is_refused(loopx):
+    assert "line 2 of" in refused(loopx, issue("a"), "<<<<<<< HEAD", issue("b"))["message"]
+    assert "line 1 of" in refused(loopx, {"id": "a"}, {"id": "b"})["message"]
+
+
+def test_a_respelt_id_keeps_its_links(loopx):
+    load(loopx, issue("a", after=["é 1"]), issue("é 1"), issue("è 1"))
+    (blocker,) = loopx.todo("a")["blocked_by"]
+    assert (loopx.todo(blocker)["title"], len(loopx.rows("todos"))) == ("Do é 1", 3)
+
+
+def test_a_line_that_breaks_later_frees_nothing_that_waits_for_it(loopx):
+    load(loopx, issue("a"), issue("b", after="a"))
+    load(loopx, issue("a", title=""), issue("b", after="a"))
+    assert loopx.ready() == ["a"]
+
+
+def test_every_text_is_kept_and_every_other_field_named(loopx):
+    texts = {"description": "Slow.", "design": "Cache", "acceptance_criteria": "Fast", "notes": "N"}
+    others = {"assignee": "kim", "owner": "", "comment_count": 2, "close_reason": "Shipped"}
+    assert load(loopx, issue("a", **texts, **others))["warnings"] == [
+        "fields that a todo doesn't have were left out: 'assignee'"
+    ]
+    assert loopx.todo("a")["description"] == (
+        "Slow.\n\n## Design\n\nCache\n\n## Acceptance criteria\n\nFast\n\n## Notes\n\nN"
+    )
+    assert [note["text"] for note in loopx.rows("notes").values()] == ["Closed: Shipped"]
+
+
+@pytest.mark.parametrize("status", ["open", "deferred"])
+def test_a_deferred_issue_waits_until_its_time(loopx, status):
+    load(loopx, issue("a", status=status, defer_until="2030-01-02T00:00:00Z"))
+    assert loopx.ready() == []
+    assert loopx.todo("a")["resume_when"] == "at:2030-01-02T00:00:00.000Z"
+    load(loopx, issue("a"))
+    assert loopx.ready() == ["a"]
+
+
+def test_a_flag_says_what_a_status_means(loopx):
+    records = [issue("a", status="Shipped"), issue("b", status="qa")]
+    assert not load(loopx, *records, flags="--status shipped=done --status qa=todo")["warnings"]
+    assert (loopx.todo("a")["status"], loopx.ready()) == ("done", ["b"])
+    assert "'soon'" in loopx.fails(2, "import issues.jsonl --status qa=soon")["message"]
+
+
+def test_the_children_of_a_blocked_issue_are_pointed_out(loopx):
+    (warning,) = load(loopx, issue("a", after="b"), issue("b"), issue("c", under="a"))["warnings"]
+    assert warning.endswith("as they did in Beads (c): 1")
+
+
+LISTED = [issue(key, issue_type="task") for key in "pb"]
+SHOWN = issue("a", issue_type="task", parent="p") | {
+    "dependencies": [LISTED[1] | {"dependency_type": "blocks"}]
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps([SHOWN, *LISTED], indent=2),
+        json.dumps([SHOWN, *LISTED]),
+        json.dumps({"schema_version": 1, "data": [SHOWN, *LISTED]}, indent=2),
+        "\n".join(json.dumps(record, indent=2) for record in [SHOWN, *LISTED]),
+    ],
+    ids=["indented", "on one line", "in an envelope", "through jq"],
+)
+def test_what_bd_prints(loopx, text):
+    assert loopx("import", loopx.file("out.json", text))["created"] == 3
+    assert (loopx.todo("a")["parent_id"], loopx.todo("a")["blocked_by"]) == ("p", ["b"])
 
 
 def test_a_bad_file_is_named(loopx, monkeypatch):
@@ -357,7 +440,3 @@ def test_a_change_that_met_a_held_todo_is_taken_after_its_release(loopx):
     loopx(f"release a --run {run}")
     load(loopx, issue("a", status="closed"))
     assert loopx.todo("a")["status"] == "done"
-
-
-def test_a_repeated_id_with_other_dependencies_is_refused(loopx):
-    assert "line 1" in refused(loopx, issue("a"), issue("b"), issue("a", after="b"))["message"]

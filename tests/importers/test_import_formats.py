@@ -124,10 +124,52 @@ def test_the_ids_of_an_outline_are_kept(read):
 
 
 def test_what_a_table_leaves_out_is_said(read):
-    assert read("title,priorty\nShip,1\nTotal,1\n").warnings == [
-        "unknown columns were left out: 'priorty'",
-        "totals and remarks were left out: row 3",
+    assert read("Plan\ntitle,priorty,name,,spare\nShip,1,Kim,x,\nTotal,1\n").warnings == [
+        "columns were left out: 'priorty', 'name', one without a heading; "
+        "--column HEADING=FIELD reads one",
+        "rows above the header were left out (row 1): 1",
+        "totals and remarks were left out (row 4): 1",
     ]
+
+
+def test_every_column_of_text_is_in_the_description(read):
+    (entry,) = read("title,Notes,Description\nShip,Ask Kim,By Friday\n").entries.values()
+    assert entry.description == "By Friday\n\n## Notes\n\nAsk Kim"
+
+
+GERMAN = (
+    'Nr;Aufgabe;Name;Zustand;Text\n7;Packen;Kim;Erledigt;"Erst:\n- [ ] Kiste"\n8;Senden;;Offen;\n'
+)
+
+
+@pytest.mark.parametrize("name", ["plan.csv", "plan.txt"])
+def test_headings_in_another_language_need_a_flag(loopx, name):
+    loopx.file(name, GERMAN.replace("Name", "Wer"))
+    assert "--column HEADING=title" in loopx.fails(2, f"import {name}")["hint"]
+    loopx.file(name, GERMAN)
+    flags = "--column nr=id --column Aufgabe=title --column Zustand=status --status erledigt=done"
+    assert loopx(f"import {name} {flags}")["warnings"] == [
+        "columns were left out: 'Name', 'Text'; --column HEADING=FIELD reads one",
+        "items are parked, if open, because the status 'Offen' is unknown; "
+        "try --status 'Offen=todo' (row 3): 1",
+    ]
+    loopx(f"import {name} {flags} --status offen=todo")
+    found = {key: (todo["title"], todo["status"]) for key, todo in loopx.rows("todos").items()}
+    assert found == {"7": ("Packen", "done"), "8": ("Senden", "todo")}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--column title", "HEADING=FIELD"),
+        ("--column status=colour", "no field 'colour'"),
+        ("--column Farbe=labels", "no column 'Farbe'"),
+        ("--column id=title --format beads", "only for the format csv"),
+    ],
+)
+def test_a_flag_that_doesnt_fit_is_refused(bare, flags, cause):
+    bare.file("plan.csv", TABLE)
+    assert cause in bare.fails(2, f"import plan.csv {flags}")["message"]
 
 
 JIRA = """\
@@ -152,8 +194,9 @@ def test_jira(loopx, text):
     (note,) = loopx.rows("notes").values()
     assert (note["author"], note["text"]) == ("imported:kim", "Soon; I hope")
     assert loopx("import Jira.csv")["warnings"] == [
-        "rows with the unknown priority 'Someday' got the default: 1",
-        "dependencies on missing or skipped records were left out: 1",
+        f"columns were left out: {text.split(',')[3]!r}; --column HEADING=FIELD reads one",
+        "items with the unknown priority 'Someday' got the default (row 5): 1",
+        "dependencies on missing or skipped records were left out (SHOP-2 on OPS-9): 1",
     ]
 
 
@@ -230,6 +273,37 @@ def test_a_bullet_without_a_box_is_skipped_and_named(read):
     assert backlog.warnings == ["list items without a box were left out (line 1): 1"]
 
 
+def test_marks(loopx):
+    text = "- [~] Half\n- [/] Begun\n- [?] Maybe\n- [o] Round\n- [P] is no box\n\nThe end\n"
+    assert list(todos(loopx, "TODO.md", text, "status").values()).count(("backlog",)) == 2
+    assert [loopx.todo(key)["title"] for key in loopx.ready()] == ["Half", "Begun"]
+    report = loopx("import TODO.md --status [?]=todo --status [o]=done")
+    assert report["warnings"] == [
+        "list items without a box were left out (line 5): 1",
+        "lines of text outside the items were left out (line 7): 1",
+        "[~] was read as open work; --status '[~]=cancelled' drops it (line 1): 1",
+    ]
+    loopx("import TODO.md --status [?]=todo --status [~]=cancelled")
+    assert [loopx.todo(key)["title"] for key in loopx.ready()] == ["Begun", "Maybe"]
+
+
+MORE = "and then some more " * 30 + "at last"
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "description"),
+    [
+        (f"Fix a.py, e.g. its loop. Next {MORE}", "Fix a.py, e.g. its loop.", f"Next {MORE}"),
+        (f"重构工作台外壳并组织分区。{MORE}", "重构工作台外壳并组织分区。", MORE),
+        (MORE, "and then some more " * 5 + "and…", MORE),
+    ],
+    ids=["a sentence", "Chinese", "no sentence"],
+)
+def test_a_long_item_goes_on_in_its_description(read, text, title, description):
+    (entry,) = read(f"- [ ] {text}\n  A note\n").entries.values()
+    assert (entry.title, entry.description) == (title, f"{description}\n\nA note")
+
+
 def link(number, repository="acme/shop"):
     return {"number": number, "url": f"https://github.com/{repository}/issues/{number}"}
 
@@ -284,33 +358,72 @@ def test_a_table_may_be_as_wide_as_excels(read):
     assert [entry.labels for entry in read(text).entries.values()] == [("near", "far"), ()]
 
 
+ODD_ROWS = {
+    "no title": ("2,,done", None, "title is empty"),
+    "a bare comma": ("2,B, C,,,,x", None, "more cells"),
+    "an id twice": ("1,A,done", None, "also in row 2"),
+    "another's id": ("1,B", "todo", "1 is another's"),
+    "a bad id": ("a b,B", "todo", "respelt"),
+    "a status": ("2,B,dnoe", "backlog", "'dnoe'"),
+    "a priority": ("2,B,,P5", "todo", "'P5'"),
+    "an unknown blocker": ("2,B,,,,Z", "backlog", "'Z'"),
+    "a shared title": ("2,B,,,,A", "backlog", "row 2 and row 4"),
+    "a long title": (f"2,{'x' * 501}", "todo", "too long"),
+}
+
+
+@pytest.mark.parametrize(("row", "status", "cause"), ODD_ROWS.values(), ids=ODD_ROWS)
+def test_an_odd_row_is_named_and_the_rest_is_imported(loopx, row, status, cause):
+    found = todos(
+        loopx, "plan.csv", f"id,title,status,prio,parent,blockers\n1,A\n{row}\n3,A\n", "status"
+    )
+    assert (found.pop("1"), found.pop("3")) == (("todo",), ("todo",))
+    assert list(found.values()) == ([(status,)] if status else [])
+    again = loopx("import plan.csv")
+    (warning,) = again["warnings"]
+    assert ("(row 3" in warning, cause in warning, again["changed"]) == (True, True, False)
+
+
+def test_an_unknown_parent_and_a_second_one_are_left_out(loopx):
+    loopx.file("plan.csv", "id,title,parent\na,A,7\nb,B,\nc,C,a;b\n")
+    unknown, second = loopx("import plan.csv")["warnings"]
+    assert ("a on '7'" in unknown, "c under b" in second) == (True, True)
+    assert (loopx.ready(), loopx.todo("c")["parent_id"]) == (["a", "b", "c"], "a")
+
+
+def test_a_row_that_was_parked_for_a_slip_goes_on_once_that_is_mended(loopx):
+    todos(loopx, "plan.csv", "id,title,blocked_by\na,A,\nb,B,z\n")
+    found = todos(loopx, "plan.csv", "id,title,blocked_by\na,A,\nb,B,a\n", "status", "blocked_by")
+    assert found["b"] == ("todo", ["a"])
+
+
+def test_an_odd_issue_is_named_and_the_rest_is_imported(read):
+    odd = [{"title": "A"}, {"number": 8, "title": "B", "state": "odd", "milestone": {"title": "M"}}]
+    backlog = read(json.dumps([*odd, ISSUES[2]]))
+    assert outline(backlog) == [("B", "backlog"), ("Plan", "done")]
+    named = ["number (item 1)", "(gh-8 in item 2)", "'milestone'"]
+    assert all(map(str.__contains__, backlog.warnings, named))
+    assert len(backlog.warnings) == len(named)
+
+
 REFUSED = {
-    "no title": ("csv", "id,title\n1,A\n\n2,\n", "row 4", "title is empty"),
+    "no title": ("csv", "id,title\n\n2,\n", "row 3", "title is empty"),
     "no title column": ("csv", "id,status,type\n1,todo,Task\n2,done,Bug\n", "no header", "title"),
     "only a header": ("csv", "title,id\n", "no rows", "header"),
     "too wide": ("csv", "title" + ",labels" * 20_000 + "\nA" * 20_000, "row 1", "limit of 16384"),
     "a bare comma": ("csv", "title,status\nA, B,done\n", "row 2", "more cells"),
     "an open quote": ("csv", 'title,status\n"A,done\nB,done\n', "row 2", "never closed"),
     "a quote closed later": ("csv", 'title,id\n"A,1\n"B",2\n', "row 2", "double quote"),
-    "a status": ("csv", "title,status\nA,dnoe\n", "row 2", "'dnoe'"),
-    "a priority": ("csv", "title,priority\nA,P5\n", "row 2", "'P5'"),
     "two titles": ("csv", "title,Title\nA,B\n", "row 2", "columns differ"),
-    "an id twice": ("csv", "id,title\n1,A\n1,B\n", "row 3", "also in row 2"),
-    "a bad id": ("csv", "id,title\na b,A\n", "row 2", "'a b'"),
-    "an unknown blocker": ("csv", "title,blocked_by\nA,Z\n", "row 2", "'Z'"),
-    "an unknown parent": ("csv", "id,title,parent\n1,A,7\n", "row 2", "'7'"),
-    "a shared title": ("csv", "title,parent\nA,\nA,\nB,A\n", "row 4", "row 2 and row 3"),
-    "two parents": ("csv", "title,parent\nA,\nB,\nC,A;B\n", "row 4", "one parent"),
     "a cycle": ("csv", "title,blocked_by\nA,B\nB,A\n", "row 2", "'A' -> 'B' -> 'A'"),
-    "a long title": ("csv", f"title\n{'x' * 501}\n", "row 2", "500"),
     "a long cell": ("csv", f"title,notes\nA,{'x' * 2**21}\n", "row 2", "1 MB"),
     "UTF-16": ("csv", "\0".join("title\nA\n"), "line 1", "UTF-8"),
     "a workbook": ("xlsx", "PK", "workbook", "xlsx"),
     "no item": ("md", "# Plan\n- one\n", "no checklist item", ".md"),
-    "a box": ("md", "- [ ] A\n- [?] B\n", "line 2", "[?]"),
+    "one task of Task Master": ("md", "# Task ID: 1\n- [ ] A\n", "Task Master", "one task"),
     "an open fence": ("md", "- [ ] A\n\n```\n- [ ] B\n", "line 3", "never closed"),
     "no number": ("json", '[{"title": "A"}]', "item 1", "number"),
-    "a state": ("json", '[{"number": 1, "title": "A", "state": "odd"}]', "item 1", "'odd'"),
+    "unknown JSON": ("json", '{\n"cards": []}', "is JSON", "whose"),
     "two repositories": ("json", [ISSUES[2], link(2, "a/b") | {"title": "B"}], "item 2", "a/b"),
     "cut short": ("json", json.dumps(ISSUES)[:-9], "line 1", "not JSON"),
     "no issues": ("json", "[]", "no issues", ".json"),

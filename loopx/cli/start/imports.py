@@ -8,6 +8,7 @@ from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.importers import formats, merging, sources
 from loopx.importers.formats import Format
+from loopx.system import inputs
 
 commands = Commands()
 
@@ -16,7 +17,7 @@ commands = Commands()
 def import_(
     call: Call,
     file: Annotated[
-        str, Argument(help="CSV, TSV, a Markdown checklist, gh's JSON, Beads, or - for stdin.")
+        str, Argument(help="A table, a checklist, a tracker's file or folder, or - for stdin.")
     ],
     format_: Annotated[
         Format | None, Option("--format", help="Without it, the file tells.")
@@ -26,11 +27,22 @@ def import_(
         str | None,
         Option(metavar="NAME", help="Which backlog the file is, if its path doesn't say."),
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="HEADING=FIELD", help="What a table's column holds. Repeatable."),
+    ] = None,
+    status: Annotated[
+        list[str] | None,
+        Option(metavar="WORD=STATUS", help="What a status or a box means. Repeatable."),
+    ] = None,
+    tag: Annotated[
+        str | None, Option(metavar="NAME", help="Read only this tag of Task Master.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would happen.")] = False,
 ) -> Reply:
     """Import a backlog, in one commit. Importing it again undoes nothing done since."""
-    backlog = formats.read(file, format_)
-    origin = sources.Origin(file, call.project, source)
+    backlog = formats.read(file, format_, column or (), status or (), tag)
+    origin = sources.Origin(file if file == inputs.STDIN else backlog.file, call.project, source)
     with call.transaction(dry_run) as tx:
         report = merging.merge(tx, backlog, origin, goal)
     summary = (
