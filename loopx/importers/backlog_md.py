@@ -51,6 +51,7 @@ class _Printed(_Task):
     done_when: tuple[dict[str, Any], ...] = Field((), alias="definitionOfDone")
     plan: str = Field("", alias="implementationPlan")
     notes: str = Field("", alias="implementationNotes")
+    summary: str = Field("", alias="finalSummary")
     is_ready: bool = Field(True, alias="isReady")
 
 
@@ -71,9 +72,10 @@ def read_folder(path: Path, listing: Listing) -> None:
             if file.name.lower() != "readme.md":
                 with listing.trying(place := repr(file.relative_to(top).as_posix())):
                     _take(inputs.read_text(str(file)), place, listing, meanings, fate)
-    if not (listing.entries or (folders and listing.first_fault)):
+    if not listing.entries:
+        fault = f" ({listing.first_fault})" if listing.first_fault else ""
         raise BadInput(
-            f"{path} is a directory that holds no task of Backlog.md",
+            f"{path} is a directory that holds no task of Backlog.md{fault}",
             "for any other format, name the file, such as tasks.md, tasks.json or issues.jsonl",
         )
     for name in ("docs", "decisions", "milestones"):
@@ -101,6 +103,7 @@ def read(found: Records, listing: Listing) -> None:
                     "Definition of Done": _boxes(task.done_when),
                     "Implementation Plan": task.plan,
                     "Implementation Notes": task.notes,
+                    "Final Summary": task.summary,
                 }
                 item = _item(task, described(task.description, parts), words.status(task.status))
                 listing.add(place, item)

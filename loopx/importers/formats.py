@@ -79,6 +79,10 @@ def _read_file(file: str, format_: Format | None, listing: Listing) -> None:
     start = _start(lines)
     if not (first := "".join(start).strip()):
         raise BadInput(f"{listing.file} is empty")
+    if banner := re.fullmatch(r"(✓ .*)\n\{", first):  # as Task Master prints above its JSON
+        listing.warn(quote(banner[1]), "lines above the JSON were left out")
+        start = ["{\n", *_start(lines)]
+        first = "".join(start)
     lines, suffix = chain(start, lines), Path(file).suffix.lower()
     is_json = re.match(r'\[\s*(\{|\]$)|\{\s*"', first) or suffix in (".json", ".jsonl")
     if format_ in _JSON or (is_json and format_ in (None, Format.BACKLOG_MD)):

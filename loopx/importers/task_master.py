@@ -14,7 +14,7 @@ from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Status
 
 _MASTER = "master"
-_REDUNDANT = ("parentId", "parentTaskId")
+_REDUNDANT = ("parentId", "parentTaskId", "tagName", "blocks")
 _CYCLES = 100
 """How many are untied, since each takes a search."""
 
@@ -39,17 +39,19 @@ def read(found: Records, listing: Listing) -> None:
     tags: dict[str, list[Any]] = {}
     for _, record in found:
         for tag, tasks in _tags(record, listing):
-            tags.setdefault(tag, []).extend(tasks)
-    names = format_list([quote(tag) for tag, tasks in tags.items() if tasks], 20)
-    if listing.tag is not None and listing.tag not in tags:
-        raise BadInput(f"{listing.file} has no tag {quote(listing.tag)}", f"it has {names}")
-    if listing.tag is None and sum(map(bool, tags.values())) > 1:
+            for task in tasks:  # a list of all tags names each task's own
+                own = task.get("tagName") if isinstance(task, dict) else None
+                tags.setdefault(str(own or tag), []).append(task)
+    names = format_list(map(quote, tags), 20)
+    if tags and listing.tag not in (None, *tags):
+        raise BadInput(f"{listing.file} has no task in that tag", f"its tags are {names}")
+    if listing.tag is None and len(tags) > 1:
         listing.warnings.append(f"all tags were read ({names}); --tag NAME reads only one")
     seen: dict[tuple[str, str], str] = {}
     for tag, tasks in tags.items():
         if listing.tag in (None, tag):
             _Tag(listing, tag, seen).read(tasks)
-        elif tasks:
+        else:
             listing.skip(quote(tag), "other tags")
     for name in _REDUNDANT:
         listing.unused.pop(name, None)
@@ -122,7 +124,8 @@ class _Tag:
             task.priority = task.priority or (above.priority if above else "")
             key = listing.add(place, self._item(task, labels, parent))
             self.tasks[key] = task, parent
-            if (first := self.seen.setdefault((number, task.title), self.name)) != self.name:
+            first = parent or self.seen.setdefault((task.title, task.description), self.name)
+            if first not in (parent, self.name):
                 listing.park(place, f"they are copies of tasks of {quote(first)}")
         subtasks = record.get("subtasks") if isinstance(record, dict) else None
         for count, subtask in enumerate(subtasks if isinstance(subtasks, list) else (), 1):

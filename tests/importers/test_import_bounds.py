@@ -38,7 +38,6 @@ def test_all_five_are_read(loopx, load):
 
 @pytest.mark.parametrize("flags", ["", "--agent ada", "--dry-run"])
 def test_a_new_check_is_shown_and_needs_a_person(loopx, load, flags):
-    load("a,A,,,,,make a")
     loopx.file("plan.csv", f"{HEADER}a,A,,,,,make b\n")
     assert "`make b` for a" in loopx.fails(4, f"import plan.csv {flags}")["message"]
 
@@ -62,3 +61,23 @@ def test_columns_that_only_share_a_name_are_pointed_out(loopx, load):
     assert ("only paths" in scope, "ticks" in check) == (True, True)
     load("a,A,,,,MVP,x", "b,B,,Kim,,MVP,", flags="--column Scope=labels --column reviewers=none")
     assert (loopx.todo("b")["labels"], "b" in loopx.ready()) == (["MVP"], True)
+
+
+def test_a_cell_that_goes_bad_costs_a_todo_none_of_its_bounds(loopx, load):
+    load("a,A,,,publish,docs/,")
+    load("a,A,,,publish,../up,")
+    todo = loopx.todo("a")
+    assert (todo["status"], todo["required_write_scopes"]) == ("backlog", ["docs"])
+    assert todo["decision_scope"] == "publish"
+
+
+def test_a_person_changes_a_reviewed_todo_but_no_tick_finishes_it(loopx, load):
+    load("a,A,,user:kim,,,")
+    load("a,A,,user:pat,,,")
+    loopx("import --user kim", loopx.file("plan.csv", "id,title,status\na,A,done\n"))
+    assert (loopx.todo("a")["status"], loopx.todo("a")["reviewers"]) == ("todo", ["user:pat"])
+
+
+def test_a_check_that_isnt_taken_is_not_announced(load):
+    unfit, unknown = load("a,A,acme/none,,,,make", "b,B,acme/none", flags="")["warnings"]
+    assert ("a is parked" in unfit, "(b in acme/none)" in unknown) == (True, True)

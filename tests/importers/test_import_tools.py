@@ -125,6 +125,10 @@ SHAPES = {
     "before tags": {"meta": {"projectName": "Plants"}, "tasks": PLANTS},
     "listed": {"tasks": PLANTS, "metadata": {"tag": "master", "total": 3}},
     "beside an empty tag": {"web": {"tasks": []}, "master": {"tasks": PLANTS}},
+    "all tags listed": {
+        "tasks": [plant | {"tagName": "master"} for plant in PLANTS],
+        "metadata": {"tag": "all", "allTags": True},
+    },
     "only the tasks": PLANTS,
 }
 
@@ -137,6 +141,12 @@ def test_task_master(loopx, shape):
     )
     assert (loopx.todo("tm-3.1")["parent_id"], loopx.todo("tm-3.1")["priority"]) == ("tm-3", 3)
     assert waves(loopx) == ["Schema", "Timer", "Message", "Remind Hour", "Settings"]
+
+
+def test_what_task_master_shows_below_a_notice(loopx):
+    shown = json.dumps({"task": PLANTS[0], "found": True, "storageType": "file"}, indent=2)
+    report = loopx("import", loopx.file("out.json", f"✓ A notice\n{shown}"))
+    assert (loopx.ready(), "A notice" in report["warnings"][0]) == (["tm-1"], True)
 
 
 def test_task_masters_tags(loopx):
