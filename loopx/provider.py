@@ -4,12 +4,15 @@ A provider is a `Provider` object, named by an entry point in the group `loopx.p
 """
 
 from loopx.extensions.contract import (
+    Asker,
+    Button,
     Hit,
     Letter,
     Memory,
     Provider,
     ProviderError,
     Rejected,
+    Reply,
     Sink,
     secret,
 )
@@ -17,6 +20,8 @@ from loopx.extensions.forge import MARKER, Draft, Finding, Forge, Issue, Pull, R
 
 __all__ = [
     "MARKER",
+    "Asker",
+    "Button",
     "Draft",
     "Finding",
     "Forge",
@@ -29,6 +34,7 @@ __all__ = [
     "Pull",
     "Rejected",
     "Remark",
+    "Reply",
     "Sink",
     "marker",
     "secret",

@@ -1,7 +1,8 @@
 """What a provider is. `loopx.provider` makes this public."""
 
 import os
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -20,10 +21,12 @@ class Provider(NamedTuple):
     api_version: int
     settings: "type[BaseModel]"
     """What a person sets with `extension enable --set`. It is stored, so it holds no secret."""
-    connect: "Callable[[Any], Sink | Memory | Forge]"
+    connect: "Callable[[Any], Sink | Fanout | Memory | Forge]"
     """Called with the settings."""
     secrets: Sequence[str] = ()
     """The variables that it reads secrets from. Their values are removed from its errors."""
+    takes_replies: bool = False
+    """For a notification provider: `connect` gives an `Asker`."""
 
 
 class ProviderError(Exception):
@@ -64,6 +67,43 @@ class Sink(Protocol):
         """Whether the service has it."""
 
 
+class Button(NamedTuple):
+    """One answer to a question. A reply that starts with its secret gives that answer."""
+
+    label: str
+    effect: str
+    secret: str
+    asks: str = ""
+    """What the person may say after the secret, such as "Why"."""
+    needs_words: bool = False
+
+
+class Reply(NamedTuple):
+    id: str
+    text: str
+
+
+class Asker(Sink, Protocol):
+    """A notification provider that brings a person's answers back."""
+
+    def ask(self, letter: Letter, buttons: Sequence[Button]) -> str | None:
+        """As `send`, for a question."""
+
+    def replies(self, after: str | None, wait: bool) -> Iterator[Reply]:
+        """Those that came after the one with this id. With `wait`, each new one as it comes."""
+
+
+class Fanout(ABC):
+    """A notification provider with several targets, which fail separately and can't be read."""
+
+    @abstractmethod
+    def targets(self) -> Sequence[str]:
+        """A name for each, which is stored."""
+
+    @abstractmethod
+    def send_to(self, target: str, letter: Letter) -> None: ...
+
+
 class Hit(NamedTuple):
     uri: str
     text: str
@@ -71,6 +111,8 @@ class Hit(NamedTuple):
     """The file that it cites, relative to the repository."""
     revision: str | None = None
     """The commit at which it cites that."""
+    is_lower_cased: bool = False
+    """The service has lost the capitals of `path`."""
 
 
 class Memory(Protocol):

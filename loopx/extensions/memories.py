@@ -53,14 +53,24 @@ def recall(workspace: Workspace, query: str, directory: Path, repository: str | 
     checkout = checkout if checkout and (not repository or checkout.is_of(repository)) else None
     for extension in memories:
         try:
-            for hit in registry.use(workspace, extension, search):
-                freshness = _freshness(hit, checkout)
-                recalled.advice.append(
-                    Advice(extension.name, hit.uri, hit.text, freshness, hit.path, hit.revision)
-                )
+            hits = registry.use(workspace, extension, search)
         except ProviderError as error:
             recalled.problems.append(f"{extension.name} was skipped: {error}")
+            continue
+        paths = []
+        if checkout and checkout.head and any(hit.is_lower_cased for hit in hits):
+            paths = checkouts.paths_at(checkout, checkout.head)
+        recalled.advice.extend(_advice(extension.name, hit, checkout, paths) for hit in hits)
     return recalled
+
+
+def _advice(provider: str, hit: Hit, checkout: Checkout | None, paths: list[str]) -> Advice:
+    """A path that has lost its capitals gets them back, if just one of the files is spelled so."""
+    alike = [path for path in paths if path.lower() == hit.path] if hit.is_lower_cased else []
+    if len(alike) == 1:
+        hit = hit._replace(path=alike[0])
+    freshness: Freshness = "unchecked" if len(alike) > 1 else _freshness(hit, checkout)
+    return Advice(provider, hit.uri, hit.text, freshness, hit.path, hit.revision)
 
 
 def _bounded(hit: Hit, clean: Callable[[str], str]) -> Hit:
@@ -68,9 +78,8 @@ def _bounded(hit: Hit, clean: Callable[[str], str]) -> Hit:
         return clip(clean(encodable(text)), size)
 
     revision = hit.revision if re.fullmatch(r"[0-9a-f]{7,64}", hit.revision or "") else None
-    return Hit(
-        short(hit.uri, _URI), short(hit.text, _TEXT), hit.path and short(hit.path, _URI), revision
-    )
+    path = hit.path and short(hit.path, _URI)
+    return Hit(short(hit.uri, _URI), short(hit.text, _TEXT), path, revision, hit.is_lower_cased)
 
 
 def _freshness(hit: Hit, checkout: Checkout | None) -> Freshness:

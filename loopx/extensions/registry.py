@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +16,8 @@ from loopx.system import inputs
 from loopx.system.secrets import Redactor
 
 T = TypeVar("T")
+Work = Callable[[Any, Callable[[str], str]], T]
+"""It gets the connected provider, and a function that takes secrets out of a text."""
 
 
 class Declared(NamedTuple):
@@ -25,6 +28,7 @@ class Declared(NamedTuple):
     settings: dict[str, str]
     """Each one's description."""
     secrets: list[str]
+    takes_replies: bool
 
 
 def installed() -> dict[str, EntryPoint]:
@@ -35,14 +39,13 @@ def declared(workspace: Workspace, name: str) -> Declared:
     def read(provider: Provider) -> Declared:
         fields = provider.settings.model_fields
         described = {key: field.description or "" for key, field in fields.items()}
-        return Declared(
-            ProviderKind(provider.kind), provider.api_version, described, [*provider.secrets]
-        )
+        kind, secrets = ProviderKind(provider.kind), [*provider.secrets]
+        return Declared(kind, provider.api_version, described, secrets, provider.takes_replies)
 
     return _with_provider(workspace, name, read)
 
 
-def check_settings(workspace: Workspace, name: str, values: Mapping[str, str]) -> ProviderKind:
+def check_settings(workspace: Workspace, name: str, values: Mapping[str, str]) -> Declared:
     if name not in installed():
         raise NotFound(f"no provider {name[:80]!r} is installed", "loopx extension list")
     known = declared(workspace, name)
@@ -68,16 +71,16 @@ def check_settings(workspace: Workspace, name: str, values: Mapping[str, str]) -
 
     if found := _with_provider(workspace, name, problem):
         raise BadInput(found, f"loopx extension enable {name} --set KEY=VALUE")
-    return known.kind
+    return known
 
 
-def use(
-    workspace: Workspace,
-    extension: Extension,
-    work: Callable[[Any, Callable[[str], str]], T],
-    patience: int = 1,
-) -> T:
-    """Call `work` with the connected provider, and a function that takes secrets out of a text."""
+def use(workspace: Workspace, extension: Extension, work: Work[T], patience: int = 1) -> T:
+    """Do the work in a process of its own. `patience` is how many timeouts it may take."""
+    return _isolated(workspace, partial(use_here, extension, work), patience)
+
+
+def use_here(extension: Extension, work: Work[T]) -> T:
+    """For a process that does nothing else, and may take for ever."""
 
     def connected(provider: Provider) -> T:
         if provider.kind != extension.kind:
@@ -85,25 +88,26 @@ def use(
         values = inputs.validate(provider.settings, extension.settings, "its settings")
         return work(provider.connect(values), _redactor(provider).clean)
 
-    return _with_provider(workspace, extension.name, connected, patience)
+    return _loaded(extension.name, connected)
 
 
-def _with_provider(
-    workspace: Workspace, name: str, work: Callable[[Provider], T], patience: int = 1
-) -> T:
-    """`patience` is how many times the usual timeout it may take."""
+def _with_provider(workspace: Workspace, name: str, work: Callable[[Provider], T]) -> T:
+    return _isolated(workspace, partial(_loaded, name, work))
 
-    def run() -> T:
-        provider = _load(name)
-        try:
-            return work(provider)
-        except Exception as error:
-            raise as_provider_error(error, _redactor(provider).clean(described(error))) from None
 
+def _isolated(workspace: Workspace, work: Callable[[], T], patience: int = 1) -> T:
     with workspace.read() as state:
         timeout = settings.duration(state, "provider_timeout")
     workspace.store.close()
-    return isolated(run, timeout * patience)
+    return isolated(work, timeout * patience)
+
+
+def _loaded(name: str, work: Callable[[Provider], T]) -> T:
+    provider = _load(name)
+    try:
+        return work(provider)
+    except Exception as error:
+        raise as_provider_error(error, _redactor(provider).clean(described(error))) from None
 
 
 def _load(name: str) -> Provider:

@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
+from typing import cast
 
-from loopx.extensions import notices, registry
-from loopx.extensions.contract import Letter, ProviderError, Rejected, Sink
+from loopx.extensions import notices, questions, registry
+from loopx.extensions.contract import Asker, Fanout, Letter, ProviderError, Rejected, Sink
 from loopx.extensions.isolation import described
 from loopx.kernel import processes
 from loopx.kernel.model import settings
@@ -37,13 +38,13 @@ def drain(workspace: Workspace) -> list[str]:
             errors = [str(error)]
             with _writing(workspace) as tx:
                 for message in outbox.due(tx, tx.require(Extension, extension.name)):
-                    outbox.failed(tx, message.message_id, str(error))
+                    outbox.failed(tx, message.message_id, str(error), error.wait)
         problems += [f"{extension.name}: {error}" for error in errors]
     return problems
 
 
 def _deliver_due(
-    workspace: Workspace, name: str, until: float, sink: Sink, clean: Callable[[str], str]
+    workspace: Workspace, name: str, until: float, sink: Sink | Fanout, clean: Callable[[str], str]
 ) -> list[str]:
     me = processes.identify(os.getpid())
     errors: list[str] = []
@@ -65,12 +66,18 @@ def _deliver_due(
             return errors
 
 
-def _deliver(workspace: Workspace, sink: Sink, message: Message, may_be_sent: bool) -> None:
+def _deliver(
+    workspace: Workspace, sink: Sink | Fanout, message: Message, may_be_sent: bool
+) -> None:
     letter = Letter(
         message.key, message.text, message.first_tried_at or message.created_at, message.handle
     )
+    if isinstance(sink, Fanout):
+        _fan_out(workspace, sink, message, letter)
+        return
     if message.state is MessageState.QUEUED:
-        handle = (sink.find(letter) if may_be_sent else None) or sink.send(letter)
+        found = sink.find(letter) if may_be_sent else None
+        handle = found or _send(workspace, sink, message, letter)
         with _writing(workspace) as tx:
             message = outbox.sent(tx, message.key, handle)
     if message.handle:
@@ -78,6 +85,32 @@ def _deliver(workspace: Workspace, sink: Sink, message: Message, may_be_sent: bo
             raise ProviderError("a message was sent, but reading it back didn't show it")
         with _writing(workspace) as tx:
             outbox.delivered(tx, message.key)
+
+
+def _send(workspace: Workspace, sink: Sink, message: Message, letter: Letter) -> str | None:
+    """Buttons are made for each try, since their secrets are kept nowhere."""
+    with _writing(workspace) as tx:
+        buttons = questions.issue_buttons(tx, message)
+    if not buttons:
+        return sink.send(letter)
+    return cast(Asker, sink).ask(letter._replace(text=questions.body(letter.text)), buttons)
+
+
+def _fan_out(workspace: Workspace, fanout: Fanout, message: Message, letter: Letter) -> None:
+    """A target that fails keeps it from no other, and makes no other get it twice."""
+    errors = []
+    for target in (target for target in fanout.targets() if target not in message.reached):
+        try:
+            fanout.send_to(target, letter)
+        except ProviderError as error:
+            errors.append(str(error))
+        else:
+            with _writing(workspace) as tx:
+                outbox.reached(tx, message.key, target)
+    if errors:
+        raise Rejected("; ".join(errors))
+    with _writing(workspace) as tx:
+        outbox.sent(tx, message.key, None)
 
 
 def _writing(workspace: Workspace) -> AbstractContextManager[Transaction]:

@@ -18,11 +18,11 @@ def enable(caller: Caller, name: str, given: Mapping[str, str]) -> Extension:
     merged = {**(before.settings if before else {}), **given}
     values = {key: value for key, value in merged.items() if value}
     try:
-        kind = registry.check_settings(caller.workspace, name, values)
+        known = registry.check_settings(caller.workspace, name, values)
     except ProviderError as error:
         raise OutsideFailure(f"{name} can't be used: {error}", "loopx extension list") from None
     with caller.transaction() as tx:
-        return outbox.enable(tx, name, kind, values)
+        return outbox.enable(tx, name, known.kind, values, known.secrets, known.takes_replies)
 
 
 def disable(caller: Caller, name: str) -> None:

@@ -154,6 +154,13 @@ class OpenViking(Fake):
         return {"status": "ok", "result": result}
 
 
+class Hook(Fake):
+    """A target of Apprise's `json://`."""
+
+    def route(self, method, path, given):
+        return "send", lambda given, headers: self.messages.append(given["message"])
+
+
 def enable(loopx, monkeypatch, fake, flags=""):
     for variable, value in fake.secrets.items():
         monkeypatch.setenv(variable, value)

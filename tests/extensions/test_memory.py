@@ -16,7 +16,7 @@ def hit(name, score, *tags):
         "uri": uri,
         "score": score,
         "abstract": f"About {name}",
-        "tags": tags,
+        "tags": [tag.lower() for tag in tags],  # as OpenViking stores them
     }
 
 
@@ -44,6 +44,22 @@ def test_hits_join_context_quoted_with_their_source_and_freshness(loopx, memory)
     page = loopx.text("context t --dir app")
     assert "by provider:openviking:\n> viking://resources/app/same.py\n> About same.py" in page
     assert {entry["about"] for entry in loopx("context t")["memory"]} == {"(unchecked)"}
+
+
+def test_a_tagged_path_gets_its_capitals_back(loopx, memory):
+    clone = Clone(loopx.directory / "app")
+    clone.commit("src/App.py", "Édith.py", "Makefile", "makefile")
+    now = f"revision={clone.git('rev-parse HEAD').decode().strip()}"
+    paths = ["src/App.py", "Édith.py", "Makefile", "Gone.py"]
+    memory.hits = [hit("notes", 0.5, now, f"path={path}") for path in paths]
+    memory.hits.append(hit("Makefile", 0.5, now, "path=Makefile"))
+    assert [(found["path"], found["freshness"]) for found in loopx(ASSESS)["memory"]] == [
+        ("src/App.py", "current"),
+        ("Édith.py", "current"),
+        ("makefile", "unchecked"),
+        ("gone.py", "stale"),
+        ("Makefile", "current"),
+    ]
 
 
 def test_hits_of_any_size_leave_context_within_its_own(loopx, memory):

@@ -6,7 +6,7 @@ import socket
 import pytest
 from aiosmtpd.controller import Controller
 
-from extensions.fake_services import SECRET, Lark, Slack, enable, outbox, states
+from extensions.fake_services import SECRET, Hook, Lark, Slack, enable, outbox, states
 from loopx.kernel.notices import outbox as kernel
 
 BROKEN = (500, "oops", {})
@@ -152,6 +152,23 @@ def test_a_rate_limit_is_waited_out_for_every_message(loopx, slack):
     assert states(loopx) == ["delivered"] * 2
 
 
+@pytest.mark.parametrize(
+    ("step", "status", "code"),
+    [("send", 400, 99991400), ("send", 400, 230020), ("sign in", 429, 99991400)],
+)
+def test_larks_rate_limit_is_waited_out_whatever_its_status(loopx, monkeypatch, step, status, code):
+    gate(loopx)
+    with Lark() as lark:
+        enable(loopx, monkeypatch, lark)
+        limited = (status, {"code": code, "msg": "limit"}, {"x-ogw-ratelimit-reset": "600"})
+        lark.before = lambda now: limited if now == step else None
+        beats(loopx, 2, "9m")
+        assert lark.calls.count(step) == 1 and "rate limit" in outbox(loopx)[0]["error"]
+        lark.before = lambda step: None
+        beats(loopx, 1)
+        assert states(loopx) == ["delivered"]
+
+
 def test_retries_are_bounded_and_then_a_person_can_start_them_over(loopx, slack):
     loopx("config set outbox_attempts 3 --user kim")
     gate(loopx)
@@ -217,3 +234,34 @@ def test_apprise_reaches_a_real_mail_server_and_is_never_called_delivered(loopx,
         assert loopx("extension doctor")["healthy"] and len(inbox) == 2
     finally:
         server.stop()
+
+
+def test_apprise_tries_again_only_the_targets_that_failed(loopx, monkeypatch):
+    with Hook() as good, Hook() as bad:
+        first, second = (
+            hook.url.replace("http://", f"json://kim:{SECRET}@") for hook in (bad, good)
+        )
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("LOOPX_APPRISE_URLS", f"{first} {second}")
+        loopx("extension enable apprise --user kim")
+        gate(loopx)
+        bad.before = lambda step: BROKEN
+        beats(loopx, 2)
+        assert (len(good.messages), len(bad.calls), states(loopx)) == (1, 2, ["queued"])
+        assert "URL number 1 " in outbox(loopx)[0]["error"]
+        monkeypatch.setenv("LOOPX_APPRISE_URLS", f"{second} {first}")
+        bad.before = lambda step: None
+        beats(loopx, 2)
+        assert bad.messages == good.messages and states(loopx) == ["sent_unverified"]
+        assert not any(SECRET.encode() in content for content in loopx.ledgers().values())
+
+
+def test_apprise_splits_what_is_too_long_for_a_service(loopx, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 200)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Hook() as hook:
+        monkeypatch.setenv("LOOPX_APPRISE_URLS", hook.url.replace("http", "json"))
+        loopx("extension enable apprise --user kim")
+        gate(loopx)
+        beats(loopx, 1)
+        assert max(map(len, hook.messages)) <= 200 and "YOUR_NAME" in hook.messages[-1]

@@ -42,7 +42,7 @@ def listed(loopx):
 def test_the_manuals_provider_is_found_enabled_used_and_disabled(loopx, install):
     install(JOURNAL)
     found = listed(loopx)
-    assert {"slack", "lark", "apprise", "openviking", "github-comment"} < found.keys()
+    assert {"slack", "lark", "ntfy", "apprise", "openviking", "github-comment"} < found.keys()
     assert not any("problem" in provider or provider["enabled"] for provider in found.values())
     loopx.fails(4, "extension enable journal --set file=told --agent ada")
     loopx("extension enable journal --set file=told --user kim")

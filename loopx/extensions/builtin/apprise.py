@@ -1,8 +1,11 @@
-"""Mail, ntfy, Discord and the rest, through Apprise. None of them can be read back."""
+"""Mail, Discord and the rest, through Apprise. None of them can be read back."""
+
+from typing import Any
 
 from pydantic import BaseModel
 
-from loopx.extensions.contract import Letter, Provider, ProviderError, Rejected, secret
+from loopx.extensions.contract import Fanout, Letter, Provider, ProviderError, Rejected, secret
+from loopx_state import digest
 
 _URLS = "LOOPX_APPRISE_URLS"
 
@@ -11,35 +14,45 @@ class Settings(BaseModel):
     """Apprise's URLs hold passwords, so they are a secret and no setting."""
 
 
-class Apprise:
+class Apprise(Fanout):
     def __init__(self, settings: Settings) -> None:
         try:
             import apprise
         except ImportError:
             raise Rejected("it needs loopx's extra `apprise`: pip install apprise") from None
-        self._services = apprise.Apprise()
+        self._targets: dict[str, tuple[int, Any]] = {}
         for number, url in enumerate(secret(_URLS).split(), 1):
-            if not self._services.add(url):
+            if not (services := apprise.Apprise(url)):
                 raise Rejected(f"Apprise can't use URL number {number} in {_URLS}")
+            for service in list[Any](services):  # commas may part URLs too
+                name = digest(service.url(privacy=True))  # a password's hash could be cracked
+                while name in self._targets:
+                    name = digest(name)
+                if "overflow=" not in url:  # or a service with a limit refuses a long notice
+                    service.overflow_mode = apprise.OverflowMode.SPLIT
+                self._targets[name] = number, apprise.Apprise(service)
 
     def check(self) -> str:
         """Sending is the only call that Apprise has."""
-        self._notify("loopx extension doctor", "This test message shows that loopx can reach you.")
-        return f"sent a test message to {len(self._services)} of {len(self._services)} services"
+        for target in self._targets:
+            self._notify(
+                target,
+                "loopx extension doctor",
+                "This test message shows that loopx can reach you.",
+            )
+        return f"sent a test message to {len(self._targets)} of {len(self._targets)} services"
 
-    def find(self, letter: Letter) -> None:
-        """A message twice is better than a question never asked."""
+    def targets(self) -> list[str]:
+        return list(self._targets)
 
-    def send(self, letter: Letter) -> None:
+    def send_to(self, target: str, letter: Letter) -> None:
         title, _, body = letter.text.partition("\n")
-        self._notify(title, body or title)
+        self._notify(target, title, body or title)
 
-    def confirm(self, letter: Letter, handle: str) -> bool:
-        return False
-
-    def _notify(self, title: str, body: str) -> None:
-        if not self._services.notify(title=title, body=body, body_format="text"):
-            raise ProviderError(f"a service in {_URLS} didn't take the message")
+    def _notify(self, target: str, title: str, body: str) -> None:
+        number, service = self._targets[target]
+        if not service.notify(title=title, body=body, body_format="text"):
+            raise ProviderError(f"URL number {number} in {_URLS} didn't take the message")
 
 
 provider = Provider("notification", 1, Settings, Apprise, [_URLS])

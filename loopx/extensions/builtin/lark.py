@@ -13,6 +13,8 @@ from loopx.extensions.contract import Letter, Provider, ProviderError, Rejected,
 _APP, _SECRET = "LARK_APP_ID", "LARK_APP_SECRET"
 _DEDUPLICATED = timedelta(minutes=50)
 """Lark drops a repeated `uuid` for one hour, and no longer."""
+_RATE_LIMITS = (99991400, 230020)
+"""The app's and the group's. Either may come with HTTP 400."""
 
 
 class Settings(BaseModel):
@@ -25,7 +27,7 @@ class Settings(BaseModel):
 
 class Lark:
     def __init__(self, settings: Settings) -> None:
-        self._chat, self._api = settings.chat_id, Service("Lark", settings.base_url)
+        self._chat, self._api = settings.chat_id, Service("Lark", settings.base_url, _RATE_LIMITS)
         credentials = {"app_id": secret(_APP), "app_secret": secret(_SECRET)}
         answer = _checked(self._api.post("auth/v3/tenant_access_token/internal", credentials))
         self._api.headers["Authorization"] = f"Bearer {answer['tenant_access_token']}"
@@ -37,8 +39,8 @@ class Lark:
     def find(self, letter: Letter) -> str | None:
         try:
             return self._look_for(letter)
-        except ProviderError:
-            if datetime.now(UTC) - letter.since < _DEDUPLICATED:
+        except ProviderError as error:
+            if error.wait is None and datetime.now(UTC) - letter.since < _DEDUPLICATED:
                 return None
             raise
 

@@ -42,9 +42,11 @@ class OpenViking:
         uri, root = found["uri"], (self._settings.repository_uri or "").rstrip("/")
         tags = dict(tag.split("=", 1) for tag in found.get("tags") or () if "=" in tag)
         below = uri.removeprefix(f"{root}/") if root and uri.startswith(f"{root}/") else None
-        return Hit(
-            uri, found.get("abstract") or "", tags.get("path") or below, tags.get("revision")
-        )
+        hit = Hit(uri, found.get("abstract") or "", below, tags.get("revision"))
+        tagged = tags.get("path")  # OpenViking stores a tag in lower case, and a URI as it is
+        if not tagged or (below and below.lower() == tagged):
+            return hit
+        return hit._replace(path=tagged, is_lower_cased=True)
 
 
 provider = Provider("memory", 1, Settings, OpenViking, [_KEY])

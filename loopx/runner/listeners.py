@@ -1,0 +1,142 @@
+"""How the heartbeat hears people's answers: it asks for them or, with --loop, subscribes."""
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from math import inf
+from threading import Thread
+from typing import TYPE_CHECKING, NamedTuple
+
+from loopx.extensions.contract import Asker, ProviderError, Reply
+from loopx.extensions.isolation import described
+from loopx.kernel.model.records import Extension, ProviderKind
+from loopx.kernel.model.steps import Step
+from loopx.kernel.notices import outbox
+from loopx.kernel.workspace import Workspace
+from loopx.runner import forks
+from loopx.system.signals import Signals
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 10, 60
+"""Seconds from one request for replies to the next. ntfy allows one every 5."""
+
+
+class _Listener(NamedTuple):
+    pid: int
+    settings: dict[str, str]
+    steps: "Connection"
+    started_at: float
+
+
+class Listeners:
+    def __init__(self, workspace: Workspace, report: Callable[[Step], None], stays: bool) -> None:
+        self._workspace, self._report, self._stays = workspace, report, stays
+        self._by_name: dict[str, _Listener] = {}
+        self._asked_at = -inf
+
+    def collect(self) -> None:
+        """Before dispatch, so that the same beat starts what an answer lets go on."""
+        with self._workspace.read() as state:
+            found = [e for e in outbox.enabled(state, ProviderKind.NOTIFICATION) if e.takes_replies]
+        if self._stays:
+            self._tend({extension.name: extension for extension in found})
+        elif time.monotonic() - self._asked_at >= _SHORTEST_PAUSE:
+            self._asked_at = time.monotonic()
+            for extension in found:
+                self._ask(extension)
+
+    def close(self) -> None:
+        self._tend({})
+
+    def _ask(self, extension: Extension) -> None:
+        from loopx.extensions import registry  # finding entry points is slow
+        from loopx.runner import replies
+
+        def fetch(asker: Asker, clean: Callable[[str], str]) -> list[Reply]:
+            return [Reply(key, clean(text)) for key, text in asker.replies(extension.cursor, False)]
+
+        try:
+            for reply in registry.use(self._workspace, extension, fetch):
+                if step := replies.take(self._workspace, extension.name, reply):
+                    self._report(step)
+        except ProviderError as error:
+            self._report(_deaf(extension, error))
+
+    def _tend(self, wanted: dict[str, Extension]) -> None:
+        """One process for each provider. One that crashes is replaced, once a minute at most."""
+        for name, listener in list(self._by_name.items()):
+            has_ended = not self._relay(listener) and _since(listener.started_at) > _LONGEST_PAUSE
+            if has_ended or name not in wanted or wanted[name].settings != listener.settings:
+                os.kill(listener.pid, signal.SIGKILL)
+                os.waitpid(listener.pid, 0)
+                self._by_name.pop(name).steps.close()
+        for name in wanted.keys() - self._by_name.keys():
+            self._by_name[name] = self._start(wanted[name])
+
+    def _relay(self, listener: _Listener) -> bool:
+        """Report what it has done. False once it has ended."""
+        with suppress(EOFError):
+            while listener.steps.poll():
+                self._report(listener.steps.recv())
+            return True
+        return False
+
+    def _start(self, extension: Extension) -> _Listener:
+        from multiprocessing import Pipe
+
+        reader, writer = Pipe(duplex=False)
+        with writer:
+            work = partial(_listen, self._workspace, extension, writer.send, os.getpid())
+            pid = forks.start(self._workspace, work)
+        return _Listener(pid, extension.settings, reader, time.monotonic())
+
+
+def _listen(
+    workspace: Workspace,
+    extension: Extension,
+    report: Callable[[Step], None],
+    heartbeat: int,
+    signals: Signals,
+) -> None:
+    """It gives each answer itself. That is a commit, and any commit wakes the heartbeat."""
+    from loopx.extensions import registry
+    from loopx.runner import replies
+
+    def hear(asker: Asker, clean: Callable[[str], str]) -> None:
+        with workspace.read() as state:
+            cursor = state.require(Extension, extension.name).cursor
+        for key, text in asker.replies(cursor, True):
+            if step := replies.take(workspace, extension.name, Reply(key, clean(text))):
+                report(step)
+
+    Thread(target=_end_with, args=[heartbeat, signals], daemon=True).start()
+    failures = 0
+    while True:
+        began = time.monotonic()
+        try:
+            registry.use_here(extension, hear)
+        except Exception as error:
+            failures = 1 if _since(began) > _LONGEST_PAUSE else failures + 1
+            if failures == 2:  # connections drop now and then, and an outage is told once
+                report(_deaf(extension, error))
+        time.sleep(max(min(_SHORTEST_PAUSE * max(failures, 1), _LONGEST_PAUSE) - _since(began), 0))
+
+
+def _end_with(heartbeat: int, signals: Signals) -> None:
+    """Unlike a run, a listener mustn't outlive a heartbeat that is killed."""
+    while os.getppid() == heartbeat and not signals.stop:
+        time.sleep(1)
+    os._exit(0)
+
+
+def _since(moment: float) -> float:
+    return time.monotonic() - moment
+
+
+def _deaf(extension: Extension, error: Exception) -> Step:
+    return Step("error", f"{extension.name}: answers can't be collected: {described(error)}")
