@@ -27,6 +27,7 @@ from loopx.operations import repositories, unconfined, worktrees
 from loopx.runner import digests, environment, logs, supervisor
 from loopx.runner.confining import Commands
 from loopx.runner.landers import Landers
+from loopx.runner.listeners import Listeners
 from loopx.runner.vigil import Vigil
 from loopx.system.signals import Signals
 from loopx.views import forecast, outcomes
@@ -79,7 +80,9 @@ class Heartbeat:
         From the deadline on it starts no run, and ends once those under way have, and have landed.
         """
         self._deadline = deadline
-        self._landers = Landers(self._workspace, self._report_landing, until is not Until.ONE_BEAT)
+        self._landers = Landers(self._workspace, self._report_change, until is not Until.ONE_BEAT)
+        stays = until in (Until.NOTHING_OPEN, Until.STOPPED)
+        self._listeners = Listeners(self._workspace, self._report_change, stays)
         with Signals(self._pass_on_stop) as signals:
             try:
                 if until is Until.ONE_BEAT:
@@ -87,6 +90,7 @@ class Heartbeat:
                 else:
                     self._beats(signals, until)
             finally:
+                self._listeners.close()
                 self._stop_runs(signals)
                 self._vigil.end()
             return signals.stop
@@ -95,6 +99,7 @@ class Heartbeat:
         """Each agent is asked until it says no, or has had as many runs as it may have at once."""
         self._housekeeping()
         while not signals.stop:
+            self._listeners.collect()
             self._dispatch(once=True)
             self._landers.start()
             if not self._children:
@@ -111,6 +116,7 @@ class Heartbeat:
                 self._reap()
                 version, is_last = self._workspace.store.version(), self._is_over(until)
                 self._housekeeping()
+                self._listeners.collect()
                 self._dispatch(once=False)
                 self._landers.start()
                 self._notify()
@@ -255,7 +261,7 @@ class Heartbeat:
     def _children(self) -> list[int]:
         return [*self._supervised, *self._landers.pids]
 
-    def _report_landing(self, step: Step) -> None:
+    def _report_change(self, step: Step) -> None:
         self.changed = True
         self._report(step)
 
