@@ -2,23 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal -rs
 SCHEMA := node_modules/@octokit/graphql-schema/schema.json
+ON_NTFY := tests/extensions/test_ntfy.py
 ON_GITEA := $(addprefix tests/forges/,test_story.py test_contract.py test_gitea.py)
 
 # Or every process that a test or a benchmark starts would compile loopx again.
 unexport PYTHONDONTWRITEBYTECODE
 
-BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild year heartbeat landing real_project sandbox mcp_calls dashboard night
+BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild year heartbeat phone landing real_project sandbox mcp_calls dashboard night
 
-.PHONY: demo test test-forges test-postgres lint bench soak fuzz
+.PHONY: demo test test-forges test-phone test-postgres lint bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/loopx demo
 
 test: .venv/installed $(SCHEMA)
-	$(PYTEST) $(addprefix --ignore=,$(ON_GITEA))
+	$(PYTEST) $(addprefix --ignore=,$(ON_NTFY) $(ON_GITEA))
 
 test-forges: .venv/installed $(SCHEMA)
 	$(PYTEST) $(ON_GITEA)
+
+test-phone: .venv/installed
+	$(PYTEST) $(ON_NTFY)
 
 # `make test` runs the store's tests on both back ends, and the rules on files.
 test-postgres: .venv/installed

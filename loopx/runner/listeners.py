@@ -1,4 +1,4 @@
-"""How the heartbeat hears people's answers: it asks for them or, with --loop, subscribes."""
+"""How the heartbeat hears people's answers: it asks for them and, if it stays, subscribes."""
 
 import os
 import signal
@@ -37,18 +37,18 @@ class Listeners:
     def __init__(self, workspace: Workspace, report: Callable[[Step], None], stays: bool) -> None:
         self._workspace, self._report, self._stays = workspace, report, stays
         self._by_name: dict[str, _Listener] = {}
-        self._asked_at = -inf
+        self._ask_at = -inf
 
     def collect(self) -> None:
         """Before dispatch, so that the same beat starts what an answer lets go on."""
         with self._workspace.read() as state:
             found = [e for e in outbox.enabled(state, ProviderKind.NOTIFICATION) if e.takes_replies]
-        if self._stays:
-            self._tend({extension.name: extension for extension in found})
-        elif time.monotonic() - self._asked_at >= _SHORTEST_PAUSE:
-            self._asked_at = time.monotonic()
+        if time.monotonic() >= self._ask_at:  # even one that stays may end after its first beat
+            self._ask_at = inf if self._stays else time.monotonic() + _SHORTEST_PAUSE
             for extension in found:
                 self._ask(extension)
+        if self._stays:
+            self._tend({extension.name: extension for extension in found})
 
     def close(self) -> None:
         self._tend({})
