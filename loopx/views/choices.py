@@ -94,7 +94,7 @@ _KINDS = {
     "resume": _Kind("Resume the agent", "It gets work again.", "mode set active --agent-name {}"),
 }
 _RESOLVING = {
-    About.ALLOWANCE: ("Go on", "The goal gets as many runs again."),
+    About.ALLOWANCE: ("Go on", "Its runs are counted from zero again."),
     About.FAILING: ("Resume the agent", "It gets work again."),
     About.OUTBOX: ("Try again", "What failed is sent again."),
 }

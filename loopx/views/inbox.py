@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import NoteKind, Question, Todo
+from loopx.kernel.model.records import FINISHED, NoteKind, Question, Todo
 from loopx.kernel.model.state import State
-from loopx.kernel.notices import wakes
+from loopx.kernel.notices import alerts, wakes
+from loopx.kernel.notices.alerts import About
 from loopx.kernel.planning import plans
 from loopx.kernel.team import goals
 from loopx.kernel.todos import documents, thread
@@ -83,9 +84,19 @@ def inbox(
     if user and (theirs := _for_others(state, user)):
         asked = [(key, group) for key, group in asked if key not in theirs]
     weights = held_up(state, {key for key, _ in asked})
+    weights.update(_stopped(state))
     asked.sort(key=lambda pair: -weights[pair[0]])
     shown = asked[: limit or None]
     return Inbox([entry_of(state, g.describe(key), weights[key]) for key, g in shown], len(asked))
+
+
+def _stopped(state: State) -> dict[str, int]:
+    """For the alert of each goal that has stopped, the open work there."""
+    counts = {}
+    for alert in alerts.all_open(state, About.ALLOWANCE.subject()):
+        found = goals.todo_counts(state, goals.subtree(state, alerts.about(alert)[1]))
+        counts[alert.key] = sum(n for status, n in found.items() if status not in FINISHED)
+    return counts
 
 
 def _for_others(state: State, user: str) -> set[str]:

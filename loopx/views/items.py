@@ -29,6 +29,7 @@ from loopx.kernel.notices import alerts
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import gates, holds, readiness, statuses
+from loopx.views.text import numbered
 
 
 class Item(NamedTuple):
@@ -104,7 +105,7 @@ def _submitted(state: State, todo: Todo, delivery: Delivery) -> Item:
 
 
 def _gate(state: State, gate: Todo) -> str:
-    asked = f"asked {relative(gate.created_at, state.now)}"
+    asked = "; ".join([*numbered(gate.options), f"asked {relative(gate.created_at, state.now)}"])
     ((first, count),) = state.select(
         "SELECT min(key), count(*) FROM todos_awaits WHERE value = ?", gate.key
     )

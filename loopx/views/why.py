@@ -18,6 +18,7 @@ _ENDS = 3
 """How much of each end of a long chain is shown."""
 _SIBLINGS = 4
 _TITLE = 50
+_ALWAYS_SAID = ("queue_stopped", "allowance", "rate_limit")
 
 
 class Why(NamedTuple):
@@ -60,7 +61,7 @@ class Why(NamedTuple):
         if len(self.chain) == 1 and self.todo.is_open:
             # The path of a todo that waits says no more than its first obstacle does.
             said = [reason.detail for reason in self.reasons]
-            says_more = not (said and self.path.live) or self.path.code == "queue_stopped"
+            says_more = not (said and self.path.live) or self.path.code in _ALWAYS_SAID
             if says_more and self.path.detail not in said:
                 said.append(self.path.detail)
             tree += [("|- ", detail) for detail in said[:-1]] + [("`- ", said[-1])]
@@ -81,6 +82,8 @@ class Why(NamedTuple):
         lines = [line for branch, words in tree for line in _wrapped(branch, words, width)]
         if not self.path.live:
             return [*lines, f"To mend it: {self.path.hint}"]
+        if self.path.code == "allowance":
+            return [*lines, f"A person can run: {self.path.hint}"]
         if self.asked:
             if self.asked.run_id is not None:
                 lines += _wrapped("", self.asked.detail, width)
@@ -90,7 +93,7 @@ class Why(NamedTuple):
     def _verdict(self) -> str:
         if not self.path.live:
             return "is stranded"
-        if self.asked:
+        if self.asked or self.path.code == "allowance":
             return "waits for a person"
         if self.todo.status is Status.DONE and self.todo.delivery and self.path.code == "status":
             return f"is done ({self.todo.delivery.words})"

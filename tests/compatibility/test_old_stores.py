@@ -76,3 +76,8 @@ def test_work_goes_on_in_an_old_store(old):
     old("verify")
     assert old.todo("working")["status"] == "done"
     assert all(old.ledgers()[name].startswith(data) for name, data in before.items())
+
+
+def test_only_a_workspace_from_before_it_has_no_bound_on_self_directed_runs(old, sample):
+    expected = "0" if sample.name == "format-1" else "50"
+    assert old("config get self_directed_runs")["value"] == expected

@@ -1,9 +1,12 @@
 """From a claim to `done`, and through review, in a registered repository."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
+import dispatching
+from harness import Clone
 from loopx import Loop
 
 
@@ -297,3 +300,26 @@ def test_a_commit_that_is_missing_is_an_error_with_a_name(project):
     for line in ("branch -D loopx/a", "reflog expire --expire=now --all", "gc -q --prune=now"):
         project.git(line)
     assert f"{commit} of a is missing" in project.loopx("diff b", exit=3)["error"]["message"]
+
+
+def test_a_person_who_claims_gets_a_checkout_and_their_work_is_checked(app):
+    app.loopx.add("t")
+    checkout = Clone(Path(app.loopx("claim t --user kim")["directory"]))
+    checkout.commit("mine.txt")
+    assert app.loopx("claim t --user kim")["directory"] == str(checkout.top)
+    app.loopx("done t --user kim")
+    assert app.loopx.rows("todos")["t"]["delivery"]["size"]["insertions"] == 1
+    assert app.land() == (["t"], [], []) and app.check_runs() == 1
+
+
+def test_work_in_the_queue_keeps_a_goal_from_asking_a_person(app):
+    app.loopx("config set runs_without_progress 1 --user kim")
+    app.loopx.add("t")
+    app.loopx.add("next")
+    run = dispatching.start()
+    Clone(Path(app.loopx(f"claim t --run {run.run_id}")["directory"])).commit("t.txt")
+    app.done("t")
+    dispatching.end(run)
+    assert dispatching.start() is None and app.asked() == []
+    app.land()
+    assert dispatching.start().todo_id == "next"

@@ -55,7 +55,7 @@ def _context(entry: Entry) -> Iterator[str]:
     if entry.revision:  # a plan's detail only says where to read it
         yield f"revision {entry.revision} of its plan waits"
     elif item.detail:
-        yield item.detail
+        yield item.detail.removeprefix("; ".join([*text.numbered(entry.options), ""]))
     if entry.decision_scope:
         yield f"grants: {entry.decision_scope}"
     if item.kind != "gate":

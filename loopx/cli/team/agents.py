@@ -10,7 +10,8 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter, Agent, Goal, Mode, Repository, Switch
-from loopx.kernel.model.times import format_duration, relative
+from loopx.kernel.model.state import State
+from loopx.kernel.model.times import format_duration, on_the_clock, relative
 from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, confinement, modes, profiles, refusals
 from loopx.views import serializers
@@ -156,11 +157,20 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
     """List agents."""
     with call.read() as state:
         every = state.find(Agent)
-    shown = every[: limit or None]
-    rows = [(a.name, "retired" if a.retired else a.mode, ", ".join(a.capabilities)) for a in shown]
+        shown = every[: limit or None]
+        rows = [(a.name, _standing(state, a), ", ".join(a.capabilities)) for a in shown]
     lines = output.table(("NAME", "STATE", "CAPABILITIES"), rows, len(every), "No agents")
     return Reply(
         {"agents": [serializers.agent(agent) for agent in shown], "total": len(every)}, lines
+    )
+
+
+def _standing(state: State, agent: Agent) -> str:
+    if agent.retired:
+        return "retired"
+    wait = refusals.obstacle(state, agent)
+    return (
+        f"waits until {on_the_clock(wait.until, state.now)}" if wait and wait.until else agent.mode
     )
 
 
@@ -171,8 +181,7 @@ def show(call: Call, name: str) -> Reply:
         agent = state.require(Agent, name)
         live = runs.live(state, name)
     facts = {
-        "state": "retired" if agent.retired else agent.mode,
-        "waits": (wait := refusals.obstacle(state, agent)) and wait.detail,
+        "state": _standing(state, agent),
         "capabilities": agent.capabilities,
         "runs": [
             f"{r.run_id} on {r.todo_id} (due {relative(r.expires_at, state.now)})" for r in live

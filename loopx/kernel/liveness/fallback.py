@@ -27,7 +27,7 @@ def pass_on(tx: Transaction) -> list[Step]:
                     todo = tx.put(replace(todo, claimed_by=heir.name, moved_at=tx.now))
                     wakes.wake_owner(tx, todo, WakeReason.HANDED_OFF)
                 tx.put(replace(agent, fell_back_to=heir.name, fell_back_at=tx.now))
-                detail = f"it goes to {heir.name}, since the provider of {agent.name} refuses it"
+                detail = f"goes to {heir.name}, since the provider of {agent.name} is refusing runs"
                 steps.append(Step("fallback", detail, todo.todo_id))
     return steps
 

@@ -150,8 +150,8 @@ def _where(state: State, goal_ids: list[str], count: int) -> str:
     def tally(names: list[str]) -> str:
         return format_list(f"{name} ({n})" for name, n in Counter(names).most_common())
 
+    called = sum(run.wake_id is not None for run in last)
     return (
-        f"The last runs were by {tally([run.agent for run in last])}, "
-        f"on {tally([run.todo_id or 'no todo' for run in last])}, "
-        f"for {tally([run.reason or 'a claim' for run in last])}"
-    )
+        f"Agents: {tally([run.agent for run in last])}. "
+        f"Todos: {tally([run.todo_id or 'none' for run in last])}"
+    ) + (f". {called} of the runs answered a mention or a request" if called else "")
