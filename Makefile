@@ -8,7 +8,7 @@ ON_GITEA := $(addprefix tests/forges/,test_story.py test_contract.py test_gitea.
 # Or every process that a test or a benchmark starts would compile loopx again.
 unexport PYTHONDONTWRITEBYTECODE
 
-BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild year heartbeat phone landing real_project sandbox mcp_calls dashboard night
+BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild year heartbeat phone landing real_project whole_job sandbox mcp_calls dashboard night
 
 .PHONY: demo test test-forges test-phone test-postgres lint bench soak fuzz
 

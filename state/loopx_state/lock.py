@@ -16,12 +16,15 @@ from loopx_state.errors import Locked
 _LOOK = 0.002
 """Seconds between asking whether the lock is still needed."""
 
+_WAKING = 0.001
+
 Question = Callable[[], bool]
 
 
 class Lock:
     def __init__(self, file: Path, timeout: float) -> None:
         self._file, self._timeout = file, timeout
+        self._has_waited, self._let_go_at = False, 0.0
 
     @contextmanager
     def held(self, unless: Question | None = None) -> Iterator[None]:
@@ -36,11 +39,16 @@ class Lock:
         finally:
             is_over = True
             _close(descriptor, unlock=True)
+            self._let_go_at = time.monotonic()
 
     def _acquire(self, descriptor: int, unless: Question | None, is_over: Question) -> bool:
+        if self._has_waited:  # others want it too, and the next of them is only just waking up
+            time.sleep(max(self._let_go_at + _WAKING - time.monotonic(), 0))
+        self._has_waited = False
         with suppress(BlockingIOError):
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return True
+        self._has_waited = True
         end = time.monotonic() + self._timeout
         # Whoever won't wait stays out of the queue, where it would be in the next writer's way.
         has_come = _queue(descriptor, is_over) if self._timeout else lambda _: False

@@ -1,9 +1,8 @@
 """The results of checks, kept so that the same files aren't checked twice."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from loopx.kernel.model.records import ActionKind, CheckResult, CheckRun, Repository, Todo
+from loopx.kernel.model.records import ActionKind, CheckResult, CheckRun, Repository, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About

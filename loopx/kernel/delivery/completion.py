@@ -1,7 +1,6 @@
 """Saying that work is done: to the stages that it needs, and after them for good."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from loopx.kernel.delivery import guard, reviews, self_publishing, stages, submission
@@ -19,6 +18,7 @@ from loopx.kernel.model.records import (
     Status,
     Todo,
     WakeReason,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes

@@ -1,7 +1,6 @@
 """The workspace guard: work on a repository happens in its own checkout, within its scopes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from loopx.kernel.model import clones, scopes
 from loopx.kernel.model.checkouts import UNBORN, Checkout
 from loopx.kernel.model.errors import Refused
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Lease, Run, Todo
+from loopx.kernel.model.records import Lease, Run, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.runs import evidence, leases, runs
 

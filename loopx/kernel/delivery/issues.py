@@ -1,11 +1,9 @@
 """Todos that come from a forge's issues, and the questions that are asked there."""
 
-from dataclasses import replace
-
 from loopx.kernel.delivery import pull_requests
 from loopx.kernel.model import limits, links, repositories
 from loopx.kernel.model.errors import Conflict, Refused
-from loopx.kernel.model.records import IssueLink, Land, NoteKind, Repository, Status, Todo
+from loopx.kernel.model.records import IssueLink, Land, NoteKind, Repository, Status, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.runs import runs
 from loopx.kernel.team import goals

@@ -5,7 +5,6 @@ and counts only if that is still how it stands.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from loopx.kernel import processes
@@ -23,6 +22,7 @@ from loopx.kernel.model.records import (
     Status,
     Todo,
     WakeReason,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts, wakes

@@ -1,13 +1,12 @@
 """Protected paths: a change to one lands only once a person has seen its diff."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from loopx.kernel.delivery import stages
 from loopx.kernel.model import limits, scopes
 from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Decision, Repository, Stage, Todo
+from loopx.kernel.model.records import Decision, Repository, Stage, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import allowances
 from loopx.kernel.todos import gates

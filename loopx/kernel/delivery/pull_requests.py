@@ -1,7 +1,6 @@
 """The rules for a todo that lands through a pull request: it is done when the forge says merged."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 from enum import Enum, auto
 
@@ -17,6 +16,7 @@ from loopx.kernel.model.records import (
     Stage,
     Status,
     Todo,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import format_duration

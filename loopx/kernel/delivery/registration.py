@@ -1,7 +1,6 @@
 """Registering a repository. Its settings are commands that get run, so only a person sets them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from loopx.kernel.delivery import completion, merge_queue, protection, pull_requ
 from loopx.kernel.model import limits, repositories, scopes
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Land, Repository, Stage, Todo
+from loopx.kernel.model.records import Land, Repository, Stage, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About

@@ -1,11 +1,10 @@
 """Review: stages in order, each needing one approval, and never from whoever did the work."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from loopx.kernel.model import settings
 from loopx.kernel.model.actors import BOARD, agent_in
-from loopx.kernel.model.records import Agent, Status, Todo, WakeReason
+from loopx.kernel.model.records import Agent, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.todos import statuses

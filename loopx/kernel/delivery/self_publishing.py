@@ -1,10 +1,8 @@
 """Public work without `--land pr`. An agent pushes it, once a person has seen it."""
 
-from dataclasses import replace
-
 from loopx.kernel.delivery.guard import Inspection
 from loopx.kernel.model import links
-from loopx.kernel.model.records import NoteKind, Todo
+from loopx.kernel.model.records import NoteKind, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.todos import authority, conditions, creation, documents, gates, thread
 

@@ -1,9 +1,7 @@
 """The stages between `done` and the target. A move that isn't listed is a bug."""
 
-from dataclasses import replace
-
 from loopx.kernel.delivery import reviews
-from loopx.kernel.model.records import Delivery, Land, Repository, Stage, Todo
+from loopx.kernel.model.records import Delivery, Land, Repository, Stage, Todo, replace
 
 _ONWARD = (Stage.CHECKING, Stage.REVIEW, Stage.QUEUED, Stage.UNCHANGED, Stage.ON_BRANCH)
 

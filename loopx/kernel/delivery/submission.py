@@ -1,7 +1,6 @@
 """Handing in a commit: what `done` means in a registered repository."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from loopx.kernel.delivery import guard, protection
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Delivery, Repository, Size, Stage, Todo
+from loopx.kernel.model.records import Delivery, Repository, Size, Stage, Todo, replace
 from loopx.kernel.model.state import Transaction
 
 _NAMED = 20

@@ -1,11 +1,9 @@
 """Undoing landed work. The revert is a todo of its own, and goes through the same queue."""
 
-from dataclasses import replace
-
 from loopx.kernel.delivery import completion, stages
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import Delivery, NoteKind, Repository, Stage, Todo
+from loopx.kernel.model.records import Delivery, NoteKind, Repository, Stage, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import goals
 from loopx.kernel.todos import closing, thread

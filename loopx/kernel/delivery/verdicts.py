@@ -1,13 +1,11 @@
 """A reviewer's verdict: approval, or a request for changes."""
 
-from dataclasses import replace
-
 from loopx.kernel.delivery import completion, protection, reviews
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.actors import BOARD, agent_in
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import NoteKind, Run, Status, Todo, WakeReason
+from loopx.kernel.model.records import NoteKind, Run, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs

@@ -1,12 +1,10 @@
 """A todo's own directory: whose work it starts with, and when it may go."""
 
-from dataclasses import replace
-
 from loopx.kernel import processes
 from loopx.kernel.delivery import completion
 from loopx.kernel.model import clones
 from loopx.kernel.model.checkouts import Checkout
-from loopx.kernel.model.records import ActionKind, Run, Severity, Todo
+from loopx.kernel.model.records import ActionKind, Run, Severity, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About

@@ -3,10 +3,8 @@
 The judge is its agent's manager, by a todo, or else a person, by a gate.
 """
 
-from dataclasses import replace
-
 from loopx.kernel.model import settings
-from loopx.kernel.model.records import Run, Status, Todo
+from loopx.kernel.model.records import Run, Status, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import runs

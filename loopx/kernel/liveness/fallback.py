@@ -1,9 +1,8 @@
 """While its provider refuses an agent, its todos go to its fallback. Their checkouts go along."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from loopx.kernel.model.records import Agent, Todo, WakeReason
+from loopx.kernel.model.records import Agent, Todo, WakeReason, replace
 from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step

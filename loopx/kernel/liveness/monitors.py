@@ -1,13 +1,12 @@
 """Monitor todos, the subjects that they list, and which monitors are due."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Agent, Monitor, Status, TaskClass, Todo
+from loopx.kernel.model.records import Agent, Monitor, Status, TaskClass, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import modes
 from loopx.kernel.todos import authority, blocking, closing, creation, holds, readiness, statuses

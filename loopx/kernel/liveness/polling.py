@@ -1,6 +1,5 @@
 """Arming a monitor on any todo, within its bounds, and what happens when those run out."""
 
-from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from loopx.kernel.liveness import monitors
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import Reason, refuse
-from loopx.kernel.model.records import ActionKind, Agent, Monitor, Policy, Todo, WakeReason
+from loopx.kernel.model.records import ActionKind, Agent, Monitor, Policy, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import wakes

@@ -3,12 +3,18 @@
 It is the same whether `recover`, `claim` or `run finish` sets it off.
 """
 
-from dataclasses import replace
-
 from loopx.kernel.model import settings
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Refused
-from loopx.kernel.model.records import ActionKind, Decomposition, Run, RunStatus, Todo, WakeReason
+from loopx.kernel.model.records import (
+    ActionKind,
+    Decomposition,
+    Run,
+    RunStatus,
+    Todo,
+    WakeReason,
+    replace,
+)
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import wakes

@@ -1,12 +1,11 @@
 """The watchdog of silent runs. It tells a person, and never touches the process."""
 
-from dataclasses import replace
 from datetime import timedelta
 from enum import StrEnum, auto
 
 from loopx.kernel.liveness import evaluations
 from loopx.kernel.model import settings
-from loopx.kernel.model.records import ActionKind, Run, Severity
+from loopx.kernel.model.records import ActionKind, Run, Severity, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.model.times import format_duration

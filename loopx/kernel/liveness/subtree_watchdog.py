@@ -1,12 +1,11 @@
 """The watchdog of stopped subtrees: a few wakes for the same standstill, and then a person."""
 
-from dataclasses import replace
 from datetime import datetime
 
 from loopx.kernel.liveness import monitors, pending
 from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model import settings
-from loopx.kernel.model.records import ActionKind, Agent, Todo, Wake, WakeReason, Watch
+from loopx.kernel.model.records import ActionKind, Agent, Todo, Wake, WakeReason, Watch, replace
 from loopx.kernel.model.schema import QueueState, at_or_below
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step

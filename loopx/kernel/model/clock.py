@@ -5,12 +5,11 @@ Otherwise deadlines, polls, routines, quota and budgets would all wait for that 
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from loopx.kernel.model.codec import decode
-from loopx.kernel.model.records import Record, Value
+from loopx.kernel.model.records import Record, Value, replace
 from loopx.kernel.model.state import State, Transaction
 
 _DRIFT = timedelta(minutes=5)

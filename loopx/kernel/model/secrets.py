@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, TypeVar
 
-from loopx.kernel.model.records import Value
+from loopx.kernel.model.records import Value, replace
 
 V = TypeVar("V", bound=Value)
 

@@ -3,11 +3,10 @@
 Commands and ledgers call them recovery actions.
 """
 
-from dataclasses import replace
 from enum import StrEnum, auto
 
 from loopx.kernel import processes
-from loopx.kernel.model.records import Action, ActionKind, Severity, Todo
+from loopx.kernel.model.records import Action, ActionKind, Severity, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 
 

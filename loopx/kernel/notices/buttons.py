@@ -3,9 +3,7 @@
 Only a secret's hash is stored, so reading the ledgers lets nobody answer.
 """
 
-from dataclasses import replace
-
-from loopx.kernel.model.records import Button, Extension, Question
+from loopx.kernel.model.records import Button, Extension, Question, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx_state import sha256
 

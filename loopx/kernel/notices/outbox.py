@@ -4,7 +4,6 @@ A message goes intent, send, read-back, receipt, with a commit before and after 
 """
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from loopx.kernel import processes
@@ -17,6 +16,7 @@ from loopx.kernel.model.records import (
     Process,
     ProviderKind,
     Question,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts

@@ -1,12 +1,11 @@
 """Wakes: durable notices to an agent that something about a todo has changed."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import agent_in, agent_label, user_label
 from loopx.kernel.model.errors import Refused
-from loopx.kernel.model.records import Run, RunStatus, Todo, Wake, WakeReason
+from loopx.kernel.model.records import Run, RunStatus, Todo, Wake, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction, placeholders
 
 _NEED_OWN_RUN = {

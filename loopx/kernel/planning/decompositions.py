@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from loopx.kernel.model import graphs, limits
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
-from loopx.kernel.model.records import Decomposition, Plan, Run, Status, Todo, WakeReason
+from loopx.kernel.model.records import Decomposition, Plan, Run, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.planning import plans

@@ -1,11 +1,10 @@
 """What a backlog file says about where a todo is worked on, and who has to agree."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Imported, Todo
+from loopx.kernel.model.records import Imported, Todo, replace
 from loopx.kernel.model.state import State
 from loopx.kernel.todos import creation
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ from loopx.kernel.model.records import (
     Status,
     Todo,
     WakeReason,
+    replace,
 )
 from loopx.kernel.model.schema import AT_TIME
 from loopx.kernel.model.state import State, Transaction

@@ -1,10 +1,16 @@
 """Plans: revisions of the document `plan`, of which a person accepts one."""
 
-from dataclasses import replace
-
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import Decomposition, Note, NoteKind, Plan, Todo, WakeReason
+from loopx.kernel.model.records import (
+    Decomposition,
+    Note,
+    NoteKind,
+    Plan,
+    Todo,
+    WakeReason,
+    replace,
+)
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.todos import blocking, dependencies, documents, thread

@@ -1,7 +1,6 @@
 """Proposals: what a capability would like to happen. The kernel authorizes each again."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import StrEnum, auto
 from typing import Literal, NamedTuple
 
@@ -22,6 +21,7 @@ from loopx.kernel.model.records import (
     Route,
     Status,
     Todo,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import parse_duration

@@ -1,13 +1,12 @@
 """Routines: one todo for each due time of a cron expression, and none while the last is open."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict
-from loopx.kernel.model.records import Goal, Routine, Todo
+from loopx.kernel.model.records import Goal, Routine, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import agents
 from loopx.kernel.todos import creation

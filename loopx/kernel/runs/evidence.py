@@ -1,9 +1,7 @@
 """New evidence on a todo, which is all that resets its count of losses besides a person."""
 
-from dataclasses import replace
-
 from loopx.kernel.model.checkouts import Checkout
-from loopx.kernel.model.records import Monitor, Run, Todo
+from loopx.kernel.model.records import Monitor, Run, Todo, replace
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.runs import leases
 

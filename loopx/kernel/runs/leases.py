@@ -1,11 +1,10 @@
 """Leases: the paths that a run has reserved while it holds a todo."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 
 from loopx.kernel.model import clones, scopes
-from loopx.kernel.model.records import Lease, Todo
+from loopx.kernel.model.records import Lease, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 
 

@@ -1,6 +1,5 @@
 """Quota: a goal's slots in a rolling window. Holding a todo costs one for each started minute."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from math import ceil
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Goal, Run
+from loopx.kernel.model.records import Goal, Run, replace
 from loopx.kernel.model.state import State, Transaction, placeholders
 from loopx.kernel.model.times import format_duration
 from loopx.kernel.runs import leases, runs

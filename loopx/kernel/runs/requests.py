@@ -1,11 +1,9 @@
 """Idempotency keys: a call whose answer was lost can be repeated, and acts only once."""
 
-from dataclasses import replace
-
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import Request
+from loopx.kernel.model.records import Request, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx_state import digest
 

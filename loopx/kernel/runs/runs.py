@@ -1,6 +1,5 @@
 """Runs: what locks name. A lock is freed only by its run, when it lets go or ends."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from loopx.kernel import processes
@@ -8,7 +7,7 @@ from loopx.kernel.model import settings
 from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.codec import plain
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
-from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo
+from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.notices.alerts import About

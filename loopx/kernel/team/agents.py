@@ -1,12 +1,11 @@
 """Agents: a name, and what it is able to do."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from loopx.kernel.model import limits, settings
 from loopx.kernel.model.actors import agent_label, filled_in, user_label, user_name
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
-from loopx.kernel.model.records import Agent, Run
+from loopx.kernel.model.records import Agent, Run, replace
 from loopx.kernel.model.state import State, Transaction
 
 

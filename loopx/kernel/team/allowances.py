@@ -1,7 +1,6 @@
 """Progress buys runs: two bounds on what the heartbeat starts in a goal, which need no budget."""
 
 from collections import Counter
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from loopx.kernel.model import settings
@@ -16,6 +15,7 @@ from loopx.kernel.model.records import (
     Monitor,
     Run,
     Todo,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction, placeholders
 from loopx.kernel.model.steps import Step

@@ -1,13 +1,21 @@
 """Budgets: dollars, tokens or runs in a day or a month, for an agent, a goal or the workspace."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import ActionKind, Agent, Budget, Goal, Period, Run, Severity
+from loopx.kernel.model.records import (
+    ActionKind,
+    Agent,
+    Budget,
+    Goal,
+    Period,
+    Run,
+    Severity,
+    replace,
+)
 from loopx.kernel.model.state import State, Transaction, placeholders
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About

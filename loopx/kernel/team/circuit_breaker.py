@@ -1,9 +1,7 @@
 """An agent whose runs fail on one todo after another is itself what is broken."""
 
-from dataclasses import replace
-
 from loopx.kernel.model import settings
-from loopx.kernel.model.records import ActionKind, Agent, Mode, Run, RunStatus
+from loopx.kernel.model.records import ActionKind, Agent, Mode, Run, RunStatus, replace
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About

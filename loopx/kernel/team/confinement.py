@@ -2,13 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.errors import BadInput, Refused
-from loopx.kernel.model.records import Agent, Extension, Repository, Run, Sandbox, Switch, Todo
+from loopx.kernel.model.records import (
+    Agent,
+    Extension,
+    Repository,
+    Run,
+    Sandbox,
+    Switch,
+    Todo,
+    replace,
+)
 from loopx.kernel.model.state import State
 from loopx.kernel.team import agents
 

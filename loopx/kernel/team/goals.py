@@ -1,11 +1,10 @@
 """Goals: a tree whose roots are missions."""
 
 import re
-from dataclasses import replace
 
 from loopx.kernel.model import graphs, limits
 from loopx.kernel.model.errors import BadInput, Conflict
-from loopx.kernel.model.records import Budget, Goal, Grant, Routine
+from loopx.kernel.model.records import Budget, Goal, Grant, Routine, replace
 from loopx.kernel.model.state import State, Transaction, placeholders
 
 _SLUG_LENGTH = 24

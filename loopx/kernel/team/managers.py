@@ -1,11 +1,10 @@
 """An agent's manager, who hears first when its work is stuck."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from loopx.kernel.model.actors import agent_in, agent_label, user_in
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Agent, Todo
+from loopx.kernel.model.records import Agent, Todo, replace
 from loopx.kernel.model.state import State
 from loopx.kernel.team import admission, agents, modes
 

@@ -1,10 +1,9 @@
 """Work modes. The strictest of an agent's, a goal's and its parents' applies."""
 
-from dataclasses import replace
 from typing import TypeVar
 
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Agent, Goal, Mode
+from loopx.kernel.model.records import Agent, Goal, Mode, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About

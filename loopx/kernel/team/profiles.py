@@ -4,14 +4,13 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Adapter, Agent
+from loopx.kernel.model.records import Adapter, Agent, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import agents, confinement, managers
 

@@ -1,11 +1,10 @@
 """A model's provider turns an agent down. It waits that out, or is paused for a person to mend."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from loopx.kernel.model import settings
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Agent, Mode, Refusal, Run
+from loopx.kernel.model.records import Agent, Mode, Refusal, Run, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.team import allowances, circuit_breaker

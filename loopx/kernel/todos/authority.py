@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Refused
-from loopx.kernel.model.records import Grant, Run, Status, Todo
+from loopx.kernel.model.records import Grant, Run, Status, Todo, replace
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.team import agents, confinement, goals, managers, modes
 from loopx.kernel.todos import holds

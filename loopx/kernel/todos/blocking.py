@@ -1,12 +1,19 @@
 """The status `blocked`, which always has a route out: blockers, an open gate, or a named owner."""
 
-from dataclasses import replace
-
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import BOARD, agent_in, agent_label
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import ActionKind, Monitor, Plan, Route, Status, Todo, WakeReason
+from loopx.kernel.model.records import (
+    ActionKind,
+    Monitor,
+    Plan,
+    Route,
+    Status,
+    Todo,
+    WakeReason,
+    replace,
+)
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts, wakes

@@ -1,7 +1,5 @@
 """How a todo ends, what follows from that in the same commit, and reopening it."""
 
-from dataclasses import replace
-
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import Conflict, NeedsPerson
 from loopx.kernel.model.records import (
@@ -14,6 +12,7 @@ from loopx.kernel.model.records import (
     Status,
     Todo,
     WakeReason,
+    replace,
 )
 from loopx.kernel.model.schema import AFTER_TODO
 from loopx.kernel.model.state import State, Transaction

@@ -1,11 +1,10 @@
 """`resume_when`: `todo_done:T`, `at:TIME`, or any other key, which names an event."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Event, Status, Todo
+from loopx.kernel.model.records import Event, Status, Todo, replace
 from loopx.kernel.model.schema import AFTER_TODO, AT_TIME, condition_key
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import parse_time, relative

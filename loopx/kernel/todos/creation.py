@@ -1,13 +1,12 @@
 """Adding todos. Asking twice for the same one gives the first."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from loopx.kernel.model import limits, repositories, repository_names, scopes, settings
 from loopx.kernel.model.actors import agent_label, user_name
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
-from loopx.kernel.model.records import Repository, Status, TaskClass, Todo, WakeReason
+from loopx.kernel.model.records import Repository, Status, TaskClass, Todo, WakeReason, replace
 from loopx.kernel.model.schema import title_hash
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes

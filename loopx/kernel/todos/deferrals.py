@@ -1,10 +1,8 @@
 """The backlog: parking a todo, deferring it until something happens, and bringing it back."""
 
-from dataclasses import replace
-
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Doubt, Event, Status, Todo, WakeReason
+from loopx.kernel.model.records import Doubt, Event, Status, Todo, WakeReason, replace
 from loopx.kernel.model.schema import AFTER_TODO, AT_TIME, condition_key
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.todos import blocking, conditions, dependencies, gates, statuses

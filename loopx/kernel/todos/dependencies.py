@@ -1,11 +1,10 @@
 """The two graphs between todos, `blocked_by` and `parent_id`. Neither may have a cycle."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from loopx.kernel.model import graphs
 from loopx.kernel.model.errors import Refused
-from loopx.kernel.model.records import Decomposition, Todo, WakeReason
+from loopx.kernel.model.records import Decomposition, Todo, WakeReason, replace
 from loopx.kernel.model.schema import at_or_above
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.todos import authority, blocking, conditions, statuses

@@ -1,11 +1,10 @@
 """A todo's deliverables besides code: revisioned documents, and attachments kept by their hash."""
 
 import os
-from dataclasses import replace
 
 from loopx.kernel.model import limits, secrets
 from loopx.kernel.model.errors import NotFound
-from loopx.kernel.model.records import Note, NoteKind, Todo
+from loopx.kernel.model.records import Note, NoteKind, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.runs import evidence, runs
 from loopx.kernel.todos import authority, statuses, thread

@@ -1,7 +1,6 @@
 """Gates: questions that only a person can answer, each holding back the todos that need it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import BOARD
@@ -14,6 +13,7 @@ from loopx.kernel.model.records import (
     TaskClass,
     Todo,
     WakeReason,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes

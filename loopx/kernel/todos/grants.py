@@ -1,12 +1,11 @@
 """What a person decides: granting and revoking authority, and answering gates."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict
-from loopx.kernel.model.records import Decision, Goal, Grant, Status, Todo, WakeReason
+from loopx.kernel.model.records import Decision, Goal, Grant, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.team import goals

@@ -1,11 +1,10 @@
 """Holds: a person pauses a subtree, children added later included, without touching statuses."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Hold, Todo
+from loopx.kernel.model.records import Hold, Todo, replace
 from loopx.kernel.model.schema import at_or_above, at_or_below
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.todos import statuses

@@ -1,12 +1,11 @@
 """Which repository a todo belongs to, and whether work in that can start on this host."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from loopx.kernel import processes
 from loopx.kernel.model import repositories
 from loopx.kernel.model.reasons import Reason
-from loopx.kernel.model.records import Repository, Todo
+from loopx.kernel.model.records import Repository, Todo, replace
 from loopx.kernel.model.schema import NO_REPOSITORY
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts

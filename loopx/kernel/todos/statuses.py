@@ -1,10 +1,8 @@
 """The moves that a todo's status can make. A move that isn't listed is a conflict."""
 
-from dataclasses import replace
-
 from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.errors import Conflict
-from loopx.kernel.model.records import Action, Monitor, Stage, Status, Todo, WakeReason
+from loopx.kernel.model.records import Action, Monitor, Stage, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts, wakes
 from loopx.kernel.notices.alerts import About

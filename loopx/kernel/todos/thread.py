@@ -1,11 +1,10 @@
 """Writing to a todo's thread. Nothing written here grants or decides anything."""
 
 import re
-from dataclasses import replace
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import user_in
-from loopx.kernel.model.records import Agent, Note, NoteKind, Todo, WakeReason
+from loopx.kernel.model.records import Agent, Note, NoteKind, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.team import agents, confinement

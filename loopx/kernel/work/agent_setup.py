@@ -1,10 +1,9 @@
 """An agent that can't be started on this host: a person is told what it lacks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from loopx.kernel.model.actors import BOARD
-from loopx.kernel.model.records import Action, ActionKind, Agent, Route, Todo, WakeReason
+from loopx.kernel.model.records import Action, ActionKind, Agent, Route, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About

@@ -1,6 +1,5 @@
 """Taking a todo, and giving it back."""
 
-from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import Reason, refuse
-from loopx.kernel.model.records import Process, Route, Run, Status, Todo
+from loopx.kernel.model.records import Process, Route, Run, Status, Todo, replace
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import evidence, leases, runs

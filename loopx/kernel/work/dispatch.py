@@ -1,6 +1,5 @@
 """The kernel's side of the heartbeat: starting a run for what should-run names, and ending it."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ from loopx.kernel.model.records import (
     RunStatus,
     Todo,
     WakeReason,
+    replace,
 )
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes

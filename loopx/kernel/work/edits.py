@@ -1,7 +1,6 @@
 """Changing what a todo says, and whose it is. Loosening one is for a person."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from loopx.kernel.delivery import completion, reviews
@@ -9,7 +8,7 @@ from loopx.kernel.liveness import monitors, pending
 from loopx.kernel.model import clones, repositories, scopes
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Repository, Status, Todo, WakeReason
+from loopx.kernel.model.records import Repository, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import leases, runs

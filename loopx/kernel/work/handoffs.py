@@ -1,14 +1,13 @@
 """Ways for a run to stop before the work is done, leaving its next step in the open."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from loopx.kernel.liveness import retries
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import NoteKind, Route, Status, Todo, WakeReason
+from loopx.kernel.model.records import NoteKind, Route, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import evidence, runs

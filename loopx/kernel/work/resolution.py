@@ -1,11 +1,9 @@
 """A person's answer to what recovery asked."""
 
-from dataclasses import replace
-
 from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Action, Agent, Mode, Todo
+from loopx.kernel.model.records import Action, Agent, Mode, Todo, replace
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts, outbox
 from loopx.kernel.notices.alerts import About

@@ -1,6 +1,5 @@
 """Runs that a caller starts and finishes itself, and that outlive the todos they hold."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from loopx.kernel.model import limits
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
-from loopx.kernel.model.records import Process, Refusal, Run, RunStatus
+from loopx.kernel.model.records import Process, Refusal, Run, RunStatus, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import evidence, runs

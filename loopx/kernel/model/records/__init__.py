@@ -12,7 +12,7 @@ from loopx.kernel.model.records.attention import (
     WakeReason,
     Watch,
 )
-from loopx.kernel.model.records.base import Record, Value, record
+from loopx.kernel.model.records.base import Record, Value, record, replace
 from loopx.kernel.model.records.delivery import (
     IN_FLIGHT,
     CheckResult,
@@ -132,5 +132,6 @@ __all__ = [
     "WakeReason",
     "Watch",
     "record",
+    "replace",
     "short",
 ]

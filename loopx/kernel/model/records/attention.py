@@ -1,10 +1,9 @@
 """What calls an agent or a person back to a todo."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
-from loopx.kernel.model.records.base import Record, record
+from loopx.kernel.model.records.base import Record, record, replace
 
 
 class Policy(StrEnum):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
 
 V = TypeVar("V", bound="Value")
 
@@ -51,6 +51,19 @@ def record(kind: type[V]) -> type[V]:
         if one.default is MISSING
     }
     return kind
+
+
+if TYPE_CHECKING:  # so that the names and types of the changes are checked
+    from dataclasses import replace as replace
+else:
+
+    def replace(value, /, **changes):
+        """As that of dataclasses, which would be a seventh of a claim's time under the lock."""
+        copy = object.__new__(type(value))
+        vars(copy).update(vars(value), **changes)
+        if len(vars(copy)) > len(value._defaults):
+            raise TypeError(f"{type(value).__name__} has no field {[*vars(copy)][-1]}")
+        return copy
 
 
 class Record(Value):

@@ -1,11 +1,11 @@
 """A todo, and what is kept beside it."""
 
-from dataclasses import field, replace
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum, auto
 
 from loopx.kernel.model.actors import agent_in, agent_label, user_label
-from loopx.kernel.model.records.base import Record, Value, record
+from loopx.kernel.model.records.base import Record, Value, record, replace
 from loopx.kernel.model.records.delivery import Delivery
 from loopx.kernel.model.records.forges import IssueLink, PullRequest
 
