@@ -24,12 +24,12 @@ _FOLDERS = {
     "archive/drafts": Status.CANCELLED,
 }
 """Each with what it makes of an open task. An archived task's id is given out again."""
-_FILE = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*$(.*)", re.S | re.M)
+_FILE = re.compile(r"\s*---\n(.*?\n)---$(.*)", re.S | re.M)
 _COMMENTS = re.compile(
     r"(?:^## Comments\s+)?<!-- COMMENTS:BEGIN -->\n(.*?)(?:<!-- COMMENTS:END -->|\Z)", re.S | re.M
 )
 _COMMENT = re.compile(r"\s*(?:author: (.*)\n)?(?:created: (.*)\n)?---\n((?s:.*?))\n---$", re.M)
-_MARKER = re.compile(r"^<!-- [A-Z_:]+:(?:BEGIN|END) -->[ \t]*\n?", re.M)
+_MARKER = re.compile(r"^<!-- [A-Z_:]+:(?:BEGIN|END) -->\n?", re.M)
 
 
 class _Task(Model):
@@ -126,7 +126,9 @@ def _boxes(criteria: tuple[dict[str, Any], ...]) -> str:
 def _take(
     text: str, place: str, listing: Listing, meanings: dict[str, Status], fate: Status | None
 ) -> None:
-    if not (parts := _FILE.match(text)):
+    if not (
+        parts := _FILE.match(re.sub(r"(?m)^(---|<!--.*-->|created: .*\d)[ \t]+$", r"\1", text))
+    ):
         raise BadInput("it has no front matter between two lines of ---")
     task, body = records.parse(_Task, _yaml(parts[1]), place, listing), parts[2]
     comments = []

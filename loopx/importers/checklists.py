@@ -58,7 +58,7 @@ def read(lines: list[str], listing: Listing, is_spec_kit: bool | None) -> None:
     file, listing.absent = listing.file, {"priority", "blocked_by"}
     if len(lines) > LINES or len(text := "".join(lines)) > CHARACTERS:
         raise BadInput(f"{file} passes the limit of {LINES:,} lines or {CHARACTERS:,} characters")
-    items = list(_items(text, listing))
+    items = list(_items(text, listing, is_spec_kit is not False))
     if not items:
         raise BadInput(
             f"{file} has no checklist item",
@@ -81,7 +81,9 @@ def read(lines: list[str], listing: Listing, is_spec_kit: bool | None) -> None:
 
 
 def _neutral(item: _Item, section: str) -> Item:
-    title, box, status = item.title, f"[{item.mark or ' '}]", _MARKS.get(item.mark or "")
+    title, mark = item.title, item.mark or ""
+    is_word = len(mark) > 1
+    box, status = (mark, words.status(mark)) if is_word else (f"[{mark or ' '}]", _MARKS.get(mark))
     if struck := re.fullmatch(r"~~([^~]+)~~", title):
         title, box, status = (
             struck[1],
@@ -99,13 +101,21 @@ def _neutral(item: _Item, section: str) -> Item:
     )
 
 
-def _items(text: str, listing: Listing) -> Iterator[_Item]:
+def _items(text: str, listing: Listing, may_be_spec_kit: bool) -> Iterator[_Item]:
     """An item gains its notes after it is yielded."""
     lines = text.split("\n")
     headings, code, hidden = _blocks(text, lines, listing.file)
     above: list[_Item] = []
-    section, previous, heading = "", "", 0
+    tasks = _task_headings(lines, headings, code) if may_be_spec_kit else {}
+    section, previous, heading, end = "", "", 0, 0
     for number, raw in enumerate(lines, 1):
+        if number in tasks:
+            end, above = tasks[number], []
+            body = "\n".join(lines[number:end]).rstrip().removesuffix("\n---")
+            title, mark = spec_kit.from_heading(headings[number][1], body)
+            yield _Item(number, 0, title, mark, None, section, heading, [body])
+        if number <= end:
+            continue
         indent, line = _indented(raw)
         if number in hidden:
             listing.warn(f"line {number}", _OUTSIDE)
@@ -133,10 +143,27 @@ def _items(text: str, listing: Listing) -> Iterator[_Item]:
             above.append(_Item(number, indent, title, None, None, title))
             listing.skip(f"line {number}", "list items without a box")
         elif number in headings:
-            section, heading = _label(headings[number]), number
+            section, heading = _label(headings[number][1]), number
         elif re.search(r"\w", line):
             listing.warn(f"line {number}", _OUTSIDE)
         previous = raw
+
+
+def _task_headings(
+    lines: list[str], headings: dict[int, tuple[str, str]], code: dict[int, bool]
+) -> dict[int, int]:
+    """The first and last line of each task, where spec-kit's numbers are on headings, not boxes."""
+    tasks = dict.fromkeys(n for n, (_, text) in headings.items() if spec_kit.is_heading(text))
+    boxes = (_ITEM.match(line.lstrip()) for n, line in enumerate(lines, 1) if n not in code)
+    if len(tasks) < 2 or any(box and spec_kit.TASK.match(box[2].strip()[:100]) for box in boxes):
+        return {}
+    ends, start = {}, 0
+    for number, (level, _) in headings.items():
+        if start and (number in tasks or level <= headings[start][0]):
+            ends[start], start = number - 1, 0
+        if number in tasks:
+            ends[start := number] = len(lines)
+    return ends
 
 
 def _section(above: list[_Item], heading: str) -> str:
@@ -163,9 +190,9 @@ def _wraps(item: _Item, previous: str, line: str) -> bool:
 
 def _blocks(
     text: str, lines: list[str], file: str
-) -> tuple[dict[int, str], dict[int, bool], set[int]]:
-    """By line number: headings, code (true inside its fence), and comments."""
-    headings: dict[int, str] = {}
+) -> tuple[dict[int, tuple[str, str]], dict[int, bool], set[int]]:
+    """By line number: headings with their tags, code (true inside its fence), and comments."""
+    headings: dict[int, tuple[str, str]] = {}
     code: dict[int, bool] = {}
     hidden: set[int] = set()
     # Without indented code, since a list that is indented as a whole is still a list.
@@ -175,7 +202,7 @@ def _blocks(
         start, end = token.map or (0, 0)
         is_closed = True
         if token.type == "heading_open":
-            headings[start + 1] = tokens[position + 1].content
+            headings[start + 1] = token.tag, tokens[position + 1].content
         elif token.type == "fence":
             code |= {number: number > start + 1 for number in range(start + 1, end + 1)}
             is_closed = end - start > 1 and lines[end - 1].rstrip().endswith(token.markup)

@@ -86,7 +86,8 @@ def _read_file(file: str, format_: Format | None, listing: Listing) -> None:
     lines, suffix = chain(start, lines), Path(file).suffix.lower()
     is_json = re.match(r'\[\s*(\{|\]$)|\{\s*"', first) or suffix in (".json", ".jsonl")
     if format_ in _JSON or (is_json and format_ in (None, Format.BACKLOG_MD)):
-        is_lines = not re.match(r"\[|.*[{\[,:][ \t]*(\n|$)", first)
+        is_record = first[0] == "{" or (suffix == ".jsonl" and first[0] != "[")
+        is_lines = is_record and not first.partition("\n")[0].rstrip().endswith(tuple("{[,:"))
         _read_json(lines, is_lines, format_, listing)
         return
     text = list(lines)

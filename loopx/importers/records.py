@@ -15,7 +15,8 @@ Records = Iterable[tuple[str, Any]]
 Texts = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 ]
-_DECODER = json.JSONDecoder(parse_float=str)  # the subtask 2.10 is not 2.1
+_DECODER = json.JSONDecoder(parse_float=lambda typed: typed.removesuffix(".0"))
+"""Numbers keep their digits, since the subtask 2.10 is not 2.1."""
 _VALUE = re.compile(r"\S")
 
 

@@ -6,6 +6,7 @@ Any heading ends such a group, so the language of the headings doesn't matter.
 
 import re
 
+from loopx.importers import words
 from loopx.importers.listing import Listing
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
@@ -20,7 +21,23 @@ _NEEDS = re.compile(
     rf"((?:{_NUMBER}(?:[-\N{{EN DASH}},&+ ]|and)*)+)",
     re.I,
 )
+_HEADING = re.compile(rf"(?:\[(.)\] *|[{words.TICKS}\ufe0f ]*)((?=\W*T\d{{3}}).*)", re.S)
+_STATUS = re.compile(r"^[-* ]*Status[*: ]*:[* ]*(.*?)(?: [-(—].*)?$", re.M)
 _LINKS = 1000 * limits.TOKENS
+
+
+def is_heading(text: str) -> bool:
+    return bool(_HEADING.match(text))
+
+
+def from_heading(text: str, body: str) -> tuple[str, str]:
+    """The title of a task that is written as a heading, and the mark or word for its status."""
+    heading, said = _HEADING.match(text), _STATUS.search(body)
+    mark, title = heading.groups("") if heading else ("", text)
+    boxes = set(re.findall(r"^[ \t]*[-*+] \[(.)\]", body.lower(), re.M))
+    if not set(text).isdisjoint(words.TICKS) or (boxes == {"x"} and not (mark or said)):
+        mark = "x"
+    return title, mark.strip() or (said[1].strip() if said else "")
 
 
 def is_tasks(listing: Listing) -> bool:

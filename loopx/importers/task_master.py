@@ -23,8 +23,8 @@ class _Task(Model):
     id: str
     title: str
     description: str = ""
-    details: str = ""
-    test_strategy: str = Field("", alias="testStrategy")
+    details: Texts = ()
+    test_strategy: Texts = Field((), alias="testStrategy")
     criteria: Texts = Field((), alias="acceptanceCriteria")
     status: str = ""
     priority: str = ""
@@ -136,8 +136,8 @@ class _Tag:
 
     def _item(self, task: _Task, labels: list[str], parent: str | None) -> Item:
         parts = {
-            "Details": task.details,
-            "Test strategy": task.test_strategy,
+            "Details": "\n".join(task.details),
+            "Test strategy": "\n".join(task.test_strategy),
             "Acceptance criteria": "\n".join(task.criteria),
         }
         return Item(

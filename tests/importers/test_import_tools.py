@@ -63,6 +63,38 @@ def test_spec_kits_phases_and_marks_give_the_order(loopx):
     assert waves(loopx) == ["T001", "T003 **T004**", "T005 T006", "T007", "T009", "Every"]
 
 
+HEADINGS = """\
+## Setup
+### T001: Plan ✅
+### [X] T002 Name
+### T003 Buy
+- **Status**: COMPLETE - on Monday
+### T004 Unpack
+- [x] The box is empty
+### T005 [P]: Lint
+#### Steps
+- [x] Install
+- [ ] Run
+
+---
+
+### T006 [P] Test
+### T007 Serve
+**Status**: open
+## Validation
+- [ ] Review
+"""
+
+
+def test_tasks_that_are_written_as_headings(loopx):
+    assert loopx("import", loopx.file("tasks.md", HEADINGS))["created"] == 8
+    assert by_title(loopx, "description", "labels")["T005 [P]: Lint"] == (
+        "#### Steps\n- [x] Install\n- [ ] Run",
+        ["Setup"],
+    )
+    assert waves(loopx) == ["T005 T006", "T007", "Review"]
+
+
 def test_as_a_checklist_it_has_no_order_and_gains_one_later(loopx):
     loopx("import --format markdown", loopx.file("tasks.md", TASKS))
     assert len(loopx.ready()) == 8
@@ -116,9 +148,9 @@ def task(number, title, *subtasks, after=(), **fields):
 
 
 PLANTS = [
-    task(1, "Schema", description="Tables.", details="Use SQL.", testStrategy="Query."),
+    task(1, "Schema", description="Tables.", details="Use SQL.", testStrategy=["Query."]),
     task("2", "Remind", task(1, "Timer", after=[1]), task(2, "Message", after=[1]), after=["1"]),
-    task(3, "Settings", task(1, "Hour", after=["2.2"]), priority="low"),
+    task(3.0, "Settings", task(1, "Hour", after=["2.2"]), priority="low"),
 ]
 SHAPES = {
     "tagged": {"master": {"tasks": PLANTS, "metadata": {"created": "2026-01-01"}}},
@@ -262,6 +294,15 @@ def test_backlog_md(loopx, named):
     notes = [(note["author"], note["text"]) for note in loopx.rows("notes").values()]
     assert notes == [("imported:kim", "Soon"), ("imported:unknown", "Later")]
     assert not loopx("import backlog")["changed"]
+
+
+@pytest.mark.parametrize("end", ["\r\n", "  \n"])
+def test_a_task_as_editors_save_it(loopx, end):
+    file = write(loopx, "tasks/task-1", "Store", body=BODY)
+    file.write_bytes(file.read_text().replace("\n", end).encode("utf-8-sig"))
+    loopx("import", file)
+    assert loopx.todo("TASK-1")["description"].endswith("It is quick")
+    assert [note["text"].strip() for note in loopx.rows("notes").values()] == ["Soon", "Later"]
 
 
 def test_one_file_is_one_todo_and_the_folder_meets_it_again(loopx):
