@@ -4,18 +4,20 @@ import re
 
 from pydantic import AliasChoices, Field
 
-from loopx.importers import records
+from loopx.importers import records, words
 from loopx.importers.listing import Item, Listing, as_id, described, plain, quote
 from loopx.importers.records import Model, Records, Texts
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import FINISHED, Status
 
-_STATUSES = {
-    **dict.fromkeys(("open", "in_progress", "hooked"), Status.TODO),  # nothing here holds them
-    **dict.fromkeys(("deferred", "pinned"), Status.BACKLOG),
-    "blocked": Status.BLOCKED,
-    "closed": Status.DONE,
-}
+_STATUSES = words.meanings(
+    {
+        Status.TODO: "open, in_progress, hooked",  # nothing here holds them
+        Status.BACKLOG: "deferred, pinned",
+        Status.BLOCKED: "blocked",
+        Status.DONE: "closed",
+    }
+)
 _BLOCKS, _PARENT = "blocks", "parent-child"
 _OTHER_WAITS = ("conditional-blocks", "waits-for")
 _REDUNDANT = ("_type", "dependency_count", "dependent_count", "comment_count", "content_hash")
@@ -115,7 +117,7 @@ def _item(issue: _Issue, edges: list[tuple[str, str, str]]) -> Item:
         issue.id,
         issue.title,
         issue.status,
-        _STATUSES.get(plain(issue.status)),
+        _STATUSES.get(words.squeezed(issue.status)),
         issue.priority,
         described(issue.description, parts),
         issue.labels,

@@ -86,7 +86,7 @@ def read(found: Records, listing: Listing) -> None:
 def _item(issue: _Issue) -> Item:
     status = words.status(issue.state or ("closed" if issue.closed else "open"))
     is_dropped = status is Status.DONE and words.status(issue.reason) is Status.CANCELLED
-    priorities = (str(p) for label in issue.labels if (p := _priority(label.strip())) is not None)
+    priorities = (str(p) for label in issue.labels if (p := _priority(tidy(label))) is not None)
     return Item(
         issue.todo_id,
         tidy(issue.title),

@@ -22,6 +22,7 @@ T = TypeVar("T")
 HEADLINE = 200
 """How much of a text that is too long for a title may become one."""
 _NAMED = 10
+_UNFIT_FOR_ID = re.compile(r"[^A-Za-z0-9._-]+")
 _NO_ID = " "
 """Starts the key of an entry that has no id. No id and no reference starts so."""
 
@@ -125,7 +126,7 @@ class Listing(Backlog):
         not_before = words.time(item.not_before)
         if not (not_before or words.is_blank(item.not_before)):
             self.park(place, "the time that they wait for can't be read")
-        labels = self._fitting(place, limits.tokens, item.labels, "label")
+        labels = item.labels and self._fitting(place, limits.tokens, item.labels, "label")
         comments = (self._fitting(place, self._comment, place, *said) for said in item.comments)
         return Entry(
             key or _NO_ID + place,
@@ -133,7 +134,7 @@ class Listing(Backlog):
             self._status(place, item),
             priority,
             description,
-            labels or (),
+            tuple(labels or ()),
             self._time(place, item.created),
             tuple(item.parents),
             tuple(item.blocked_by),
@@ -204,7 +205,7 @@ def has_id(key: str) -> bool:
 
 def as_id(typed: str) -> str:
     """The id itself if a todo can have it, else one that only it leads to."""
-    legible = re.sub(r"[^A-Za-z0-9._-]+", "-", typed).lstrip("-")
+    legible = _UNFIT_FOR_ID.sub("-", typed).lstrip("-")
     if legible == typed and len(typed) <= limits.ID_LENGTH:
         return typed
     return f"{legible[:30]}-{digest(ascii(typed))[:6]}".lstrip("-")

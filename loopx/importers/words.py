@@ -4,6 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import TypeVar
 
 from loopx.kernel.model.records import Status
@@ -11,6 +12,7 @@ from loopx.kernel.model.records import Status
 T = TypeVar("T")
 
 
+@lru_cache
 def squeezed(text: str) -> str:
     """Without case, spacing, punctuation or pictures."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
@@ -51,6 +53,7 @@ _NO_TIME = "0001-01-01t00:00:00z"
 """As Go writes it."""
 
 
+@lru_cache
 def is_blank(text: str) -> bool:
     """Whether a cell only says that it has no value."""
     nothing = ("", "none", "n/a", "#n/a", "na", "null", "nan", "no priority", _NO_TIME)
@@ -63,6 +66,7 @@ def status(text: str) -> Status | None:
     return _STATUSES.get(squeezed(text))
 
 
+@lru_cache
 def priority(text: str) -> int | None:
     """`1`, `1.0`, `P1`, `High` or `P1 - High`."""
     text = unicodedata.normalize("NFKC", text)
@@ -76,7 +80,7 @@ def time(text: str) -> datetime | None:
     text = text[:100].partition(" (")[0].strip()
     for form in (None, *_TIMES) if text else ():
         with suppress(ValueError, OverflowError, OSError):
-            if re.fullmatch(r"\d{10}(\d{3})?", text):
+            if text.isdigit() and len(text) in (10, 13):
                 return datetime.fromtimestamp(float(f"{text[:10]}.{text[10:]}"), UTC)
             if form:
                 return datetime.strptime(text, form).astimezone(UTC)
