@@ -49,7 +49,6 @@ class _Issue(Model):
     labels: Texts = ()
     created_at: str = ""
     defer_until: str = ""
-    closed_at: str = ""
     close_reason: str = ""
     parent: Texts = ()
     dependencies: tuple[_Dependency, ...] = ()
@@ -107,7 +106,7 @@ def _item(issue: _Issue, edges: list[tuple[str, str, str]]) -> Item:
     own = [(kind, target) for key, kind, target in edges if key == as_id(issue.id)]
     comments = [(c.author or "", c.text, c.created_at or "") for c in issue.comments]
     if issue.close_reason:
-        comments.append(("", f"Closed: {issue.close_reason}", issue.closed_at))
+        comments.append(("", f"Closed: {issue.close_reason}", str(getattr(issue, "closed_at", ""))))
     parts = {
         "Design": issue.design,
         "Acceptance criteria": issue.acceptance_criteria,

@@ -133,7 +133,7 @@ class _Sheet:
         if not all(re.search(r"[/\\.*]", scope) for scope in scopes):
             self.listing.warn(place, "scopes were read as the only paths that a todo may write")
         checks = each("check", r"(?:\\\n|.)+")
-        if any(words.status(check) and check not in ("true", "false") for check in checks):
+        if checks and all(words.status(c) and c not in ("true", "false") for c in checks):
             self.listing.warn(place, "checks that are ticks, and no commands, were left out")
             checks = ()
         repository = None if words.is_blank(row.one("repository")) else row.one("repository")
