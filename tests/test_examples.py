@@ -46,5 +46,5 @@ def check_the_night(said):
 
 def outline(digest):
     """What doesn't depend on the time, or on which agent was quickest."""
-    facts = r"\d+ landed.*|^Spent .*\)|^(?!Since|Spent)[A-Z].*|Which .*|bo took over|now landed"
+    facts = r"\d+ landed.*|^(?!Since|Spent)[A-Z].*|Which .*|bo took over|now landed"
     return re.findall(facts, digest, re.MULTILINE)

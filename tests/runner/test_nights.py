@@ -1,6 +1,7 @@
 """`heartbeat --until` and `--dry-run`."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -8,6 +9,7 @@ import pytest
 
 from deadlines import until
 from loopx.kernel import workspace
+from loopx.kernel.model.records import IssueLink, Todo
 from projects import COMMIT
 
 
@@ -132,6 +134,19 @@ def test_a_dry_run_says_what_will_wait_for_a_person_behind_blockers_too(staffed)
     )
     assert rehearse(staffed, "--until 1h")["totals"]["will_need_you"] == 2
     assert f"$ loopx gate approve {staffed.gates()[0]}" in staffed.text("heartbeat --dry-run")
+
+
+def test_a_dry_run_knows_of_authority_that_has_no_gate_yet(staffed):
+    staffed.add("a")
+    staffed.add("public", "--blocked-by a")
+    with workspace.find().transaction(workspace.NOBODY, "test") as tx:
+        tx.put(replace(tx.require(Todo, "public"), issue=IssueLink(1, "an address")))
+    staffed("todo edit public --authority publish --user kim")
+    answer = rehearse(staffed)
+    (later,) = answer["will_need_you"]
+    assert (staffed.gates(), order(answer)) == ([], ["ada a!"])
+    staffed(f"{later['command'].removeprefix('loopx ')} --user kim")
+    assert rehearse(staffed)["will_need_you"] == []
 
 
 def test_a_dry_run_knows_budgets_work_under_way_and_agents_that_cannot_start(staffed):
