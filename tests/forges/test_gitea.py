@@ -13,7 +13,8 @@ from deadlines import until
 from forges.gitea_server import DRIVER, PASSWORD, SCOPES
 from loopx.provider import Draft, ProviderError, Rejected, marker
 from loopx_issue_fix.forges import gitea_api
-from loopx_issue_fix.forges.gitea import LOG_BYTES, Gitea, Settings
+from loopx_issue_fix.forges.gitea import Gitea, Settings
+from loopx_issue_fix.forges.gitea_logs import LOG_BYTES
 
 WORKFLOW = "on: pull_request\njobs:\n  unit:\n    runs-on: any\n    steps:\n      - run: make\n"
 
@@ -126,7 +127,17 @@ def test_a_failure_names_its_cause(monkeypatch, status, cause, wait):
         pytest.raises(ProviderError, match=cause) as error,
     ):
         connect(f"{address}/a/b").check()
-    assert error.value.wait == wait
+    assert error.value.wait == wait and not isinstance(error.value, Rejected)
+
+
+def test_an_outage_or_a_limit_with_no_end_is_no_refusal(monkeypatch):
+    monkeypatch.setenv("GITEA_TOKEN", "t0ken")
+    with stub(429) as (address, _), pytest.raises(ProviderError) as limit:
+        connect(f"{address}/a/b").check()
+    with pytest.raises(ProviderError, match="Connection refused") as outage:
+        connect(f"{address}/a/b").check()
+    assert (limit.type, limit.value.wait) == (ProviderError, timedelta(minutes=1))
+    assert outage.type is ProviderError
 
 
 def test_it_is_ready_when_the_repositorys_rules_say_so(gitea_site, monkeypatch):

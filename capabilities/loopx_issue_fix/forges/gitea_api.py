@@ -16,7 +16,8 @@ from loopx.provider import ProviderError, Rejected, secret
 TOKEN = "GITEA_TOKEN"
 Json = dict[str, Any]
 
-_PAGE, _MOST_PAGES, _MOST_REDIRECTS, _LONGEST_WAIT = 50, 200, 5, 86400
+_PAGE, _MOST_PAGES, _MOST_REDIRECTS = 50, 200, 5
+_USUAL_WAIT, _LONGEST_WAIT = 60, 86400
 _SCP = re.compile(r"(?:[^@/:]+@)?(\[[^]/]+\]|[^@/:]+):(?!//)(.+)")
 _PATH = re.compile(r"(.*)/([\w.-]+/[\w.-]+?)(?:\.git)?/*")
 
@@ -152,8 +153,8 @@ def connect(url: str) -> Iterator[Api]:
         with httpx.Client(headers=headers, verify=verify, timeout=20) as client:
             yield Api(remote, client)
     except httpx.HTTPError as error:
-        kind = Rejected if isinstance(error, httpx.ConnectError) else ProviderError
-        raise kind(f"{remote.address} gave no answer: {type(error).__name__}") from None
+        cause = str(error) or type(error).__name__
+        raise ProviderError(f"{remote.address} gave no answer: {cause}") from None
     except (KeyError, TypeError) as error:
         raise ProviderError(f"{remote.address} doesn't answer as Gitea does: {error!r}") from None
 
@@ -171,8 +172,8 @@ def _failure(response: httpx.Response) -> ProviderError:
         return Rejected(f"Gitea doesn't accept {TOKEN}")
     if status == 429:
         asked = response.headers.get("retry-after", "")
-        wait = timedelta(seconds=min(int(asked), _LONGEST_WAIT)) if asked.isdecimal() else None
-        return Rejected("Gitea's rate limit is reached", wait)
+        seconds = min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else _USUAL_WAIT
+        return ProviderError("Gitea's rate limit is reached", timedelta(seconds=seconds))
     try:
         cause = " ".join(response.json()["message"].split())[:200]
     except (ValueError, KeyError, TypeError, AttributeError):
