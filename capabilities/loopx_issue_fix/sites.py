@@ -26,6 +26,11 @@ class Site:
     token: str | None = field(repr=False)
 
     @property
+    def is_github(self) -> bool:
+        """Its name or a setting says so. A host that only a URL names may be any forge."""
+        return _is_cloud(self.host) or bool(_token_variables(self.host))
+
+    @property
     def login_hint(self) -> str:
         setting = (_CLOUD_TOKENS if _is_cloud(self.host) else _SERVER_TOKENS)[0]
         if not _token_variables(self.host):

@@ -78,7 +78,9 @@ class Issue(NamedTuple):
 
 
 class Forge(Protocol):
-    """Its settings have one field, `url`, which is that of the repository's git remote.
+    """Its settings have the field `url`, which is that of the repository's git remote.
+
+    They may have `cache` too: a directory of its own, which may be missing or emptied at any time.
 
     A *writer* is someone with write access to the repository.
     """

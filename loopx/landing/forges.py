@@ -24,9 +24,10 @@ _AT_A_TIME = 10
 class Client:
     def __init__(self, workspace: Workspace, name: str, url: str) -> None:
         self._workspace = workspace
-        self._extension = Extension(name, ProviderKind.FORGE, {"url": url})
         self._pause = Path(workspace.home, "cache", "forges", digest(url))
         """A file whose time is that until which the forge has asked to be left alone."""
+        settings = {"url": url, "cache": f"{self._pause}.d"}
+        self._extension = Extension(name, ProviderKind.FORGE, settings)
 
     def call(self, work: Callable[[Forge], T], patience: int = 2) -> T:
         from loopx.extensions import registry  # finding entry points is slow

@@ -18,8 +18,8 @@ from loopx_issue_fix.forges.github import provider
 DRAFT = Draft("t1", "Fix the cart", f"Closes #1\n{marker('t1')}", "main", "fix")
 
 
-def connect(url="https://github.com/acme/shop"):
-    return provider.connect(provider.settings(url=url))
+def connect(url="https://github.com/acme/shop", cache=None):
+    return provider.connect(provider.settings(url=url, cache=cache))
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def test_a_call_names_a_rate_limits_wait_and_a_missing_token(hub, monkeypatch, c
 
 
 def test_a_host_that_only_the_remote_names_gets_no_token(hub):
-    with pytest.raises(Rejected, match=r"GH_HOST=git\.test and GH_ENTERPRISE_TOKEN"):
+    with pytest.raises(Rejected, match=r"GH_HOST=git\.test and GH_ENTERPRISE_TOKEN.*--forge gitea"):
         connect("git@git.test:acme/shop").check()
 
 
@@ -132,6 +132,25 @@ def test_requests_for_a_hundred_pulls(hub, repo, permission, requests):
         pull.comment("bea", "Thanks.")
     connect().read(range(1, 101))
     assert len(hub.requests) == 10 + requests
+
+
+def test_access_is_asked_about_once_for_each_comment_and_label(hub, repo, pull, tmp_path):
+    repo.lists_collaborators, forge = False, connect(cache=tmp_path / "cache")
+    issue = repo.issue(1, labels=("loopx",), labellings=[("tom", "loopx")])
+    for login in ("bea", "tom", "rita"):
+        pull.comment(login, login)
+
+    def poll():
+        before = len(hub.requests)
+        answers = sum(found.needs == "answer" for found in forge.read([12])[12].findings)
+        return answers, len(forge.labelled("loopx")), len(hub.requests) - before
+
+    assert [poll(), poll()] == [(1, 0, 8), (1, 0, 2)]
+    repo.roles |= {"tom": "WRITE", "bea": "READ"}
+    pull.comment("tom", "Now I can write")
+    issue.labellings.append(("tom", "loopx"))
+    assert poll() == (2, 1, 6)
+    assert "bea" not in [remark.text for remark in forge.feedback(12)]
 
 
 def test_a_missing_pull_is_a_reason_and_an_outage_an_error(hub, pull):

@@ -175,7 +175,8 @@ class Issue(Topic):
         closers = [{"state": p.state} for p in self.repo.pulls.values() if self.number in p.closes]
         events = [
             {"__typename": "LabeledEvent", "actor": actor(login), "label": {"name": label}}
-            for login, label in self.labellings
+            | {"id": f"LE_{self.number}_{place}"}
+            for place, (login, label) in enumerate(self.labellings)
         ]
         return super().node() | {
             "timelineItems": connection(events),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 from pydantic import BaseModel, Field, field_validator
 
@@ -20,6 +21,7 @@ _OF_BRANCH = paged(
     "number state body headRepository { nameWithOwner }",
     "headRefName: $branch, orderBy: {field: CREATED_AT, direction: DESC}",
 )
+_IF_GITEA = ". If that is Gitea or Forgejo, add --forge gitea to loopx repo set"
 _METHODS = {
     "mergeCommitAllowed": "merge",
     "squashMergeAllowed": "squash",
@@ -29,6 +31,7 @@ _METHODS = {
 
 class Settings(BaseModel):
     url: str = Field(description="The URL of the repository's git remote")
+    cache: Path | None = Field(default=None, description="A directory for what it has looked up")
 
     @field_validator("url")
     @classmethod
@@ -50,6 +53,7 @@ class _Opened(Node):
 class GitHubForge:
     def __init__(self, settings: Settings) -> None:
         self._name, self._host = references.remote(settings.url)
+        self._cache = settings.cache
 
     def check(self) -> str:
         with self._connected() as repository:
@@ -71,7 +75,7 @@ class GitHubForge:
             return pull
 
     def read(self, numbers: Sequence[int]) -> Mapping[int, Pull | str]:
-        with self._connected() as repository:
+        with self._connected(self._cache) as repository:
             found = github_pulls.read(repository, numbers)
             for failure in (pull for pull in found.values() if isinstance(pull, Failure)):
                 is_total = all(isinstance(pull, Failure) for pull in found.values())
@@ -100,7 +104,7 @@ class GitHubForge:
             github_issues.comment(repository, number, key, text)
 
     def labelled(self, label: str) -> Sequence[Issue]:
-        with self._connected() as repository:
+        with self._connected(self._cache) as repository:
             return github_issues.labelled(repository, label)
 
     def issue(self, number: int) -> Issue:
@@ -112,12 +116,14 @@ class GitHubForge:
             return github_issues.replies(repository, number, key)
 
     @contextmanager
-    def _connected(self) -> Iterator[Repository]:
+    def _connected(self, cache: Path | None = None) -> Iterator[Repository]:
+        """The cache is for polling. Whose comments go into a prompt is asked afresh."""
         try:
             with github.connect(self._host) as client:
                 if not (site := client.site).token:
-                    raise Unauthorized(f"there is no token for {site.host}", site.login_hint)
-                yield Repository(client, self._name)
+                    hint = site.login_hint + ("" if site.is_github else _IF_GITEA)
+                    raise Unauthorized(f"there is no token for {site.host}", hint)
+                yield Repository(client, self._name, cache)
         except (Denied, Unauthorized, BadInput) as error:
             raise Rejected(f"{error}: {error.hint}" if error.hint else str(error)) from None
         except Failure as failure:

@@ -13,7 +13,7 @@ _LABELLED = paged(
     "issues",
     f"""{_ISSUE} timelineItems(last: {PAGE_SIZE}, itemTypes: [LABELED_EVENT]) {{
       pageInfo {{ hasPreviousPage }}
-      nodes {{ ... on LabeledEvent {{ label {{ name }} actor {{ __typename login }} }} }}
+      nodes {{ ... on LabeledEvent {{ id label {{ name }} actor {{ __typename login }} }} }}
     }}""",
     "states: [OPEN], labels: [$label], orderBy: {field: CREATED_AT, direction: ASC}",
 )
@@ -24,6 +24,7 @@ _COMMENTS = f"""issueOrPullRequest(number: $number) {{
 
 
 class _Labelling(Node):
+    id: str = ""
     label: str = Field(default="", validation_alias=at("label.name"))
     login: str = Field(default="", validation_alias=at("actor.login"))
     actor_kind: str = Field(default="", validation_alias=at("actor.__typename"))
@@ -37,11 +38,11 @@ class _Issue(Node):
     state: str
     timeline_items: Connection[_Labelling] = Connection[_Labelling]()
 
-    def labeller(self, label: str) -> str | None:
-        """The person who last gave it the label."""
+    def labelling(self, label: str) -> _Labelling | None:
+        """The last time that it was given the label, if a person did that."""
         for event in reversed(self.timeline_items.shown):
             if event.label.lower() == label.lower():
-                return event.login if event.actor_kind == "User" else None
+                return event if event.actor_kind == "User" else None
         if self.timeline_items.is_cut:
             raise Failure(f"issue {self.number} has had too many labels to tell who gave {label}")
         return None
@@ -53,14 +54,14 @@ class _Issue(Node):
 def labelled(repository: Repository, label: str) -> list[Issue]:
     """A label alone shows nothing: the triage role can give one, and so can an issue template."""
     nodes = repository.each(["issues"], _LABELLED, "$label: String!", label=label)
-    issues = [(found, found.labeller(label)) for found in (parse(_Issue, node) for node in nodes)]
-    writers = repository.writers(login for _, login in issues if login)
-    if writers is None:
+    issues = [(found, found.labelling(label)) for found in (parse(_Issue, node) for node in nodes)]
+    vouched = repository.by_writers({event.id: event.login for _, event in issues if event})
+    if vouched is None:
         raise Forbidden(
             f"GitHub won't tell this token who can write to {repository.name}",
             "use the token of someone who can",
         )
-    return [found.as_issue() for found, login in issues if login in writers]
+    return [found.as_issue() for found, event in issues if event and event.id in vouched]
 
 
 def issue(repository: Repository, number: int) -> Issue:

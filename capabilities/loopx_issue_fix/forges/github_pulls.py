@@ -64,10 +64,10 @@ def read(repository: Repository, numbers: Iterable[int]) -> dict[int, Pull | Fai
             parsed[ref.number] = parse(_Pull, node)
         except Failure as failure:
             found[ref.number] = failure
-    writers = _writers(repository, [pull for pull in parsed.values() if pull.state == "OPEN"])
+    vouched = _vouched(repository, [pull for pull in parsed.values() if pull.state == "OPEN"])
     for number, pull in parsed.items():
         try:
-            found[number] = _described(repository, number, pull, writers)
+            found[number] = _described(repository, number, pull, vouched)
         except Failure as failure:
             found[number] = failure
     return found
@@ -77,25 +77,26 @@ def remarks(repository: Repository, number: int) -> list[Remark]:
     pull = parse(_Pull, batches.read_one(repository.github, repository.ref(number), _WANTED))
     return [
         Remark(f"{post.login} {point.place}", post.body)
-        for point in _points(pull, _writers(repository, [pull]))
+        for point in _points(pull, _vouched(repository, [pull]))
         for post in point.posts
     ]
 
 
-def _writers(repository: Repository, among: Iterable[_Pull]) -> set[str]:
-    """Of those who have commented, where the pull request doesn't show it."""
-    doubtful: set[str] = set()
+def _vouched(repository: Repository, among: Iterable[_Pull]) -> set[str]:
+    """The ids of writers' comments, where the pull request doesn't show that they are."""
+    doubtful: dict[str, str] = {}
     for pull in among:
-        doubtful |= {comment.login for comment in pull.peoples_comments} - pull.evident_writers
-    return repository.writers(doubtful) or set()
+        evident = pull.evident_writers
+        doubtful |= {c.id: c.login for c in pull.peoples_comments if c.login not in evident}
+    return repository.by_writers(doubtful) or set()
 
 
-def _described(repository: Repository, number: int, pull: _Pull, writers: set[str]) -> Pull:
+def _described(repository: Repository, number: int, pull: _Pull, vouched: set[str]) -> Pull:
     if any(_may_hide_a_writer(thread) for thread in pull.review_threads.shown):
         pull = pull.model_copy(update={"unread": pull.unread | {"reviewThreads"}})
     requests = tuple(
         ChangeRequest(review=digest(point.posts[-1].id), blocks=point.blocks)
-        for point in _points(pull, writers)
+        for point in _points(pull, vouched)
     )
     seen = pulls.row_of(repository.github, repository.ref(number), pull).observation
     seen = seen.model_copy(update={"change_requests": requests})
@@ -121,13 +122,13 @@ def _may_hide_a_writer(thread: payloads.Thread) -> bool:
     return thread.is_resolved is False and thread.comments.is_cut and not thread.open_remarks
 
 
-def _points(pull: _Pull, writers: set[str]) -> list[_Point]:
+def _points(pull: _Pull, vouched: set[str]) -> list[_Point]:
     """Oldest first."""
-    points = _unsorted(pull, writers | pull.evident_writers)
+    points = _unsorted(pull, vouched)
     return sorted(points, key=lambda point: point.time.timestamp() if point.time else 0)
 
 
-def _unsorted(pull: _Pull, writers: set[str]) -> Iterator[_Point]:
+def _unsorted(pull: _Pull, vouched: set[str]) -> Iterator[_Point]:
     for review in reviews.standing(pull):
         if review.is_by_writer:
             yield _Point([review], review.submitted_at, "asked for changes", blocks=True)
@@ -137,6 +138,7 @@ def _unsorted(pull: _Pull, writers: set[str]) -> Iterator[_Point]:
         if said := thread.open_remarks:
             place = f"on {thread.path}" + (f", line {thread.line}" if thread.line else "")
             yield _Point(said, said[-1].submitted_at, place, blocks=True)
+    evident = pull.evident_writers
     for comment in pull.peoples_comments:
-        if comment.login in writers:
+        if comment.login in evident or comment.id in vouched:
             yield _Point([comment], comment.created_at, "in a comment", blocks=False)

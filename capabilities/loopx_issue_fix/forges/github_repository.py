@@ -1,7 +1,8 @@
 """One repository on GitHub: asking about it, and telling who can write to it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import quote
 
 from loopx_issue_fix.github import (
@@ -19,6 +20,7 @@ from loopx_issue_fix.github import (
 from loopx_issue_fix.payloads import Connection, Post, Time, Word
 from loopx_issue_fix.pulls import AUTHOR
 from loopx_issue_fix.references import Ref
+from loopx_packs.issue_fix import digest
 
 COMMENT = f"id body createdAt authorAssociation viewerDidAuthor {AUTHOR}"
 WRITING = ("ADMIN", "MAINTAIN", "WRITE")
@@ -36,8 +38,9 @@ class Comment(Post):
 
 
 class Repository:
-    def __init__(self, github: GitHub, name: str) -> None:
+    def __init__(self, github: GitHub, name: str, cache: Path | None = None) -> None:
         self.github, self.name, self.path = github, name, f"/repos/{name}"
+        self._cache = cache
 
     def ref(self, number: int) -> Ref:
         return Ref(self.name, number, self.github.site.host)
@@ -70,6 +73,23 @@ class Repository:
                 return
             after = dig(found, *path, "pageInfo", "endCursor")
         raise too_long()
+
+    def by_writers(self, authors: Mapping[str, str]) -> set[str] | None:
+        """Of some comments or events, by their ids, those whose author can write.
+
+        Asking may take a request for each author, so with a cache each id is asked about once.
+        """
+        marks = {key: self._cache / digest(key) for key in authors} if self._cache else {}
+        known = {key: mark.read_text() for key, mark in marks.items() if mark.exists()}
+        new = {key: login for key, login in authors.items() if not known.get(key)}
+        if (writers := self.writers(new.values())) is None:
+            return None
+        for key, login in new.items():
+            known[key] = "writer" if login in writers else "other"
+            if mark := marks.get(key):
+                mark.parent.mkdir(parents=True, exist_ok=True)
+                mark.write_text(known[key])
+        return {key for key, role in known.items() if role == "writer"}
 
     def writers(self, logins: Iterable[str]) -> set[str] | None:
         """Those who can write. None if GitHub won't say, as to a token that can't push."""
