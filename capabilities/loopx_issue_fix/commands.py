@@ -120,6 +120,9 @@ def assess(
     if execute_transition:
         with execute(call, goal) as execution:
             decision = feasibility.execute(execution, decision)
+    else:
+        with suppress(NotFound), read(call) as reading:  # it needs no workspace
+            decision = feasibility.fitted(reading, decision)
     if decision.own:
         narrow(call, decision.own, *boundary, feasibility.needed_authority(decision.row))
     # Only now, so that nothing recalled can bear on the route.

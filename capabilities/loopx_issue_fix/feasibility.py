@@ -75,6 +75,21 @@ def decide(issue: Ref, found: Assessment, boundary: Boundary, directory: Path) -
     return Decision(row, _proposals(row, boundary))
 
 
+def fitted(reading: Reading, decision: Decision) -> Decision:
+    """With `--land pr`, loopx does the publishing, and a route is one todo."""
+    row, forge = decision.row, reading.forge_of(decision.row.repo)
+    if not forge or row.route is Route.TRIAGE_ONLY:
+        return decision
+    link = f"{forge.url}/issues/{row.issue_ref}"
+    own = {
+        "description": f"{link}\n{next_step(row)}",
+        "task_repository": row.repo,
+        "issue_url": link,
+        "prove": row.route is Route.FIX_PR and forge.has_checks,
+    }
+    return decision._replace(proposals=[decision.proposals[0].model_copy(update=own)])
+
+
 def execute(execution: Execution, decision: Decision) -> Decision:
     row = decision.row.after(_earlier(execution, decision.row))
     under_way = [t for t in execution.todos_about(row.key) if t.is_open and _is_of_route(t)]
@@ -83,8 +98,7 @@ def execute(execution: Execution, decision: Decision) -> Decision:
             _require_own(execution, row, own)
         execution.put(FEASIBILITY, row.key, row.record())
         return Decision(row, [], own=own.todo_id)
-    if forge := execution.forge_of(row.repo):
-        decision = decision._replace(proposals=_for_loopx(row, decision.proposals[0], *forge))
+    decision = fitted(execution, decision)
     for todo in under_way:
         _require_own(execution, row, todo)
         _require_not_evaded(todo, decision.proposals)
@@ -184,27 +198,14 @@ def _fix(row: FeasibilityRow, scopes: Sequence[str], needs: Sequence[str]) -> li
         "title": f"Open the PR for {row.key}",
         "description": f"{_url(row)}\nPush this branch with `git push REMOTE HEAD`, and open a "
         f"PR with `gh pr create --repo {row.repo} --title TITLE --body 'Closes {row.key}'`. "
-        "Finish this with `--product PR_URL`, and the PR is watched from then on.",
+        "Finish this with `--product PR_URL`, and the PR is watched from then on. If the "
+        "repository has been registered with `--land pr` since, just finish, and loopx does that.",
         "needs_product": "its pull request",
         "required_capabilities": (),
         "action_kind": PUBLISH,
         "authority": [proposals.publishing(row.repo)],
     }
     return [patch, patch.model_copy(update=publish)]
-
-
-def _for_loopx(row: FeasibilityRow, first: Proposal, url: str, has_checks: bool) -> list[Proposal]:
-    """With `--land pr`, loopx does the publishing, and a route is one todo."""
-    if row.route is Route.TRIAGE_ONLY:
-        return [first]
-    is_fix, link = row.route is Route.FIX_PR, f"{url}/issues/{row.issue_ref}"
-    own = {
-        "description": f"{link}\n{next_step(row)}",
-        "task_repository": row.repo,
-        "issue_url": link,
-        "prove": is_fix and has_checks,
-    }
-    return [first.model_copy(update=own)]
 
 
 def next_step(row: FeasibilityRow) -> str:

@@ -17,6 +17,8 @@ class Result(NamedTuple):
     withdrawn: Sequence[str] = ()
     resumed: Sequence[str] = ()
     changed: bool = False
+    is_self_published: bool = False
+    """It has led to work that an agent will have to push by itself."""
 
 
 def preview(seen: PullRequestRow, cadence: str | None) -> Result:
@@ -48,7 +50,9 @@ def execute(execution: Execution, seen: PullRequestRow, cadence: str | None) -> 
     elif not earlier or earlier.bucket is not Bucket.READY_TO_MERGE:
         execution.ask_to_act(row.key, f"{row.key} is ready to merge: {proposals.url(row)}")
     took_effect = any(outcome.result in ("accepted", "gated") for outcome in outcomes)
-    return Result(plan, outcomes, withdrawn, resumed, is_new or took_effect or bool(withdrawn))
+    changed = is_new or took_effect or bool(withdrawn)
+    is_self_published = any(p.pull_url for p in plan.proposals) and not execution.forge_of(row.repo)
+    return Result(plan, outcomes, withdrawn, resumed, changed, is_self_published)
 
 
 def _carrier(reading: Reading, row: PullRequestRow) -> TodoFacts | None:

@@ -16,6 +16,7 @@ CHECK = """
     }
     ... on StatusContext { context state createdAt }
 """
+_ONLY_GITHUB = "this reads only GitHub. For Gitea: loopx repo add --land pr --forge gitea"
 _HEAD = ("commits", "nodes", 0, "commit")
 _REVIEW = "state submittedAt authorCanPushToRepository"
 _THREAD = f"""
@@ -59,7 +60,12 @@ _LIFECYCLE = STANDING.plus("closingIssuesReferences", "number repository { nameW
 def observe(github: GitHub, ref: Ref) -> PullRequestRow:
     if github.site.token:
         return row_of(github, ref, parse(Pull, batches.read_one(github, ref, _LIFECYCLE)))
-    return row_of(github, ref, _through_rest(github, ref))
+    try:
+        return row_of(github, ref, _through_rest(github, ref))
+    except Failure as failure:
+        if not github.site.is_github:
+            failure.hint = "; ".join(filter(None, [failure.hint, _ONLY_GITHUB]))
+        raise
 
 
 def observe_all(github: GitHub, refs: Sequence[Ref]) -> dict[Ref, PullRequestRow | Failure]:

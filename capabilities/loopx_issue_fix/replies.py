@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from loopx.capability import Advice, Outcome, Proposal, Reply, table
-from loopx_issue_fix.feasibility import Decision, next_step, obstacles
+from loopx_issue_fix.feasibility import PUBLISH, Decision, next_step, obstacles
 from loopx_issue_fix.lifecycle import Result
 from loopx_issue_fix.outcomes import Case
 from loopx_issue_fix.validation import Finding, evidence
@@ -25,6 +25,7 @@ _NOUNS = {
     "user_gate": "gate",
     "no_followup": "no follow-up",
 }
+_LAND_PR = "To have loopx check, push and watch it: loopx repo add --land pr --check COMMAND"
 
 
 def lifecycle(result: Result, changed: bool | None) -> Reply:
@@ -43,7 +44,8 @@ def lifecycle(result: Result, changed: bool | None) -> Reply:
     }
     if row.renamed_to:
         fields["renamed_to"] = row.renamed_to
-    return Reply(fields, [*_transition(result), *_written(changed)])
+    note = [_line("note", _LAND_PR)] if result.is_self_published else []
+    return Reply(fields, [*_transition(result), *note, *_written(changed)])
 
 
 def _transition(result: Result) -> Iterator[str]:
@@ -122,6 +124,7 @@ def feasibility(decision: Decision, changed: bool | None, advice: Sequence[Advic
         *(line for pair in answered for line in _lines(*pair)),
         *(_line("withdrawn", todo_id) for todo_id in decision.withdrawn),
         *([_line("next", next_step(row))] if decision.own else []),
+        *(_line("note", _LAND_PR) for p in decision.proposals if p.action_kind == PUBLISH),
         *(_line("recalled", f"({a.freshness}) {a.uri}: {a.text}") for a in advice),
     ]
     return Reply(fields, [*lines, *_written(changed)])

@@ -74,7 +74,9 @@ def test_an_issue_that_is_judged_by_hand_takes_the_same_way(desk):
     desk.register()
     number = desk.site.open_issue("The sum is wrong", "Two and two make five")
     line = f"{JUDGED} --reproduction confirmed --issue-ref {desk.site.name}#{number} --agent ada"
+    shown = desk.loopx(line.replace("--execute-transition", ""))["proposals"]
     (patch,) = desk.loopx(line)["proposals"]
+    assert [proposal["key"] for proposal in shown] == [patch["key"]]
     assert desk.loopx.todo(patch["todo_id"])["prove"] and not desk.loopx.gates()
     assert "Two and two make five" in desk.loopx.text(f"context {patch['todo_id']}")
     desk.project.take(patch["todo_id"])

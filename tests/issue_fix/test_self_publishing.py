@@ -35,6 +35,12 @@ def test_each_patch_starts_at_the_remote_and_gets_a_gate_that_shows_it(site, pro
     assert all(outcome["branch"].startswith("loopx/t-") for outcome in outcomes)
 
 
+def test_work_that_an_agent_would_push_points_to_the_other_way(loopx, pr):
+    assert "loopx repo add --land pr" in loopx.text(f"{JUDGE} 7")
+    assert "--land pr" not in loopx.text(pr.line(gh()))
+    assert "loopx repo add --land pr" in loopx.text(pr.line(failing()))
+
+
 def test_an_issue_that_was_closed_meanwhile_is_not_patched(site, project, team):
     team.hire(WORK, f"--dir {project.clone.top}")
     project.loopx(f"{JUDGE} {(number := site.open_issue('First', ''))}")
