@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal -rs
 SCHEMA := node_modules/@octokit/graphql-schema/schema.json
 ON_NTFY := tests/extensions/test_ntfy.py
-ON_GITEA := $(addprefix tests/forges/,test_story.py test_contract.py test_gitea.py)
+ON_GITEA := $(addprefix tests/forges/,test_story.py test_contract.py test_gitea.py test_hosts.py)
 
 # Or every process that a test or a benchmark starts would compile loopx again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -1,6 +1,7 @@
 """The branches that loopx publishes. None is ever pushed with force."""
 
 from loopx.git import branches
+from loopx.git.git import GitError
 from loopx.git.repos import Repo
 
 
@@ -24,5 +25,9 @@ def push(repo: Repo, remote: str, commit: str, branch: str) -> None:
 def delete(repo: Repo, remote: str, branch: str, commit: str | None) -> None:
     """Only if it is at that commit."""
     ref = f"refs/heads/{branch}"
-    if commit and repo.remote_refs(remote, ref).get(ref) == commit:
-        repo.delete_remote_refs(remote, ref)
+    try:
+        if commit and repo.remote_refs(remote, ref).get(ref) == commit:
+            repo.delete_remote_refs(remote, ref)
+    except GitError:
+        if repo.remote_refs(remote, ref):  # or else another host, or the forge, was quicker
+            raise

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from loopx.extensions.contract import ProviderError
+from loopx.extensions.contract import ProviderError, Rejected
 from loopx.extensions.forge import Pull
 from loopx.git import branches, merges, remote_branches
 from loopx.git.git import GitError
@@ -29,20 +29,42 @@ class Publisher(MergeQueue):
         self.failures: list[ProviderError] = []
         """One todo's doesn't hold up the next."""
 
+    def drain(self) -> None:
+        """A pass has looked at git by now, and most have nothing to publish."""
+        if any(self._standing()):
+            super().drain()
+
     def _land_batch(self, todos: Sequence[Todo]) -> None:
+        """The forge is asked first: work that it has merged may well conflict with the target."""
         for todo in todos:
             try:
-                for candidate in self._merged([todo]):
-                    self._publish(candidate)
+                if (branch := self._branch(todo)) and not self._finish_opening(todo, branch):
+                    for candidate in self._merged([todo]):
+                        self._publish(candidate, branch)
             except (ProviderError, GitError) as error:
                 self._record_not_landed([todo])
                 self.failures.append(forges.failure(f"{todo.todo_id} isn't published", error))
 
-    def _publish(self, candidate: Candidate) -> None:
+    def _finish_opening(self, todo: Todo, branch: str) -> bool:
+        """After a crash, it may have a pull request that loopx doesn't know, even a merged one."""
+        pull, commit = pull_requests.of(todo), stages.submitted(todo).commit or ""
+        if pull.number or pull.pushed != commit:
+            return False
+        head = self._source.published(todo)
+        if head and not self._source.repo.contains(head, commit):
+            return False
+        try:
+            self._push(todo, branch, None)
+        except Rejected:
+            if head:
+                raise
+            self._record_not_landed([todo])  # so its branch wasn't deleted, but never pushed
+            return False
+        return True
+
+    def _publish(self, candidate: Candidate, branch: str) -> None:
         todo, repo = candidate.todo, self._source.repo
         commit = stages.submitted(todo).commit or ""
-        if not (branch := self._branch(todo)):
-            return
         head = self._source.published(todo)
         has_all = head is not None and repo.contains(head, commit)
         if head and not has_all and not repo.contains(commit, head):
@@ -59,14 +81,12 @@ class Publisher(MergeQueue):
             wanted = todo.branch or branches.PREFIX + plain_name(todo.todo_id)
             return pull.branch or remote_branches.free_name(source.repo, source.push_remote, wanted)
         seen = self._forge.read_one(number, self._repository.target)
-        if seen.state == "open" and (pull.branch or self._can_push_to(seen)):
+        if seen.state != "open":
+            self.see_to_end(todo, seen)
+        elif pull.branch or self._can_push_to(seen):
             return pull.branch or seen.branch
-        if seen.state == "open" or (seen.state == "closed" and pull.state is PullState.OPEN):
-            self._ask_what_next(todo, seen)
-        elif not (seen.state == "merged" and self.record_if_landed(todo, seen)):
-            with source.writing() as tx:
-                if now := merge_queue.current(tx, self._repository, todo):
-                    pull_requests.start_another(tx, self._repository, now, PullState(seen.state))
+        else:
+            self._leave_to_a_person(todo, seen)
         return None
 
     def _can_push_to(self, seen: Pull) -> bool:
@@ -74,18 +94,14 @@ class Publisher(MergeQueue):
         is_own = repository_names.identity(seen.source) == repository_names.identity(own)
         return is_own and seen.base == self._repository.target != seen.branch
 
-    def _ask_what_next(self, todo: Todo, seen: Pull) -> None:
-        cause = pull_requests.closing_words(self._repository, todo)
+    def _leave_to_a_person(self, todo: Todo, seen: Pull) -> None:
+        way = f"from a branch of {self._source.push_remote} to {self._repository.target}"
+        cause = f"loopx can't push to {seen.url}, as that doesn't lead {way}"
+        choice = f"Push {todo.branch} yourself, and run `loopx todo cancel {todo.key}`"
         with self._source.writing() as tx:
             if not (now := merge_queue.current(tx, self._repository, todo)):
                 return
-            if seen.state == "closed":
-                now = pull_requests.record_closed(tx, self._repository, now)
-            else:
-                way = f"from a branch of {self._source.push_remote} to {self._repository.target}"
-                cause = f"loopx can't push to {seen.url}, as that doesn't lead {way}"
-                choice = f"Push {todo.branch} yourself, and run `loopx todo cancel {todo.key}`"
-                now = pull_requests.give_to_a_person(tx, now, cause, choice)
+            now = pull_requests.give_to_a_person(tx, now, cause, choice)
         self._report(returned(now, cause))
 
     def _needs_a_yes(self, candidate: Candidate, head: str | None) -> bool:
@@ -104,28 +120,37 @@ class Publisher(MergeQueue):
         return True
 
     def _push(self, seen: Todo, branch: str, commit: str | None) -> None:
+        """One host at a time, since a forge may not notice two requests that cross."""
         source = self._source
         with source.writing() as tx:
-            if not (todo := merge_queue.current(tx, self._repository, seen, to_land=True)):
+            todo = merge_queue.current(tx, self._repository, seen)
+            if not todo or todo.pull != seen.pull:
                 return
             todo = pull_requests.begin_push(tx, todo, branch)
         if commit:
             remote_branches.push(source.repo, source.push_remote, commit, branch)
-        number, url = pull_requests.of(todo).number, pull_requests.of(todo).url
-        if known := number:
-            key, text = posts.update(source, todo)
-            if pull_requests.of(todo).reported_in != stages.submitted(todo).submitted_in:
-                self._forge.call(lambda forge: forge.comment(known, key, text))
-        else:
-            draft = posts.draft(source, todo)
-            number, url = self._forge.call(lambda forge: forge.publish(draft))[:2]
+        number, url, state = self._post(todo)[:3]
         top = source.repo.run("ls-tree", "--name-only", self.target).splitlines()
         has_ci = any(scopes.allow(protection.CI, name) for name in top)
         with source.writing() as tx:
-            pull_requests.record_published(
-                tx, self._repository, todo.todo_id, number or 0, url, has_ci
+            todo = pull_requests.record_published(
+                tx, self._repository, todo.todo_id, number, url, has_ci
             )
-        self._report(Step("published", f"checked, and pushed to {url}", todo.todo_id))
+        if state == "open":
+            self._report(Step("published", f"checked, and pushed to {url}", todo.todo_id))
+        else:
+            self.see_to_end(todo, self._forge.read_one(number, self._repository.target))
+
+    def _post(self, todo: Todo) -> Pull:
+        """Open its pull request, or say there what is new."""
+        pull = pull_requests.of(todo)
+        if not (number := pull.number):
+            draft = posts.draft(self._source, todo)
+            return self._forge.call(lambda forge: forge.publish(draft))
+        if pull.reported_in != stages.submitted(todo).submitted_in:
+            key, text = posts.update(self._source, todo)
+            self._forge.call(lambda forge: forge.comment(number, key, text))
+        return Pull(number, pull.url, "open")
 
     def catch_up(self, todo: Todo, others: dict[str, str]) -> str | None:
         """Merge these commits into a submission, which takes no agent. Or say why that can't be."""
@@ -147,10 +172,25 @@ class Publisher(MergeQueue):
                 pull_requests.record_caught_up(tx, now, commit, base)
         return None
 
-    def record_if_landed(self, todo: Todo, seen: Pull) -> bool:
-        """For one that has ended. Merge bots close those that they land, so git is asked too."""
-        commit = stages.submitted(todo).commit
-        target = self.target = self._source.target.newest()
+    def see_to_end(self, todo: Todo, seen: Pull) -> None:
+        """Its work has landed, or gets another pull request. A person is asked about a close."""
+        was_closed = seen.state == "closed" and pull_requests.of(todo).state is PullState.CLOSED
+        if seen.state == "open" or (not was_closed and self._record_if_landed(todo, seen)):
+            return
+        with self._source.writing() as tx:
+            if tx.require(Todo, todo.todo_id) != todo or stages.submitted(todo).landing:
+                return
+            if was_closed or seen.state == "merged":
+                pull_requests.start_another(tx, self._repository, todo, PullState(seen.state))
+                return
+            now = pull_requests.record_closed(tx, self._repository, todo)
+        self._report(returned(now, pull_requests.closing_words(self._repository, now)))
+
+    def _record_if_landed(self, todo: Todo, seen: Pull) -> bool:
+        """Merge bots close the pull requests that they land, so git is asked too."""
+        if not (seen.merge_commit and self._source.repo.contains(self.target, seen.merge_commit)):
+            self.target = self._source.target.newest()
+        commit, target = stages.submitted(todo).commit, self.target
         newest = commit if todo.is_in_flight else todo.branch_commit
         if not (newest and (self._was_merged(todo, seen, newest) or self._adds_nothing(newest))):
             return False

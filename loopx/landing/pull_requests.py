@@ -55,20 +55,8 @@ class Watcher:
         if seen.state == "open":
             if is_waiting and (now := self._as_seen(todo, seen)):
                 self._act(now, seen)
-        elif is_waiting or is_back:  # otherwise that is seen to when it is next published
-            self._end(todo, seen)
-
-    def _end(self, todo: Todo, seen: Pull) -> None:
-        if pull_requests.of(todo).state == seen.state or self._queue.record_if_landed(todo, seen):
-            return
-        with self._source.writing() as tx:
-            if tx.require(Todo, todo.todo_id) != todo:
-                return
-            if seen.state == "merged":
-                pull_requests.start_another(tx, self._repository, todo, PullState.MERGED)
-                return
-            now = pull_requests.record_closed(tx, self._repository, todo)
-        self._report(returned(now, pull_requests.closing_words(self._repository, now)))
+        elif is_waiting or (is_back and pull_requests.of(todo).state != seen.state):
+            self._queue.see_to_end(todo, seen)  # for any other, when it is next published
 
     def _as_seen(self, todo: Todo, seen: Pull) -> Todo | None:
         """None if it may not go on now, or the forge has yet to take in the last push."""
@@ -146,8 +134,7 @@ class Watcher:
                 todo, seen, Finding("merge", f"it is ready, but loopx couldn't merge it ({error})")
             )
             return
-        if (after := self._forge.read_one(number, self._repository.target)).state == "merged":
-            self._queue.record_if_landed(todo, after)
+        self._queue.see_to_end(todo, self._forge.read_one(number, self._repository.target))
 
     def _is_unchanged(self, todo: Todo) -> bool:
         """Since its checks began."""

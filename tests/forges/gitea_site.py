@@ -48,6 +48,14 @@ class GiteaSite:
         fork = self.call("POST", "forks", by="kim", name=self._short_name)
         self._clone.git(f"remote add fork {fork['clone_url']}")
 
+    def require_up_to_date(self, is_required=True):
+        """Only an administrator sees that rule, so kim becomes one."""
+        self.call("PUT", "collaborators/kim", permission="admin")
+        if is_required:
+            self.call("POST", "branch_protections", rule_name="main", block_on_outdated_branch=True)
+        else:
+            self.call("DELETE", "branch_protections/main")
+
     def open_issue(self, title, body, by="mallory"):
         return self.call("POST", "issues", by, title=title, body=body)["number"]
 

@@ -48,6 +48,9 @@ class GitHubSite:
         hook.write_text(_ONLY_BEA)
         hook.chmod(0o755)
 
+    def require_up_to_date(self, is_required=True):
+        self.repo.is_strict = is_required
+
     def open_issue(self, title, body, by="mallory"):
         with self.fake.lock:
             return self.repo.issue(

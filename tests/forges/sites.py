@@ -25,6 +25,9 @@ class Site(Protocol):
     def fork(self):
         """Leaves kim only the right to read, and gives the clone her fork as the remote `fork`."""
 
+    def require_up_to_date(self, is_required=True):
+        """Of a branch, before it is merged into `main`."""
+
     def open_issue(self, title, body, by="mallory"):
         """Returns its number."""
 

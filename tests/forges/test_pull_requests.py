@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from loopx.git.repos import Repo
 from loopx.kernel.model.records import Todo
 from loopx.kernel.workspace import NOBODY, find
 
@@ -49,6 +50,19 @@ def test_a_branch_of_someone_elses_is_never_pushed_to(desk):
     desk.register()
     desk.publish()
     assert (desk.pull()["branch"], desk.files("loopx/t")) == ("loopx/t.2", {})
+
+
+def test_a_pass_with_nothing_to_publish_fetches_the_target_once(desk, number, monkeypatch):
+    fetched, fetch = [], Repo.fetch
+    monkeypatch.setattr(Repo, "fetch", lambda *given: (fetched.append(given), fetch(*given)))
+    assert (desk.land(), len(fetched)) == ([("waiting", "t")], 1)
+    desk.site.merge(number)
+    assert (desk.land(), len(fetched)) == ([("landed", "t")], 2)
+
+
+def test_a_plain_comment_is_not_called_a_request_for_changes(desk, number):
+    desk.site.comment(number, "Why?")
+    assert "t: returned to ada: a comment has no answer yet" in desk.loopx.text("land")
 
 
 def test_a_commit_that_is_pushed_meanwhile_is_merged_in_without_a_run(desk, number):
@@ -214,6 +228,7 @@ def todo_id(desk):
     failed = [{"name": "ci", "conclusion": "FAILURE"}]
     seen = {"url": desk.pull()["url"], "state": "OPEN", "statusCheckRollup": failed}
     flags = f"--metadata-json {desk.loopx.file('pr.json', seen)} --execute-transition --agent ada"
+    assert "--land pr" not in desk.loopx.text(f"pr-lifecycle {flags}")
     return desk.loopx(f"pr-lifecycle {flags}")["proposals"][0]["todo_id"]
 
 
@@ -251,10 +266,11 @@ def test_a_wrong_setting_is_refused(project, flags, cause):
 
 def test_a_hundred_quiet_pull_requests_cost_ten_requests_no_run_and_no_row(desk, team, number):
     team.hire("true")
+    desk.site.repo.lists_collaborators = False  # so each commenter takes a request, once
     with find().transaction(NOBODY, "test") as tx:
         first = tx.require(Todo, "t")
         for n in range(number + 1, number + 100):
-            desk.site.repo.pull(n, head=first.pull.head)
+            desk.site.repo.pull(n, head=first.pull.head).comment(f"user{n % 20}", "Me too")
             tx.put(replace(first, todo_id=f"t{n}", pull=replace(first.pull, number=n)))
     desk.land()
     assert all(todo["pull"]["waits"] for todo in desk.loopx.rows("todos").values())

@@ -114,18 +114,55 @@ MOMENTS = {
 }
 
 
+def kill_a_pass(desk, moment):
+    module, name, function, first = MOMENTS[moment]
+    script = KILLS.format(module=module, name=name, function=function, first=first)
+    assert popen([sys.executable, "-c", script], cwd=desk.loopx.directory).wait() == -signal.SIGKILL
+
+
 def test_killed_at_each_step_of_publishing_it_opens_one_pull_request(desk):
     desk.register()
     desk.project.submit("t")
     opened = []
-    for module, name, function, first in MOMENTS.values():
-        script = KILLS.format(module=module, name=name, function=function, first=first)
-        killed = popen([sys.executable, "-c", script], cwd=desk.loopx.directory)
-        assert killed.wait() == -signal.SIGKILL
+    for moment in MOMENTS:
+        kill_a_pass(desk, moment)
         opened.append((len(desk.branches()) - 1, len(desk.site.pulls())))
     assert opened == [(0, 0), (1, 0), (1, 1)]
     assert desk.land() == [("published", "t")]
     assert desk.loopx.todo("t")["delivery"]["pr_url"] == desk.pull()["url"]
+
+
+@pytest.mark.parametrize("is_follow_up", [False, True])
+def test_killed_while_publishing_and_then_merged_it_has_landed(desk, is_follow_up):
+    desk.register()
+    if is_follow_up:
+        desk.site.comment(desk.publish(), "Say more")
+        desk.land()
+    desk.project.submit("t", {"t.txt": "more"})
+    kill_a_pass(desk, "after the request")
+    desk.site.merge(desk.pull()["number"], squash=True)
+    desk.bea().git("push -q --delete origin loopx/t")
+    desk.push_as_bea("main", "t.txt", "so that its commit no longer merges")
+    assert desk.land() == [("landed", "t")]
+    assert desk.loopx.todo("t")["delivery"]["pr_url"] == desk.pull()["url"]
+    assert (desk.branches(), desk.project.leftovers(), desk.project.asked()) == ({"main"}, [], [])
+
+
+def test_a_branch_that_has_to_be_up_to_date_is_updated_and_checked_without_a_run(desk):
+    desk.register()
+    number = desk.publish(files={"left.txt": "fine"})
+    desk.push_as_bea("main", "hers.txt")
+    desk.site.require_up_to_date()
+    assert desk.land() == [("published", "t")]
+    assert set(desk.files("loopx/t")) == {"left.txt", "hers.txt"}
+    assert desk.site.comments(number) == [] and desk.land() == [("waiting", "t")]
+
+    desk.site.require_up_to_date(False)
+    desk.push_as_bea("main", "right.txt")
+    desk.site.require_up_to_date()
+    assert desk.land() == [("returned", "t")]
+    assert "left and right clash" in desk.loopx.text("context t")
+    assert "right.txt" not in desk.files("loopx/t")
 
 
 def test_a_contributor_pushes_to_a_fork(desk):

@@ -13,6 +13,8 @@ class GitRepository(Repository):
     bare: Path | None = None
     forks: dict = field(default_factory=dict)
     """By owner."""
+    is_strict: bool = False
+    """A branch has to be up to date with its base."""
 
     def git(self, *arguments, check=True):
         """What it printed, or None if it failed."""
@@ -39,6 +41,8 @@ class GitRepository(Repository):
             if pull.merge_state != "DIRTY":
                 is_green = all(run.result == "SUCCESS" for run in pull.runs)
                 pull.merge_state = "CLEAN" if is_green else "UNSTABLE"
+                if self.is_strict and not self._holds(pull.head, pull.base):
+                    pull.merge_state = "BEHIND"
 
     def open_pull(self, by, title, body, base, head, head_repo=None):
         owner, _, branch = head.rpartition(":")

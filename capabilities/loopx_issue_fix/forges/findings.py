@@ -17,7 +17,9 @@ def _of_rule(rule: Rule, seen: Observation) -> Iterator[Finding]:
         case Bucket.BRANCH_CONFLICT:
             yield Finding("conflict", rule.reason)
         case Bucket.CHANGES_REQUESTED:
-            yield from (Finding("answer", rule.reason, asked.review) for asked in seen.unaddressed)
+            for asked in seen.unaddressed:
+                reason = rule.reason if asked.blocks else "a comment has no answer yet"
+                yield Finding("answer", reason, asked.review)
         case Bucket.CHECKS_FAILED:
             yield Finding("fix", rule.reason)
         case Bucket.CHECKS_NEED_APPROVAL | Bucket.CHECKS_CANCELLED | Bucket.DRAFT:
