@@ -1,9 +1,10 @@
-"""Public work in an unregistered repository starts at what the forge has."""
+"""Public work in an unregistered repository starts at what the forge has, and ends there."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from loopx.git import checkouts, git, merges, remote_branches
+from loopx.git import branches, checkouts, git, merges, remote_branches
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
 from loopx.kernel.model.records import Todo
@@ -31,6 +32,13 @@ def unpublished(directory: Path, todo: Todo, base: str | None) -> str:
         base = next(iter(merges.forks(repo, "HEAD", [trunk])), base)
     arguments = merges.diff_arguments(as_stat=False)
     return git.output(directory, *arguments, base or "HEAD", "--") or ""
+
+
+def delete_branch(repo: Repo, todo: Todo, merged: Sequence[int]) -> bool:
+    """Only if one of these pull requests has all of it. Returns whether it is gone."""
+    remotes = [own] if (own := _remote(repo, todo)) else repo.remotes
+    heads = (remote_branches.tip(repo, r, f"refs/pull/{n}/head") for r in remotes for n in merged)
+    return any(branches.delete(repo, branches.of(todo) or "", head) for head in heads if head)
 
 
 def _remote(repo: Repo, todo: Todo) -> str | None:

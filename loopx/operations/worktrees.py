@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from loopx.git import branches, checkouts, merges, worktrees
+from loopx.git import branches, checkouts, merges, upstream, worktrees
 from loopx.git.git import GitError
 from loopx.git.working_trees import CheckoutError
+from loopx.kernel.delivery import self_publishing
 from loopx.kernel.delivery import worktrees as rules
 from loopx.kernel.model.records import Agent, Todo
 from loopx.kernel.model.state import State
@@ -39,16 +40,46 @@ def prepare(workspace: Workspace, todo_id: str, near: Sequence[Path], stop: Stop
 
 
 def sweep(workspace: Workspace) -> Iterator[Step]:
-    """Remove those of finished todos. One that is being made again is left alone."""
+    """Remove those of finished todos, and then the branches that a forge has merged."""
+    for find, clear in ((rules.removable, _remove), (_spare_branches, _delete_branch)):
+        with workspace.read() as state:
+            finished = find(state)
+        for todo in finished:
+            if not (workspace.server and worktrees.is_elsewhere(todo)):  # only its host can look
+                with (
+                    suppress(Stopped),  # it is being made again
+                    locks.held(worktrees.lock_of(workspace.home, todo.key), locks.at_once),
+                ):
+                    yield from clear(workspace, todo.todo_id)
+
+
+def _spare_branches(state: State) -> list[Todo]:
+    """An open todo may start from a merged one, since the main branch here may be behind."""
+    merged = state.todos(self_publishing.merged(state))
+    needed = {
+        earlier.todo_id
+        for name in {todo.task_repository for todo in merged}
+        for later in state.find(Todo, "open_repository = ?", name)
+        for earlier in rules.built_on(state, later)
+    }
+    return [todo for todo in merged if todo.todo_id not in needed]
+
+
+def _delete_branch(workspace: Workspace, todo_id: str) -> list[Step]:
+    """It is tried once, or a remote that git can't reach would hold up every beat."""
     with workspace.read() as state:
-        finished = rules.removable(state)
-    for todo in finished:
-        if not (workspace.server and worktrees.is_elsewhere(todo)):  # only its host can look
-            with (
-                suppress(Stopped),
-                locks.held(worktrees.lock_of(workspace.home, todo.key), locks.at_once),
-            ):
-                yield from _remove(workspace, todo.todo_id)
+        todo, near = state.require(Todo, todo_id), _near(workspace, state)
+        if not (numbers := self_publishing.merged(state).get(todo_id)):
+            return []
+    is_gone = False
+    with suppress(CheckoutError, GitError):
+        is_gone = upstream.delete_branch(
+            worktrees.source(workspace.home, todo, near), todo, numbers
+        )
+    with workspace.transaction(NOBODY, "heartbeat") as tx:
+        if tx.require(Todo, todo_id) == todo:
+            self_publishing.record_branch_deleted(tx, todo_id, is_gone)
+    return []
 
 
 def _remove(workspace: Workspace, todo_id: str) -> list[Step]:

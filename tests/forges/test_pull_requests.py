@@ -218,6 +218,18 @@ def test_pr_lifecycle_makes_no_twin_of_a_todo_that_loopx_carries(desk, number):
     assert set(desk.loopx.rows("todos")) == {"t"}
 
 
+def test_a_product_is_watched_unless_the_work_gets_a_pull_request_from_loopx(desk):
+    desk.register()
+    for todo_id, number in (("t", 8), ("u", 9)):
+        checkout, flags = desk.project.take(todo_id), "--no-change 'Hers does it'"
+        if todo_id == "t":
+            checkout.commit("t.txt")
+            flags = "--evidence mine"
+        desk.project.done(todo_id, f"{flags} --product {desk.site.url}/pull/{number}")
+    (monitor,) = desk.loopx("todo list --class continuous_monitor")["todos"]
+    assert monitor["subjects"] == [f"{desk.site.name}#9"]
+
+
 @pytest.fixture
 def todo_id(desk):
     """That of the todo which is to mend a pull request of bea's."""

@@ -68,6 +68,43 @@ def test_a_follow_up_starts_at_the_prs_head_and_is_pushed_only_after_a_yes(site,
     assert "+fix" in entry["text"] and "hers.txt" not in entry["text"]
 
 
+def test_its_branches_go_once_merged_unless_they_hold_more_or_are_built_on(site, project, team):
+    loopx, issue = project.loopx, site.open_issue("First", "")
+    url = f"{site.url}/pull/{issue + 1}"
+    loopx("authority grant publish --goal g --user kim")
+    patch, publish = (p["todo_id"] for p in loopx(f"{JUDGE} {issue}")["proposals"])
+    pushes = f"git push -q origin HEAD:refs/heads/fix; echo late > late.txt; {COMMIT}"
+    team.hire(
+        f"[ $LOOPX_TODO = {patch} ] && {{ {WORK}; exit; }}\n"
+        f"{pushes}; loopx done --evidence opened --product {url}",
+        f"--dir {project.clone.top}",
+    )
+    team.beat("--until-idle")
+    loopx.add("next", f"--blocked-by {patch} --repository acme/shop --backlog")
+    site.merge(site.open_pull("fix"), squash=True)
+    loopx(f"pr-lifecycle --url {url} --issue-ref {issue} --execute-transition --agent ada")
+    team.beat()
+    assert len(project.leftovers()) == 2
+    loopx("todo cancel next --user kim")
+    team.beat()
+    assert project.leftovers() == [f"refs/heads/loopx/{publish}"]
+    assert loopx("issue-fix outcomes")["outcomes"][0]["branch"].startswith("loopx/t-")
+
+
+def test_a_publish_todo_goes_through_loopx_once_the_repository_is_registered(site, project, team):
+    loopx = project.loopx
+    _, publish = (p["todo_id"] for p in loopx(f"{JUDGE} {site.open_issue('A', '')}")["proposals"])
+    team.hire(WORK, f"--dir {project.clone.top}")
+    team.beat("--until-idle")
+    project.register("--land pr")
+    loopx(f"gate approve {loopx.gates()[0]} --user kim")
+    project.take(publish)
+    project.done(publish)
+    loopx("land")
+    (pull,) = site.pulls()
+    assert "fix-" in project.git(f"ls-tree --name-only {pull['head']}")
+
+
 def test_a_publication_needs_its_pr_which_is_then_watched(github, loopx, clone, pr):
     patch, publish = (p["todo_id"] for p in loopx(f"{JUDGE} 7")["proposals"])
     loopx("authority grant publish --goal g --user kim")
