@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from loopx.extensions.contract import ProviderError, Rejected
+from loopx.git.git import GitError
 from loopx.kernel.model.records import ActionKind, Severity
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
+from loopx.landing import forges
 from loopx.landing.issues import Tracker
 from loopx.landing.publishing import Publisher
 from loopx.landing.pull_requests import Watcher
@@ -26,7 +28,13 @@ def run(source: Source, trials: Trials, report: Callable[[Step], None], rechecks
         except ProviderError as error:
             queue.failures.append(error)
 
-    queue.look_at_git()
+    try:
+        queue.look_at_git()
+    except GitError:  # the forge may be down too, and what was last told of it no longer true
+        with going_on():
+            forges.of(source.workspace, source.repository).call(lambda forge: forge.check())
+        _tell(source, queue.failures)
+        raise
     unwanted: dict[str, str] = {}
     with going_on():
         unwanted = tracker.take_in()

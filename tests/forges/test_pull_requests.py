@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from issue_fix.fake_github import Response
 from loopx.git.repos import Repo
 from loopx.kernel.model.records import Todo
 from loopx.kernel.workspace import NOBODY, find
@@ -202,6 +203,19 @@ def test_a_missing_token_shows_everywhere_and_nothing_is_pushed(desk, team, monk
         assert desk.branches() == {"main"}
     assert team.beat()["steps"][0]["step"] == "published"
     assert variable not in str(desk.project.asked())
+
+
+def test_an_outage_is_told_as_one_and_not_as_the_refusal_before_it(desk, team, number):
+    fake, bare = desk.site.fake, desk.site.repo.bare
+    fake.before = lambda request: Response(401)
+    assert "401" in desk.loopx("land")["problems"][0]
+    fake.before = lambda request: Response(502)
+    away = bare.rename(bare.with_name("away"))
+    (problem,) = (said for said in desk.loopx("land")["problems"] if "github fails" in said)
+    assert "502" in problem and team.beat()["problems"] == [problem]
+    fake.before = lambda request: None
+    away.rename(bare)
+    assert desk.land() == [("waiting", "t")]
 
 
 def test_even_an_unconfined_run_gets_no_token(desk, team):
