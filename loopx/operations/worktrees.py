@@ -1,7 +1,7 @@
 """The worktrees of todos whose repository isn't registered."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from loopx.git import branches, checkouts, merges, upstream, worktrees
@@ -41,45 +41,50 @@ def prepare(workspace: Workspace, todo_id: str, near: Sequence[Path], stop: Stop
 
 def sweep(workspace: Workspace) -> Iterator[Step]:
     """Remove those of finished todos, and then the branches that a forge has merged."""
-    for find, clear in ((rules.removable, _remove), (_spare_branches, _delete_branch)):
-        with workspace.read() as state:
-            finished = find(state)
-        for todo in finished:
-            if not (workspace.server and worktrees.is_elsewhere(todo)):  # only its host can look
-                with (
-                    suppress(Stopped),  # it is being made again
-                    locks.held(worktrees.lock_of(workspace.home, todo.key), locks.at_once),
-                ):
-                    yield from clear(workspace, todo.todo_id)
+    with workspace.read() as state:
+        finished = rules.removable(state)
+    for todo in _own(workspace, finished):
+        with suppress(Stopped), _unless_being_made(workspace, todo):
+            yield from _remove(workspace, todo.todo_id)
+    with workspace.read() as state:
+        merged = self_publishing.merged(state)
+        spare = _not_built_on(state, state.todos(merged)) if merged else []
+    for todo in _own(workspace, spare):
+        with suppress(Stopped), _unless_being_made(workspace, todo):
+            _delete_branch(workspace, todo, merged[todo.todo_id])
 
 
-def _spare_branches(state: State) -> list[Todo]:
+def _own(workspace: Workspace, todos: list[Todo]) -> list[Todo]:
+    """Only its host can look at a worktree or a branch."""
+    return [todo for todo in todos if not (workspace.server and worktrees.is_elsewhere(todo))]
+
+
+def _unless_being_made(workspace: Workspace, todo: Todo) -> AbstractContextManager[object]:
+    return locks.held(worktrees.lock_of(workspace.home, todo.key), locks.at_once)
+
+
+def _not_built_on(state: State, todos: list[Todo]) -> list[Todo]:
     """An open todo may start from a merged one, since the main branch here may be behind."""
-    merged = state.todos(self_publishing.merged(state))
     needed = {
         earlier.todo_id
-        for name in {todo.task_repository for todo in merged}
+        for name in {todo.task_repository for todo in todos}
         for later in state.find(Todo, "open_repository = ?", name)
         for earlier in rules.built_on(state, later)
     }
-    return [todo for todo in merged if todo.todo_id not in needed]
+    return [todo for todo in todos if todo.todo_id not in needed]
 
 
-def _delete_branch(workspace: Workspace, todo_id: str) -> list[Step]:
+def _delete_branch(workspace: Workspace, todo: Todo, merged: list[int]) -> None:
     """It is tried once, or a remote that git can't reach would hold up every beat."""
     with workspace.read() as state:
-        todo, near = state.require(Todo, todo_id), _near(workspace, state)
-        if not (numbers := self_publishing.merged(state).get(todo_id)):
-            return []
+        near = _near(workspace, state)
+        if state.require(Todo, todo.todo_id) != todo:
+            return
     is_gone = False
     with suppress(CheckoutError, GitError):
-        is_gone = upstream.delete_branch(
-            worktrees.source(workspace.home, todo, near), todo, numbers
-        )
+        is_gone = upstream.delete_branch(worktrees.source(workspace.home, todo, near), todo, merged)
     with workspace.transaction(NOBODY, "heartbeat") as tx:
-        if tx.require(Todo, todo_id) == todo:
-            self_publishing.record_branch_deleted(tx, todo_id, is_gone)
-    return []
+        self_publishing.record_branch_deleted(tx, todo.todo_id, is_gone)
 
 
 def _remove(workspace: Workspace, todo_id: str) -> list[Step]:
