@@ -14,12 +14,22 @@ def main() -> None:
     # A command is one short process. Collecting garbage while modules load, and tearing the
     # interpreter down afterwards, would be a fifth of its time.
     gc.disable()
+    if sys.argv[1:3] == ["quota", "should-run"]:
+        from loopx.cli.work.should_run import shortcut
+
+        _collect_again()
+        if (code := shortcut(sys.argv[3:])) is not None:
+            os._exit(code)
     from loopx.cli.app import run
 
+    _collect_again()
+    os._exit(run(sys.argv[1:]))
+
+
+def _collect_again() -> None:
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()
-    os._exit(run(sys.argv[1:]))
 
 
 def _fill_closed_streams() -> None:

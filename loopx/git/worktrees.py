@@ -1,6 +1,6 @@
 """A linked worktree and a branch for each todo of a repository that isn't registered.
 
-Nothing lands there, so branches are never deleted.
+A branch is deleted only once a forge has merged it.
 """
 
 import os

@@ -75,6 +75,7 @@ def mounts_for(sandbox: Sandbox, layout: Layout) -> Mounts:
 
 def prefix(sandbox: Sandbox, layout: Layout, mounts: Mounts) -> list[str]:
     mounts.hide_forbidden()
+    mounts.pin_covers()
     network = [] if sandbox.no_network else ["--share-net"]
     last = ["--remount-ro", str(layout.state.resolve()), "--chdir", str(layout.directory.resolve())]
     return [support.here().program, *support.ISOLATION, *network, *mounts.arguments(), *last, "--"]

@@ -14,15 +14,21 @@ class Mounts:
         """The places where the machine's own files don't show."""
         self._secrets: set[Path] = set()
         self._closed: set[Path] = set()
+        self._rebuilt: list[Path] = []
 
     def arguments(self) -> Iterator[str]:
         for path in sorted(self._options, key=lambda path: len(path.parts)):
             # A link that has come to show since is there already.
             if self._options[path][0] != "--symlink" or not self.shows(path.parent):
                 yield from (*self._options[path], str(path))
+        for path in self._rebuilt:
+            yield from ("--remount-ro", str(path))
 
     def shows(self, path: Path) -> bool:
-        return next(p for p in (path, *path.parents) if p in self._options) not in self._covers
+        return self._ruling(path) not in self._covers
+
+    def _ruling(self, path: Path) -> Path:
+        return next(p for p in (path, *path.parents) if p in self._options)
 
     def cover(self, path: Path, *options: str) -> None:
         """Put something else in its place. By default, an empty directory that nobody else sees."""
@@ -62,6 +68,21 @@ class Mounts:
         for path in sorted(self._secrets):
             if path not in self._options and self.shows(path):
                 self.cover(path, *(() if path.is_dir() else ("--ro-bind", os.devnull)))
+
+    def pin_covers(self) -> None:
+        """Linux drops the mount on a file that is replaced outside, as git does with its config.
+
+        So a covered file's directory is made anew, from its other entries. Call this last.
+        """
+        for folder in sorted({path.parent for path in self._covers if path.is_file()}):
+            is_read_only = self._options[self._ruling(folder)][0] == "--ro-bind"
+            if is_read_only and self.shows(folder) and folder != folder.parent:
+                for entry in folder.iterdir():
+                    is_link = entry.is_symlink()
+                    own = ("--symlink", entry.readlink()) if is_link else ("--ro-bind-try", entry)
+                    self._options.setdefault(entry, (own[0], str(own[1])))
+                self.cover(folder)
+                self._rebuilt.append(folder)
 
     def _keep_link(self, path: Path, real: Path) -> None:
         """A name that leads there goes on doing so, even if the link is one of its parents."""

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Container, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.folding import caseless, folded, tidy
 from loopx.kernel.model.records import Goal, Note, Todo
-from loopx.kernel.model.state import State
+from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.team import goals
 from loopx.kernel.todos import conditions
 from loopx.views import serializers
@@ -87,12 +88,14 @@ def _ranked(state: State, wanted: list[str], under: set[str] | None) -> list[str
         "THEN 2 END"
         for n in range(1, len(wanted) + 1)
     )
+    within = "" if under is None else f"AND goal_id IN ({placeholders(under)})"
     rows = state.select(
-        f"SELECT key, goal_id, max(0, {', '.join(places)}) AS place FROM todos "
-        "WHERE place IS NOT NULL ORDER BY place, status IN ('done', 'cancelled'), seq DESC",
+        f"SELECT 2 * max(0, {', '.join(places)}) + (status IN ('done', 'cancelled')) AS rank, key "
+        f"FROM todos WHERE rank IS NOT NULL {within} ORDER BY seq DESC",
         *wanted,
+        *(under or ()),
     )
-    return [key for key, goal_id, _ in rows if under is None or goal_id in under]
+    return [key for _, key in sorted(rows, key=itemgetter(0))]
 
 
 def _comments(state: State, todo: Todo, wanted: list[str]) -> list[Note]:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from itertools import chain, islice, tee
 from typing import NamedTuple
 
-from loopx.kernel.liveness import pending, recovery, run_watchdog
+from loopx.kernel.liveness import pending, repairs, run_watchdog
 from loopx.kernel.liveness.next_steps import Liveness, NextStep, Stranded
 from loopx.kernel.model.records import Todo, Wake
 from loopx.kernel.model.schema import PARTITION, QueueState
@@ -213,7 +213,7 @@ class Sorter:
         for request in pending.unanswered(state):
             if self._covers(request.todo.goal_id) and pending.is_ignored(state, request):
                 yield items.of_unanswered(state, request)
-        for request in recovery.ignored_repairs(state):
+        for request in repairs.ignored(state):
             if self._covers(request.todo.goal_id):
                 cause = (
                     request.obstacle.detail

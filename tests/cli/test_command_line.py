@@ -207,8 +207,19 @@ def test_hot_commands_load_no_slow_library(loopx):
         traced = [sys.executable, "-X", "importtime", *PROGRAM[1:], *line.split(), "--json"]
         trace = subprocess.run(traced, capture_output=True, text=True, check=True).stderr
         loaded = {row.rpartition("|")[2].strip() for row in trace.splitlines()}
-        assert "typer" in loaded
+        assert "orjson" in loaded and ("typer" in loaded) is not line.startswith("quota")
         assert not loaded & {"pydantic", "rich", "httpx", "psutil", "importlib.metadata"}
+
+
+@pytest.mark.parametrize(
+    "flags", ["--agent ada", "--json --goal g --agent ada", "--agent eve", "--agent --json ada"]
+)
+def test_the_shortcut_for_should_run_answers_as_the_whole_command_line_does(loopx, flags):
+    loopx.use_real_clock()
+    loopx.add("t")
+    process = loopx.spawn(f"quota should-run {flags}")
+    printed = process.communicate()
+    assert (process.returncode, *printed) == loopx.raw(f"quota should-run {flags}")
 
 
 @pytest.mark.parametrize("name", ["LOOPX_STORE", "LOOPX_LOCK_TIMEOUT"])

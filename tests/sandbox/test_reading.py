@@ -1,8 +1,10 @@
 import os
+from threading import Thread
 from xml.etree import ElementTree
 
 import pytest
 
+from deadlines import until
 from harness import Clone
 from sandbox.boxes import SECRET, failed, succeeded, with_control
 
@@ -75,6 +77,25 @@ def test_a_token_in_the_settings_of_a_repository_is_hidden(box, name, is_confine
     said = box.probe(probes | finding([".git"]))
     assert succeeded(said) == (set() if is_confined else set(probes))
     assert box.loopx("check t")["passed"]
+
+
+def test_a_secret_stays_hidden_when_its_file_is_replaced_during_the_run(box):
+    clone = box.project.clone
+    clone.git(f"remote add forge https://kim:{SECRET}@example.test/acme/app")
+    box.register()
+    box.loopx.add("t")
+    began, replaced = box.loopx.home / "checkouts" / "t" / "began", clone.top / "replaced"
+
+    def replace():
+        until(began.exists)
+        clone.git("config any.thing 1")  # by a rename, as after each landing
+        replaced.touch()
+
+    (person := Thread(target=replace)).start()
+    probes = {"wait": f"touch began; until [ -e {replaced} ]; do sleep 0.02; done"}
+    said = box.probe(probes | finding([clone.top / ".git" / "config"]))
+    person.join()
+    assert succeeded(said) == {"wait"}
 
 
 def test_settings_still_parse_without_their_secrets(box):

@@ -8,8 +8,6 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from typer import style
-
 from loopx.cli.framework.calls import Call, Reply
 from loopx.kernel.model.errors import LoopxError
 from loopx.views import text
@@ -109,6 +107,8 @@ def styled(words: str, colour: str | None = None, *, bold: bool = False, dim: bo
     """The words made visible, and coloured where that is wanted."""
     if not words or is_plain() or not is_screen():
         return visible(words)
+    from typer import style
+
     return style(visible(words), fg=colour, bold=bold or None, dim=dim or None)
 
 

@@ -6,14 +6,13 @@ from typer import Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.work import should_run
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Goal
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota
 from loopx.kernel.team import goals
-from loopx.kernel.work.should_run import should_run
-from loopx.views import serializers
 
 commands = Commands({"quota": "Whether an agent should run now, and how much a goal may spend."})
 
@@ -21,14 +20,7 @@ commands = Commands({"quota": "Whether an agent should run now, and how much a g
 @commands.add("quota should-run")
 def ask(call: Call, goal: options.Goal = None) -> Reply:
     """Exit 0 if the agent has something to do now, and 1 if not. It writes nothing."""
-    with call.read() as state:
-        answer = should_run(state, goal)
-    fields = serializers.answer(answer)
-    lines = [f"{'yes' if answer.should_run else 'no'}, {answer.decision}: {fields['reason']}"]
-    retry = "" if answer.should_run else f"in {answer.retry_after_seconds} seconds"
-    title = answer.todo and fields["todo"]["title"]
-    lines += output.details({"todo": title, "next": fields["next_command"], "ask again": retry})
-    return Reply(fields, lines, exit_code=int(not answer.should_run))
+    return should_run.reply(call, goal)
 
 
 @commands.add("quota set")

@@ -8,11 +8,9 @@ from loopx.kernel.model.state import State, Transaction
 from loopx_state import sha256
 
 
-def issue(tx: Transaction, provider: str, question: Question, choice: str, secret: str) -> bool:
-    """False for a provider that was enabled before loopx noted by whom."""
+def issue(tx: Transaction, provider: str, question: Question, choice: str, secret: str) -> None:
     if user := tx.require(Extension, provider).enabled_by:
         tx.put(Button(sha256(secret.encode()), provider, user, question, choice))
-    return bool(user)
 
 
 def find(state: State, provider: str, secret: str) -> Button | None:

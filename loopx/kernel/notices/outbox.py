@@ -74,18 +74,10 @@ def without_markup(line: str) -> str:
     return " ".join(line.translate(_LOOK_ALIKES).split())
 
 
-def notify(
-    tx: Transaction, key: str, text: str, is_need: bool = False, question: Question | None = None
-) -> list[Message]:
+def notify(tx: Transaction, key: str, text: str) -> list[Message]:
     """Queue a text for every notification provider, once for each key."""
-    queued = []
-    for extension in enabled(tx, ProviderKind.NOTIFICATION):
-        message_id = _message_id(tx, extension.name, key)
-        earlier = tx.get(Message, message_id)
-        if earlier is None or earlier.state is MessageState.DROPPED:
-            message = Message(message_id, extension.name, text, tx.now, tx.now, question=question)
-            queued.append(tx.put(replace(message, need=key if is_need else None)))
-    return queued
+    names = [found.name for found in enabled(tx, ProviderKind.NOTIFICATION)]
+    return [tell(tx, name, key, text) for name in names if not find(tx, name, key)]
 
 
 def tell(
@@ -95,10 +87,10 @@ def tell(
     text: str,
     need: str | None = None,
     question: Question | None = None,
-) -> None:
+) -> Message:
     """Queue a text for one provider, under a key that it has no message for."""
     message = Message(_message_id(tx, name, key), name, text, tx.now, tx.now)
-    tx.put(replace(message, need=need, question=question))
+    return tx.put(replace(message, need=need, question=question))
 
 
 def find(state: State, name: str, key: str) -> Message | None:
@@ -108,13 +100,6 @@ def find(state: State, name: str, key: str) -> Message | None:
 def adopt(tx: Transaction, message: Message, need: str, question: Question) -> Message:
     """A message from before questions had versions is taken to have asked today's."""
     return tx.put(replace(message, need=need, question=question))
-
-
-def queued_at(state: State, key: str) -> datetime | None:
-    """When the text with this key was first queued for any provider that is enabled."""
-    names = (extension.name for extension in enabled(state, ProviderKind.NOTIFICATION))
-    found = (state.get(Message, _message_id(state, name, key)) for name in names)
-    return min((message.created_at for message in found if message), default=None)
 
 
 def drop_needless(tx: Transaction, needs: Container[str]) -> None:

@@ -124,6 +124,7 @@ class _Merger:
         self.extra_parents: list[str] = []
         self.unfit: dict[str, str] = {}
         self.unregistered: list[str] = []
+        self.for_a_person: list[str] = []
         self.checks: dict[str, list[str]] = {}
         """The todos that each command is new to."""
         self.bounded: list[str] = []
@@ -154,7 +155,7 @@ class _Merger:
             self.kept.append(entry.todo_id)
             source = base
         elif source != base:
-            self._update(todo, base, source, entry.description)
+            source = self._update(todo, base, source, entry.description)
         self._add_comments(entry)
         if any(import_bounds.values(source).values()):
             self._note_bounds(todo, tx.require(Todo, entry.todo_id))
@@ -254,10 +255,11 @@ class _Merger:
         if source.authority or source.resume_when:
             self.bounded.append(entry.todo_id)
 
-    def _update(self, todo: Todo, base: Imported, source: Imported, description: str) -> None:
+    def _update(self, todo: Todo, base: Imported, source: Imported, description: str) -> Imported:
+        """Returns what has been taken from the file, and so is the base of the next import."""
         if not todo.is_open:
             self.kept.append(todo.todo_id)
-            return
+            return source
 
         def pick(was: T, theirs: T, ours: T) -> T:
             if was != theirs != ours != was:
@@ -285,7 +287,8 @@ class _Merger:
                 merged, **{name: pick(was[name], now[name], own[name]) for name in now}
             )
         elif now != was:  # only a person loosens them
-            self.kept.append(todo.todo_id)
+            self.for_a_person.append(todo.todo_id)
+            source = replace(source, **was)
         if now != was or source.resume_when not in (base.resume_when, None):
             self.bounded.append(todo.todo_id)
         elif base.resume_when and not source.resume_when and todo.resume_when == base.resume_when:
@@ -295,6 +298,7 @@ class _Merger:
             self.unblocked.append(todo.todo_id)
         if (status := pick(base.status, source.status, todo.status)) is not todo.status:
             self.moves.append((todo.todo_id, status))
+        return source
 
     def _add_comments(self, entry: Entry) -> None:
         for author, text, at in entry.comments:
@@ -351,6 +355,8 @@ class _Merger:
         found = {
             "dependencies on missing or skipped records were left out": self.dangling,
             "parents after a record's first were left out": self.extra_parents,
+            "todos whose bounds changed in the file were left as they are here, "
+            "until it is imported with --user": self.for_a_person,
             "work goes unchecked in repositories that aren't registered": self.unregistered,
             "todos that changed in the file were left as they are here": [
                 *dict.fromkeys(self.kept)

@@ -7,7 +7,7 @@ from itertools import chain
 from math import ceil
 from typing import NamedTuple
 
-from loopx.kernel.liveness import monitors, pending, recovery
+from loopx.kernel.liveness import monitors, pending, repairs
 from loopx.kernel.liveness.pending import PendingRequest
 from loopx.kernel.model import clock, settings
 from loopx.kernel.model.actors import agent_label
@@ -72,7 +72,7 @@ def for_agent(state: State, agent: Agent, goal_id: str | None = None) -> Answer:
             request for request in requests if goal_ids is None or request.todo.goal_id in goal_ids
         )
 
-    urgent = chain(recovery.repair_requests(state, agent), pending.wake_requests(state, agent))
+    urgent = chain(repairs.requests(state, agent), pending.wake_requests(state, agent))
     for request in _answerable(state, within(urgent)):
         return _answer(state, request)
     due = list(within(pending.monitor_requests(state, agent)))
