@@ -3,6 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal -rs
 SCHEMA := node_modules/@octokit/graphql-schema/schema.json
 ON_NTFY := tests/extensions/test_ntfy.py
+IN_BROWSER := tests/dashboard/browser
 ON_GITEA := $(addprefix tests/forges/,test_story.py test_contract.py test_gitea.py test_hosts.py)
 
 # Or every process that a test or a benchmark starts would compile loopx again.
@@ -10,13 +11,17 @@ unexport PYTHONDONTWRITEBYTECODE
 
 BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild year heartbeat phone landing real_project whole_job sandbox mcp_calls dashboard night
 
-.PHONY: demo test test-forges test-phone test-postgres lint bench soak fuzz
+.PHONY: demo test test-browser test-forges test-phone test-postgres lint bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/loopx demo
 
 test: .venv/installed $(SCHEMA)
-	$(PYTEST) $(addprefix --ignore=,$(ON_NTFY) $(ON_GITEA))
+	$(PYTEST) $(addprefix --ignore=,$(IN_BROWSER) $(ON_NTFY) $(ON_GITEA))
+
+# In one process, so that they share one Chromium.
+test-browser: .venv/installed
+	$(BIN)/pytest -rs $(IN_BROWSER)
 
 test-forges: .venv/installed $(SCHEMA)
 	$(PYTEST) $(ON_GITEA)

@@ -8,10 +8,12 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from statistics import median
+from urllib.parse import urljoin
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
@@ -25,6 +27,7 @@ from measuring import FLOOR, LOOPX, Figure, build, environment, loopx, measure, 
 RUNS = 10_000
 GATES = 60
 PULLS = 1000
+SERVE = "dashboard --port 0 --user kim"
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -58,23 +61,73 @@ def opening(page: Page, url: str) -> float:
     return seconds
 
 
-def visit(home: Path, page: Page) -> Iterator[tuple[str, float]]:
-    command, start = [LOOPX, "dashboard", "--port", "0", "--json"], time.perf_counter()
+@contextmanager
+def running(home: Path, line: str) -> Iterator[subprocess.Popen[bytes]]:
+    command = [LOOPX, *line.split(), "--json"]
     with subprocess.Popen(command, env=environment(home), stdout=subprocess.PIPE) as process:
         try:
-            url = json.loads(process.stdout.readline())["url"]
-            yield "start the server", time.perf_counter() - start
-            yield "open it first", opening(page, url)
-            yield "open it again", opening(page, url)
-            page.goto(url)
-            start = time.perf_counter()
-            page.evaluate("location.hash = 'todo/t0'")
-            page.wait_for_function("() => document.querySelector('dialog').open")
-            yield "open a todo", time.perf_counter() - start
-            yield "MB", psutil.Process(process.pid).memory_info().rss / 2**20
-            page.goto("about:blank")
+            yield process
         finally:
             process.terminate()
+
+
+def searching(page: Page, url: str) -> float:
+    """From asking until the results are on the screen."""
+    start = time.perf_counter()
+    page.goto(url)
+    page.evaluate(PAINTED)
+    seconds = time.perf_counter() - start
+    assert page.locator("#found > li").count()
+    return seconds
+
+
+def visit(home: Path, page: Page, size: int) -> Iterator[tuple[str, float]]:
+    start = time.perf_counter()
+    with running(home, SERVE) as process:
+        url = json.loads(process.stdout.readline())["url"]
+        yield "start the server", time.perf_counter() - start
+        yield "open it first", opening(page, url)
+        yield "open it again", opening(page, url)
+        page.goto(url)
+        start = time.perf_counter()
+        page.evaluate("location.hash = 'todo/t0'")
+        page.wait_for_function("() => document.querySelector('dialog').open")
+        yield "open a todo", time.perf_counter() - start
+        todos = urljoin(url, "/todos")
+        yield "list all todos", searching(page, todos)
+        yield "search for one", searching(page, f"{todos}?q=number+{size // 3}")
+        yield "search that all match", searching(page, f"{todos}?q=benchmark")
+        yield "search with a filter", searching(page, f"{todos}?q=benchmark&show=ready")
+        yield "MB", psutil.Process(process.pid).memory_info().rss / 2**20
+        page.goto("about:blank")
+
+
+def answering(home: Path, page: Page, rounds: int) -> Iterator[float]:
+    """From a click on Approve until the program of the run that waited for it has begun."""
+    begun, agent = home.with_name("begun"), home.with_name("agent.sh")
+    agent.write_text(f"#!/bin/sh\ntouch {begun}\n{LOOPX} done --evidence ok\n")
+    agent.chmod(0o755)
+    loopx(home, "mode set paused --goal g --user kim")
+    loopx(home, "goal add Night --id night")
+    loopx(home, f"agent set bob --command {agent} --user kim")
+    for n in range(rounds):
+        loopx(home, f"todo add Waits-{n} --id w{n} --goal night --authority step{n}")
+    with running(home, SERVE) as server, running(home, "heartbeat --loop --agent bob"):
+        url = json.loads(server.stdout.readline())["url"]
+        page.goto(url.replace("/#", "/?goal=night#"))
+        for _ in range(rounds):
+            time.sleep(3)  # until the heartbeat sleeps again
+            begun.unlink(missing_ok=True)
+            start = time.perf_counter()
+            page.get_by_role("button", name="Approve").first.click()
+            while not begun.exists():
+                assert time.perf_counter() - start < 60, "no run began"
+                time.sleep(0.005)
+            yield time.perf_counter() - start
+
+
+def most(name: str) -> float:
+    return 0.3 if name.startswith("search") else 2 if "answer" in name else 1
 
 
 def main() -> None:
@@ -90,13 +143,14 @@ def main() -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         for _ in range(arguments.rounds):
             floors.append(measure(FLOOR).seconds)
-            for name, value in visit(home, page):
+            for name, value in visit(home, page, arguments.todos):
                 samples[name].append(value)
             loopx(home, f"report --html {file}")
             samples["open the report"].append(opening(page, file.as_uri()))
+        samples["an answer starts its run"] += answering(home, page, arguments.rounds)
     floor, memory = median(floors), Figure("server", max(samples.pop("MB")), "MB", 120)
     found = [
-        Figure(name, median(seconds), f"s, or {median(seconds) / floor:.1f} floors", 1)
+        Figure(name, median(seconds), f"s, or {median(seconds) / floor:.1f} floors", most(name))
         for name, seconds in samples.items()
     ]
     heading = f"floor {floor * 1000:.0f} ms; {arguments.todos:,} todos; medians of {len(floors)}"

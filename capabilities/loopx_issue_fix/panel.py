@@ -25,12 +25,14 @@ _TONES: dict[Bucket | None, Tone] = {
 
 def of(reading: Reading, limit: int) -> Panel | None:
     groups = sorted(outcomes.groups(reading, None), key=_rank, reverse=True)
+    if reading.goal_id:
+        groups = [g for g in groups if any(todo.in_goal for todo in g.case(reading).todos)]
     if not groups:
         return None
     rows = [row for group in groups[: limit or None] for row in _rows(group.case(reading))]
     prs = {pr.key: pr for group in groups for pr in group.prs}
     total = sum(len(group.prs) or 1 for group in groups)
-    return Panel(_HEADER, rows[: limit or None], total, _figures(prs.values()))
+    return Panel(_HEADER, rows[: limit or None], total, _figures(prs.values()), keeps_to_goal=True)
 
 
 def _rank(group: Group) -> tuple[bool, int]:

@@ -1,1 +1,1 @@
-"""The workspace as a web page. It only reads."""
+"""The workspace as a web page, on which a person can also decide."""

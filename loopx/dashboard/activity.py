@@ -4,11 +4,13 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from loopx.dashboard.paging import Page
 from loopx.kernel.model.records import Run, Todo
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.runs import runs
+from loopx.views import outcomes
 
-_RUNS = 200
+_RUNS = 100
 _LONGEST, _SHORTEST = timedelta(hours=24), timedelta(minutes=5)
 _TICKS = 6
 _MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 240)
@@ -18,8 +20,14 @@ class RunSpan(NamedTuple):
     run: Run
     todo: Todo | None
     outcome: str
-    """Its status, or `lost` if it is over and nothing has recorded that."""
+    """What came of it, in words."""
     end: datetime
+
+    @property
+    def tone(self) -> str:
+        if self.outcome.startswith(("lost", "returned", "ended without")):
+            return "bad"
+        return self.run.status
 
 
 class Activity(NamedTuple):
@@ -52,22 +60,34 @@ class Activity(NamedTuple):
 
 def latest(state: State, under: Collection[str] | None) -> Activity | None:
     """The day that ends with the last run, or as much of it as the latest runs take."""
-    goal_ids = list(under or ())
-    here = f"goal_id IN ({placeholders(goal_ids)})" if goal_ids else "true"
+    here, goal_ids = _in_goals(under)
     found = [
         *state.find(Run, f"live IS NOT NULL AND {here}", *goal_ids, limit=_RUNS),
         *state.find(Run, f"live IS NULL AND {here}", *goal_ids, order="seq DESC", limit=_RUNS),
     ]
-    spans = sorted((_span(state, run) for run in found), key=lambda s: s.end, reverse=True)
-    if not spans:
+    if not found:
         return None
-    end = spans[0].end
-    shown = [span for span in spans[:_RUNS] if span.end > end - _LONGEST]
+    found.sort(key=lambda run: runs.active_until(state, run), reverse=True)
+    end = runs.active_until(state, found[0])
+    shown = [span(state, r) for r in found[:_RUNS] if runs.active_until(state, r) > end - _LONGEST]
     first = min(span.run.started_at for span in shown)
     return Activity(shown, min(max(first, end - _LONGEST), end - _SHORTEST), end)
 
 
-def _span(state: State, run: Run) -> RunSpan:
-    is_lost = not run.ended_at and not runs.is_live(state, run)
-    outcome = "lost" if is_lost else run.status
-    return RunSpan(run, state.get(Todo, run.todo_id), outcome, runs.active_until(state, run))
+def listed(state: State, under: Collection[str] | None, page: Page) -> tuple[list[RunSpan], int]:
+    """Of all the runs that there have been, the newest first."""
+    here, goal_ids = _in_goals(under)
+    keys = state.select(
+        f"SELECT key FROM runs WHERE {here} ORDER BY seq DESC {page.sql}", *goal_ids
+    )
+    total = state.value(f"SELECT count(*) FROM runs WHERE {here}", *goal_ids)
+    return [span(state, state.require(Run, key)) for (key,) in keys], total
+
+
+def span(state: State, run: Run) -> RunSpan:
+    todo = state.get(Todo, run.todo_id)
+    return RunSpan(run, todo, outcomes.of_run(state, run), runs.active_until(state, run))
+
+
+def _in_goals(under: Collection[str] | None) -> tuple[str, list[str]]:
+    return f"goal_id IN ({placeholders(under)})" if under else "true", list(under or ())

@@ -1,13 +1,13 @@
 """Where a graph's boxes and arrows go: in columns, each blocker to the left of what it holds up."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
 from loopx.views.cards import Card
-from loopx.views.graph import Graph, Link
+from loopx.views.graph import Graph, Link, blockers
 
 WIDTH, HEIGHT = 200, 68
 _ACROSS, _DOWN = 48, 14
@@ -62,6 +62,15 @@ def of(graph: Graph) -> Drawing:
         arrows += [Arrow(link, _path([at[slot] for slot in _way(link, column)])) for link in part]
     width = max((box.x + WIDTH for box in boxes), default=0)
     return Drawing(boxes, arrows, width, max(max(floors) - 2 * _DOWN, 0), graph.left_out)
+
+
+def within(graph: Graph, under: Collection[str] | None) -> Graph:
+    """The todos of these goals, and of others only those that hold them up."""
+    own = [
+        card.todo for card in graph.cards.values() if under is None or card.todo.goal_id in under
+    ]
+    kept = {key for todo in own for key in (todo.key, *blockers(todo))}
+    return graph._replace(cards={key: card for key, card in graph.cards.items() if key in kept})
 
 
 def _columns(links: list[Link]) -> dict[str, int]:

@@ -10,6 +10,7 @@ from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota
 from loopx.kernel.team import budgets, goals
 from loopx.kernel.team.budgets import Amounts
+from loopx.views.text import dollars
 
 _DAYS = 14
 _SIZES = ((10**9, "G"), (10**6, "M"), (10**3, "k"), (1, ""))
@@ -79,11 +80,13 @@ def days(state: State, goal_id: str | None) -> Days | None:
 
 
 def amount(value: float, unit: str) -> str:
-    return f"${value:,.2f}" if unit == "usd" else f"{value:,.0f}"
+    return dollars(value) if unit == "usd" else f"{value:,.0f}"
 
 
 def brief(value: float, unit: str) -> str:
     """Short enough to stand above a bar."""
+    if unit == "usd" and value < 1:
+        return dollars(value)
     size, mark = next(pair for pair in _SIZES if value >= pair[0] or not pair[1])
     digits = 1 if value < 10 * size else 0
     number = f"{round(value / size, digits):g}{mark}"

@@ -3,7 +3,8 @@
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from loopx.kernel.model.records import Status, Todo
+from loopx.kernel.liveness.next_steps import Liveness, NextStep
+from loopx.kernel.model.records import Stage, Status, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.todos import conditions
 from loopx.views import items
@@ -34,21 +35,34 @@ _BY_KIND = {
     "ready": Phase.READY,
     "monitor": Phase.WATCHING,
 }
+_BY_STAGE = {Stage.CHECKING: "checking", Stage.QUEUED: "queued", Stage.PR_OPEN: "pull request"}
 
 
 class Card(NamedTuple):
     todo: Todo
     phase: Phase
     detail: str = ""
+    label: str = ""
+    """A truer word than its phase, such as `rejected` for a gate, or `stranded`."""
+
+    @property
+    def words(self) -> str:
+        return self.label or self.phase.words
 
 
 def of(state: State, todo_id: str) -> Card:
     todo = conditions.as_of_now(state, state.require(Todo, todo_id))
     if todo.unblocks_dependants or todo.status is Status.CANCELLED:
         how = todo.delivery.words if todo.delivery and todo.status is Status.DONE else ""
-        return Card(todo, Phase(todo.status), todo.verdict or todo.reason or how)
+        return Card(todo, Phase(todo.status), todo.reason or how, todo.verdict or "")
     if todo.status is Status.BACKLOG and not todo.resume_when:
         return Card(todo, Phase.PARKED)
     item = items.of_todo(state, todo)
     phase = Phase.NEEDS_YOU if item.command else _BY_KIND.get(item.kind, Phase.WAITING)
+    if phase is Phase.READY:
+        step = Liveness(state).step(todo_id)
+        if isinstance(step, NextStep) and not step.live:
+            return Card(todo, Phase.WAITING, step.detail, "stranded")
+    if phase is Phase.IN_REVIEW and todo.delivery:
+        return Card(todo, phase, item.detail, _BY_STAGE.get(todo.delivery.stage, ""))
     return Card(todo, phase, item.detail)

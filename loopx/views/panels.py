@@ -23,6 +23,8 @@ class Panel(NamedTuple):
     """How many rows there are, if some were left out."""
     figures: Mapping[str, str] = {}
     """Each value by its label."""
+    keeps_to_goal: bool = False
+    """It holds only what belongs to the reading's goal. Any other stays out of a goal's report."""
 
 
 Filler = Callable[[Reading, int], Panel | None]

@@ -1,17 +1,10 @@
 import shutil
-import threading
-from datetime import UTC, datetime
 
 import pytest
 
 from dashboard import lively
+from dashboard.serving import Served
 from harness import Loopx
-from loopx.cli.framework import capabilities
-from loopx.dashboard import server
-from loopx.dashboard.pages import Site
-from loopx.kernel import workspace
-
-AFTERNOON = datetime(2030, 1, 17, 16, 20, tzinfo=UTC)
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +12,7 @@ def built_shop(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         loopx = Loopx(tmp_path_factory.mktemp("shop"), patch)
         patch.setenv("LOOPX_HOME", str(loopx.home))
-        loopx.now = AFTERNOON
+        loopx.now = lively.AFTERNOON
         lively.build(loopx)
     return loopx.home
 
@@ -27,34 +20,25 @@ def built_shop(tmp_path_factory):
 @pytest.fixture
 def shop(built_shop, tmp_path, monkeypatch):
     loopx = Loopx(tmp_path, monkeypatch)
-    loopx.now = AFTERNOON
+    loopx.now = lively.AFTERNOON
     shutil.copytree(built_shop, loopx.home)
     return loopx
 
 
-class Served:
-    """The real server, in a thread, so that it shares the test's clock."""
+@pytest.fixture
+def serve():
+    """Starts a server on the workspace that the test is in."""
+    started = []
 
-    def __init__(self):
-        found = workspace.find()
-        listener = server.listen(0)
-        self.url = server.address(listener)
-        self._server = server.server(found, Site("shop", capabilities.panels(), 50))
+    def start(user=None, **reached):
+        started.append(Served(user, **reached))
+        return started[-1]
 
-        def run():
-            self._server.run([listener])
-            found.store.close()
-
-        self._thread = threading.Thread(target=run, daemon=True)
-        self._thread.start()
-
-    def stop(self):
-        self._server.should_exit = True
-        self._thread.join()
+    yield start
+    for served in started:
+        served.stop()
 
 
 @pytest.fixture
-def served(shop):
-    started = Served()
-    yield started
-    started.stop()
+def served(shop, serve):
+    return serve()

@@ -1,9 +1,10 @@
 """A made-up team's last two weeks, by real commands. The browser's tests and the picture use it."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from issue_fix import pulls
 
+AFTERNOON = datetime(2030, 1, 17, 16, 20, tzinfo=UTC)
 PLAN = """1. Add a `region` column, nullable, and backfill it in batches of 10,000.
 2. Read from the new column behind the flag `tax_by_region`.
 3. Compare both totals for a week, then drop the old table."""

@@ -1,10 +1,10 @@
 """How far work has come on its way to the target, and whether finished work was checked."""
 
-import html
 import re
 
 import pytest
 
+from dashboard.serving import element, links, words
 from dashboard.test_sections import columns, report
 
 
@@ -19,11 +19,6 @@ def app(project):
     project.loopx.add("errand", "--no-repository")
     project.loopx("done errand --user kim")
     return project
-
-
-def words(page, tag, element_id):
-    inner = re.search(f'<{tag} [^>]*id="{element_id}"[^>]*>(.*?)</{tag}>', page, re.DOTALL)[1]
-    return " ".join(html.unescape(re.sub("<[^>]+>", " ", inner)).split())
 
 
 def test_queued_work_is_counted_with_work_in_review_even_where_it_is_not_read(app):
@@ -42,22 +37,77 @@ def test_each_card_says_its_stage(app):
         "queued": "queued to land on main",
         "errand": "not checked",
     }.items():
-        assert stage in words(page, "a", f"card/{key}")
-    assert words(page, "p", "done-as") == "Done: 1 checked and landed, 1 not checked"
+        assert stage in words(page, f"card/{key}")
+    assert words(page, "done-as") == "Done: 1 checked and landed, 1 not checked"
 
 
 def test_an_opened_todo_shows_its_stage_and_each_checks_result(app):
     page = report(app.loopx)
-    landed, returned = (words(page, "article", f"open/{key}") for key in ("landed", "returned"))
-    assert re.search(r"Stage checked and landed on main as \w+ Check sh check.sh passed", landed)
-    assert "Stage sent back for more work Check sh check.sh failed with exit 1" in returned
-    assert "returned.txt is broken" in returned
+    landed, returned = (words(page, f"open/{key}") for key in ("landed", "returned"))
+    assert re.search(r"Stage checked and landed on main as \w+ .* sh check.sh passed", landed)
+    assert "Stage sent back for more work" in returned
+    assert re.search("sh check.sh failed with exit 1 .*returned.txt is broken .* Thread", returned)
+
+
+def steps(page, key):
+    found = re.findall(r'<li class="(\w+)"[^>]*>([\w ]+)</li>', element(page, key))
+    return ", ".join(f"{name} {standing}" for standing, name in found)
+
+
+def test_the_queue_shows_each_todos_way_in_the_order_of_its_turn(app):
+    app.submit("unchecked", flags="--reviewer user:kim")
+    page = report(app.loopx)
+    assert re.findall('id="queued/(.+?)"', page) == ["reviewed", "queued", "unchecked"]
+    assert steps(page, "queued/reviewed") == "Checks passed, Review now, Queue ahead, Landed ahead"
+    assert steps(page, "queued/queued") == "Queue now, Checks ahead, Landed ahead"
+    assert steps(page, "queued/unchecked") == "Checks now, Review ahead, Queue ahead, Landed ahead"
+    assert steps(page, "open/landed") == "Queue passed, Checks passed, Landed passed"
+
+
+def diffs(page):
+    return [url.replace("&amp;", "&") for url in re.findall('data-src="(/diff.+?)"', page)]
+
+
+def test_a_review_and_a_gate_have_the_checks_output_and_the_diff_beside_them(project, serve):
+    project.register(check=r"printf '\033[32m3 passed\033[0m'")
+    project.submit("reviewed", {"a.py": "import os"}, "--reviewer user:kim")
+    project.submit("guarded", {"Jenkinsfile": "deploy()"})
+    project.land()
+    served, (gate,) = serve("kim"), project.loopx.gates()
+    page = served.get("/inbox")
+    for key, line in {"review/reviewed": "import os", f"gate/{gate}": "deploy"}.items():
+        entry = element(page, f"ask/{key}")
+        assert ">3 passed</pre>" in entry
+        listed = served.get(diffs(entry)[0])
+        assert "1 file changed +1" in words(listed) and line not in words(listed)
+        assert line in words(served.get(diffs(listed)[0]))
+    assert "deploy" in words(page, f"ask/gate/{gate}")
+    assert "import os" in words(served.get(diffs(served.get("/todo?id=reviewed"))[0]))
+
+
+def test_work_under_way_has_a_diff_and_other_todos_have_none(project, serve):
+    project.register()
+    project.take("begun").write("README", "half done\n")
+    project.loopx.add("untouched")
+    served = serve()
+    assert "half done" in served.get(diffs(served.get("/todo?id=begun"))[0])
+    assert not diffs(served.get("/todo?id=untouched"))
+
+
+def test_the_digest_tells_what_landed_and_what_came_back(app, serve):
+    served = serve()
+    page = served.get("/digest")
+    assert links(element(page, "landed")) == ["#todo/landed"]
+    assert "failed with exit 1" in words(page, "returned") and "errand" in words(page, "finished")
+    app.loopx.wait("13h")
+    assert "#todo/landed" not in served.get("/digest")
+    assert "#todo/landed" in served.get("/digest?since=24h")
 
 
 def test_a_cancelled_todo_has_no_stage(app):
     app.loopx.add("next", "--blocked-by queued")
     app.loopx("todo cancel queued --reason unwanted --user kim")
-    assert "Stage" not in words(report(app.loopx), "article", "open/queued")
+    assert "Stage" not in words(report(app.loopx), "open/queued")
 
 
 def test_a_checks_command_stays_text(project):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dashboard.serving import body, element, links, words
 from loopx.capability import Cell, Commands, Panel
 from loopx.cli.framework import capabilities
 from loopx.dashboard import activity, board, drawing, spend
@@ -108,7 +109,10 @@ def test_overlapping_runs_get_rows_and_a_lost_run_ends_at_its_deadline(loopx):
     with reading() as state:
         found = activity.latest(state, None)
     assert {
-        agent: [[(s.run.key, s.outcome, found.percent(s.end)) for s in row] for row in rows]
+        agent: [
+            [(s.run.key, s.outcome.partition(":")[0], found.percent(s.end)) for s in row]
+            for row in rows
+        ]
         for agent, rows in found.rows().items()
     } == {"ada": [[("lost", "lost", 25), ("next", "running", 100)], [("long", "running", 100)]]}
     assert found.ticks()[1] - found.ticks()[0] == timedelta(minutes=30)
@@ -166,18 +170,96 @@ def test_the_documented_panel_shows(loopx, monkeypatch):
     assert 'class="label bad">failed' in report(loopx)
 
 
-def test_a_report_links_only_to_the_threads_that_it_holds(shop):
-    page = report(shop, "--limit 1 --goal checkout")
+def test_a_report_links_only_to_what_it_holds(shop):
+    page = body(report(shop, "--limit 1"))
     held = set(re.findall(r'<template id="about/(.+?)">', page))
     assert set(re.findall(r'href="#todo/(.+?)"', page)) == held > {"retries"}
-    assert "notes" not in held and str(shop.directory) not in page
+    assert not re.search("<a(?![^>]* href=)[ >]", page) and "data-src" not in page
+    others = [url for url in links(page) if not url.startswith(("#todo/", "https://"))]
+    assert all(f'id="{url.removeprefix("#")}"' in page for url in others)
+    assert str(shop.directory) not in page
 
 
-def test_an_empty_workspace_says_what_would_fill_it(bare):
+def test_a_goals_report_holds_that_goal_alone(shop, serve, monkeypatch):
+    commands = Commands()
+    commands.panel("Jobs")(lambda reading, limit: Panel(["Job"], [["of any goal"]]))
+    installed = [*capabilities.installed(), commands]
+    monkeypatch.setattr(capabilities, "installed", lambda: installed)
+    shop("todo depend receipts --on sepa --user maria")
+    shop("comment sepa", "Not for the tax office")
+    page = body(report(shop, "--goal tax"))
+    own = {todo["todo_id"] for todo in shop("todo list --goal tax")["todos"]}
+    assert set(re.findall(r'<template id="about/(.+?)">', page)) == own
+    assert "Accept SEPA direct debit" in words(page, "graph") and "tax office" not in page
+    assert "Open the shop" not in words(page, "graph")
+    assert "Pull requests" not in page and "of any goal" not in page
+    assert "acme/shop#209" in words(report(shop, "--goal upkeep"), "panel-1")
+    assert "Jobs of every goal" in words(serve().get("/?goal=tax"))
+
+
+def test_the_commands_of_an_empty_page_work(bare):
+    def suggested():
+        page = words(report(bare).replace("<input required", "Words <"))
+        return re.findall(r"loopx ((?:goal|todo) add Words.*?) Copy", page)
+
     assert bare("report --html r.html")["bytes"] == (bare.directory / "r.html").stat().st_size
-    page = (bare.directory / "r.html").read_text()
-    assert all(f"loopx {hint}" in page for hint in ("goal add", "todo add", "budget set"))
-    assert "Nothing has run" in page and "Pull requests" not in page
+    assert "Nothing has run" in report(bare) and "Pull requests" not in report(bare)
+    assert suggested() == ["goal add Words"]
+    bare("goal add Words")
+    assert suggested() == ["todo add Words"]
+    bare("goal add Another")
+    (line,) = suggested()
+    assert bare(line)["todo"]["goal_id"] == "words"
+
+
+def test_a_stranded_todo_is_not_ready(bare):
+    bare("goal add Ship")
+    for key in "abc":
+        bare.add(key)
+    assert columns(limit=1) == {"Waiting": (["a"], 3)}
+    assert words(report(bare), "card/a").startswith("a stranded")
+    assert "[ready]" not in bare.text("graph")
+    bare("agent add ada")
+    assert columns(limit=1) == {"Ready": (["a"], 3)}
+    bare.wait("30d")
+    bare.add("new")
+    assert set(bare.section("stranded")) == set("abc")
+    assert columns() == {"Waiting": (list("abc"), 3), "Ready": (["new"], 1)}
+    assert columns(limit=1) == {"Waiting": (["a"], 3), "Ready": (["new"], 1)}
+
+
+def test_an_item_that_was_imported_closed_has_no_time_of_its_own(loopx):
+    loopx.add("here")
+    loopx("done here --user kim")
+    loopx("import", loopx.file("old.jsonl", {"id": "old", "title": "Long ago", "status": "closed"}))
+    loopx.wait("3s")
+    page = report(loopx)
+    assert words(page, "card/old").endswith("Long ago imported")
+    assert words(page, "card/here").endswith("3s ago")
+
+
+def test_status_and_goal_show_count_a_goal_alike(shop):
+    shop("todo park sepa --resume-when at:2030-01-17T16:30Z --user maria")
+    shop("todo cancel wallets --user maria")
+    shop.wait("11m")
+    for goal in ("europe", "checkout", "upkeep"):
+        status, shown = shop(f"status --goal {goal}"), shop(f"goal show {goal}")
+        assert shown["counts"] == {name: n for name, n in status["counts"].items() if n}
+        assert shown.items() > {k: status["goals"][0][k] for k in ("done", "total")}.items()
+        heading = shop.text(f"status --goal {goal}").splitlines()[0]
+        assert f"  {heading}\n" in shop.text(f"goal show {goal}")
+
+
+def test_the_runs_table_gives_true_figures(loopx):
+    loopx.add("t")
+    loopx("run start --agent ada --id cheap")
+    loopx("claim t --run cheap")
+    loopx("todo cancel t --user kim")
+    loopx("run finish cheap --cost-usd 0.004 --tokens 1200")
+    page = report(loopx)
+    assert re.fullmatch(r"cheap t lost its todo: .* \$0.004 1,200", words(page, "ran/cheap"))
+    assert "succeeded" not in element(page, "ran/cheap") and "$0.004 in 14" in words(page, "spend")
+    assert ">$0.004</text>" in page
 
 
 def test_all_is_not_well_while_work_is_stranded(bare):

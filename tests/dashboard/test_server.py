@@ -5,22 +5,27 @@ import sys
 import httpx
 import pytest
 
+from dashboard.serving import body
 from loopx.dashboard import server
 
 
 @pytest.fixture
 def client(served):
-    with httpx.Client(base_url=served.url, trust_env=False, verify=False) as made:
-        yield made
+    return served.client
 
 
-def test_no_request_writes(shop, client):
+def test_no_request_writes(shop, served, client):
     before = shop.ledgers()
     shop.wait("2d")  # runs are lost by now, which a writer would record
     for path in ("/", "/todo?id=retries"):
         assert "deadline passed" in client.get(path).text
         for method in ("POST", "PUT", "PATCH", "DELETE"):
             assert client.request(method, path).status_code == 405
+    for path in ("/inbox", "/todos", "/goals", "/runs", "/digest"):
+        assert 'name="action"' not in body(client.get(path).text)
+    comment = {"action": "comment", "id": "sepa", "words": "Hello"}
+    refusal = client.post("/act", json=comment, headers=served.headers)
+    assert (refusal.status_code, refusal.json()["error"]["code"]) == (403, "read_only")
     assert shop.ledgers() == before
 
 
@@ -50,7 +55,7 @@ def test_a_page_is_sent_again_only_after_a_commit_or_with_age(shop, client):
 
 
 def test_what_is_missing_or_damaged_is_named(shop, client):
-    for path in ("/?goal=<b>", "/todo?id=<b>"):
+    for path in ("/?goal=<b>", "/todo?id=<b>", "/todos?goal=<b>", "/run?id=<b>", "/diff?id=<b>"):
         response = client.get(path)
         assert response.status_code == 404
         assert "there is no" in response.text and "&lt;b&gt;" in response.text
@@ -58,6 +63,15 @@ def test_what_is_missing_or_damaged_is_named(shop, client):
     (shop.home / "ledgers" / "todos.jsonl").write_bytes(b"")
     response = client.get("/")
     assert response.status_code == 503 and "todos.jsonl" in response.text
+
+
+def test_a_wrong_address_is_explained(client):
+    for path in (
+        *("/todos?page=0", "/inbox?page=²", "/?limit=-1", "/todos?priority=9", "/todos?show=x"),
+        *(f"/runs?page={10**30}", f"/todos?q={'x' * 501}", "/digest?since=soon"),
+    ):
+        response = client.get(path)
+        assert response.status_code == 400 and "This can't be shown" in response.text
 
 
 def test_the_command_serves_on_loopback_until_ctrl_c(loopx, monkeypatch):

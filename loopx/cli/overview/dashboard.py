@@ -14,6 +14,7 @@ from loopx.kernel.model.records import Goal
 from loopx.views.text import encodable
 
 if TYPE_CHECKING:
+    from loopx.dashboard.access import Access
     from loopx.dashboard.pages import Site
 
 commands = Commands()
@@ -26,21 +27,43 @@ def serve(
     browse: Annotated[bool, Option("--open", help="Open it in a browser.")] = False,
     goal: options.Goal = None,
     limit: options.Limit = options.LIMIT,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. By default, only to this machine.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A name by which other machines reach it. Repeatable."),
+    ] = None,
 ) -> Reply:
-    """Serve a live, read-only page to this machine, until Ctrl-C."""
+    """Serve a live page until Ctrl-C. With --user, you can answer and change things on it."""
     site = _site(call, limit, "starlette", "uvicorn")
     from loopx.dashboard import server
+    from loopx.dashboard.access import Access
 
     with call.read() as state:
         query = "" if goal is None else f"?goal={state.require(Goal, goal).key}"
-    with server.listen(port) as listener:
+        access = Access(state.actor.user if call.actor.is_person else None, host, allow_host or ())
+    if call.actor.user and not access.user:
+        output.warn("this call comes from an agent, so the page only reads")
+    with server.listen(port, host) as listener:
         url = server.address(listener) + query
         with output.printing():
-            output.answer(call, Reply({"url": url}, [f"The dashboard is at {url} until Ctrl-C"]))
+            output.answer(call, _announced(url, access))
         if browse:  # a browser in the terminal returns only when it is closed
-            Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        server.serve(call.workspace, site, listener)
+            opened = f"{url}#ticket={access.new_ticket()}" if access.secret else url
+            Thread(target=webbrowser.open, args=[opened], daemon=True).start()
+        server.serve(call.workspace, site, access, listener)
     raise Exit  # it has answered already
+
+
+def _announced(url: str, access: "Access") -> Reply:
+    url += f"#secret={access.secret}" if access.secret else ""
+    said = (
+        f"Whoever has that address acts as {access.user}, so keep it to yourself."
+        if access.user
+        else "It only reads. To answer on it, add --user YOUR_NAME."
+    )
+    return Reply({"url": url}, [f"The dashboard is at {url} until Ctrl-C", said])
 
 
 @commands.add("report")

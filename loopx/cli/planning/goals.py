@@ -9,7 +9,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.records import Goal
 from loopx.kernel.team import goals
 from loopx.kernel.todos import authority
-from loopx.views import serializers
+from loopx.views import serializers, status
 
 commands = Commands({"goal": "Goals: what the todos are for."})
 
@@ -48,21 +48,25 @@ def show(call: Call, goal_id: GoalId) -> Reply:
     """Show a goal, with the todos of its sub-goals counted in."""
     with call.read() as state:
         goal = state.require(Goal, goal_id)
-        counts = goals.todo_counts(state, goals.subtree(state, goal_id))
+        report = status.report(state, goal_id)
         children = [child.goal_id for child in state.find(Goal, "parent_id = ?", goal_id)]
         granted = [grant.scope for grant in authority.grants(state, goal_id)]
+    (own, *_), counts = report.goals, {name: n for name, n in report.counts.items() if n}
     facts = {
         "state": "closed" if goal.closed_at else goal.mode,
         "outcome": goal.outcome,
         "parent": goal.parent_id,
         "sub-goals": children,
-        "todos": [f"{count:,} {status}" for status, count in counts.items()],
+        "progress": f"{own.done:,} of {own.total:,} done" if own.total else "",
+        "todos": [f"{n:,} {name.replace('_', ' ')}" for name, n in report.work.items() if n],
         "authority": granted,
     }
     return Reply(
         {
             "goal": serializers.goal(goal),
             "counts": counts,
+            "done": own.done,
+            "total": own.total,
             "sub_goals": children,
             "authority": granted,
         },
