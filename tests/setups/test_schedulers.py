@@ -10,6 +10,9 @@ import pytest
 
 from deadlines import until
 from harness import MAY_SKIP, Loopx
+from loopx.kernel import workspace
+from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.records import Extension, ProviderKind
 from processes import popen
 
 BIN = str(Path(sys.executable).parent)
@@ -149,3 +152,12 @@ def test_cron_on_macos_is_warned_of_the_keychain(loopx, monkeypatch):
     assert "Keychain" not in loopx.text("setup cron")
     monkeypatch.setattr(sys, "platform", "darwin")
     assert "loopx setup launchd" in loopx.text("setup cron")
+
+
+def test_a_providers_token_is_asked_for_too(loopx, monkeypatch):
+    monkeypatch.setenv("NTFY_TOKEN", "hunter22")
+    assert "NTFY_TOKEN" not in loopx.text("setup cron")
+    provider = Extension("ntfy", ProviderKind.NOTIFICATION, enabled=True, secrets=("NTFY_TOKEN",))
+    with workspace.find().transaction(Actor(user="kim"), "extension enable") as tx:
+        tx.put(provider)
+    assert "put NTFY_TOKEN in an --env-file" in loopx.text("setup cron")

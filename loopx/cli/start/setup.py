@@ -14,7 +14,7 @@ from loopx.kernel import location
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, NotFound
 from loopx.kernel.model.reasons import format_list
-from loopx.kernel.model.records import Agent
+from loopx.kernel.model.records import Agent, Extension
 from loopx.kernel.team import agents
 from loopx.setups import programs, schedulers
 from loopx.setups.files import Edit
@@ -112,6 +112,9 @@ def _schedule(
     with call.read() as state:
         only = agents.current(state) if state.actor.is_agent else None
         team = [a for a in state.find(Agent) if a.is_startable and only in (None, a)]
+        tokens = [
+            name for found in state.find(Extension) if found.enabled for name in found.secrets
+        ]
         job = schedulers.job(call.workspace, state, env_file and env_file.absolute())
     entry = write(job)
     fields = {
@@ -125,6 +128,7 @@ def _schedule(
     if not team:
         output.warn("no agent has a command yet, so none will be started: loopx agent set --help")
     secrets = {*schedulers.withheld(job), *(name for agent in team for name in agent.requires_env)}
+    secrets |= {name for name in tokens if os.environ.get(name)}
     if secrets and not env_file:
         output.warn(
             f"an entry holds no secret: put {format_list(sorted(secrets))} in an --env-file"
