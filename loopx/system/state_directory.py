@@ -33,20 +33,22 @@ def _is_home(folder: Path) -> bool:
 
 def _is_in(real: Path, home: Path) -> bool:
     """Each entry counts by itself too, since it may be a link to another disk."""
-    for folder in real.parents:
-        if any(_same(folder.parent, home / name) for name in _FOR_AGENTS) and folder.is_dir():
-            return False
+    entries = {found: name for name in _ENTRIES if (found := _identity(home / name))}
+    if any(entries.get(_identity(up.parent)) in _FOR_AGENTS and up.is_dir() for up in real.parents):
+        return False
+    top = _identity(home)
     for path in (real, *real.parents):
-        if any(_same(path, home / name) for name in _ENTRIES):
+        if _identity(path) in entries:
             return True
-        if _same(path.parent, home) and (path.name in _ENTRIES or not has_other_uses(home)):
-            return True
+        if top and _identity(path.parent) == top:
+            return path.name in _ENTRIES or not has_other_uses(home)
     return False
 
 
-def _same(one: Path, other: Path) -> bool:
-    """Names won't do: a disk may be mounted twice, or ignore case."""
+def _identity(path: Path) -> tuple[int, ...]:
+    """Names won't do: a disk may be mounted twice, or ignore case. Empty if there is no file."""
     try:
-        return one.samefile(other)
+        found = path.stat()
     except OSError:
-        return False
+        return ()
+    return found.st_dev, found.st_ino
