@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 import database
 import processes
+import shortcuts
+import warm
 from deadlines import deadline
 from fuzz.effort import SCALE, pytest_runtest_call  # noqa: F401
 from harness import MAY_SKIP, Loopx
@@ -21,6 +24,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+shortcuts.install()
 
 
 def pytest_addoption(parser):
@@ -36,6 +40,16 @@ def pytest_configure():
         room = os.statvfs(MEMORY)
         if room.f_bavail * room.f_frsize > 2**31 and not room.f_flag & os.ST_NOEXEC:
             os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays, so the garbage collector needn't go through it again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+def pytest_unconfigure():
+    warm.stop()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -87,16 +101,17 @@ def store_kind(request):
 def bare(tmp_path, monkeypatch, request, store_kind):
     """A new, empty workspace, with a clock that stands still until it is moved."""
     loopx = Loopx(tmp_path, monkeypatch)
-    loopx.init(request.getfixturevalue("server").new_url() if store_kind == "postgres" else None)
+    if store_kind == "postgres":
+        loopx.init(request.getfixturevalue("server").new_url())
+    else:
+        shortcuts.set_up(loopx, "init")
     return loopx
 
 
 @pytest.fixture
 def loopx(bare):
     """A workspace with the goal `g`, and the agents `ada` and `bob`."""
-    bare("goal add Ship --id g")
-    bare("agent add ada")
-    bare("agent add bob")
+    shortcuts.set_up(bare, "goal add Ship --id g", "agent add ada", "agent add bob")
     return bare
 
 

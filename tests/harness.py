@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import database
+import warm
 from loopx.cli import app
 from loopx.kernel import workspace
 from loopx.kernel.model.times import parse_duration
@@ -49,7 +50,8 @@ class Clone:
 
     def git(self, line):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
-        command = ["git", *identity, "-c", "commit.gpgsign=false", *shlex.split(line)]
+        plain = ["-c", "commit.gpgsign=false", "-c", "maintenance.auto=false"]
+        command = ["git", *identity, *plain, *shlex.split(line)]
         return subprocess.run(command, cwd=self.top, check=True, capture_output=True).stdout
 
     def write(self, path, text=None):
@@ -121,6 +123,14 @@ class Loopx:
         arguments = [*PROGRAM, *shlex.split(line), *map(str, more)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return popen(arguments, cwd=self.directory, **pipes | options)
+
+    def apart(self, line, env=None, is_cold=False):
+        """Run a command to its end in another process, on the real clock."""
+        if not is_cold:
+            return warm.run(shlex.split(line), self.directory, env)
+        process = self.spawn(line, env=env)
+        out, err = process.communicate()
+        return subprocess.CompletedProcess(line, process.returncode, out, err)
 
     def ledgers(self):
         """Every byte of truth, by file."""

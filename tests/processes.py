@@ -14,16 +14,24 @@ _VARIABLE, _THIS_RUN = "STARTED_BY_TESTS", uuid4().hex
 _children, _popens = [], []
 
 
+def marked(env=None):
+    return {**(os.environ if env is None else env), _VARIABLE: _THIS_RUN}
+
+
+def end_with_test(pid):
+    with suppress(psutil.NoSuchProcess):
+        _children.append(psutil.Process(pid))
+
+
 def popen(command, env=None, **options):
-    marked = {**(os.environ if env is None else env), _VARIABLE: _THIS_RUN}
-    _popens.append(process := subprocess.Popen(command, env=marked, **options))
-    _children.append(psutil.Process(process.pid))
+    _popens.append(process := subprocess.Popen(command, env=marked(env), **options))
+    end_with_test(process.pid)
     return process
 
 
 def fork():
     if pid := os.fork():
-        _children.append(psutil.Process(pid))
+        end_with_test(pid)
     return pid
 
 

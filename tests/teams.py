@@ -8,6 +8,7 @@ class Team:
 
     def __init__(self, loopx):
         self.loopx, self.marks = loopx, loopx.directory / "marks"
+        self.is_cold = False
 
     def script(self, name, body):
         file = self.loopx.file(name, f"#!/bin/sh\nMARKS={self.marks}\n{body}\n")
@@ -26,10 +27,9 @@ class Team:
         return self.loopx.spawn(f"heartbeat --json {flags}")
 
     def beat(self, flags=""):
-        process = self.start(flags)
-        out, err = process.communicate(timeout=120)
-        assert (process.returncode, err) == (0, ""), out
-        return json.loads(out)
+        done = self.loopx.apart(f"heartbeat --json {flags}", is_cold=self.is_cold)
+        assert (done.returncode, done.stderr) == (0, ""), done.stdout
+        return json.loads(done.stdout)
 
     def running(self):
         """The one run, once its script has begun."""

@@ -1,6 +1,5 @@
 """A workspace inside a person's repository, which is either registered or not."""
 
-import os
 import shlex
 import shutil
 import subprocess
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import processes
 from harness import MAY_SKIP, Clone, Loopx
 from projects import COMMIT
 
@@ -69,14 +67,8 @@ class Site:
         return loopx.todo(todo_id)["status"]
 
     def beat(self, body=""):
-        """A fork, which has no need to load loopx again."""
         script(self._agent, body)
-        if not (pid := processes.fork()):
-            try:
-                os._exit(self.loopx.raw("heartbeat")[0])
-            finally:
-                os._exit(1)
-        assert os.waitpid(pid, 0)[1] == 0
+        assert self.loopx.apart("heartbeat").returncode == 0
 
     def refusal(self, todo_id="t"):
         """The one thing that a person is told, when work can't start."""

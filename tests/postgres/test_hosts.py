@@ -86,7 +86,7 @@ def test_two_heartbeats_drain_one_graph(loopx, host):
 
 def test_a_host_that_lacks_what_an_agent_needs_stops_no_other(loopx, host):
     def beat(name, **more):
-        assert loopx.spawn("heartbeat", env=host(name) | more).wait() == 0
+        assert loopx.apart("heartbeat", host(name) | more).returncode == 0
 
     loopx.add("t")
     loopx.add("u")

@@ -32,9 +32,9 @@ class Host:
         return self._loopx.spawn(line, env=os.environ | self._variables)
 
     def beat(self):
-        out, err = self.spawn("heartbeat --json").communicate(timeout=120)
-        assert not err
-        return json.loads(out)
+        beat = self._loopx.apart("heartbeat --json", os.environ | self._variables)
+        assert not beat.stderr
+        return json.loads(beat.stdout)
 
     def work(self, todo_id, name, text="fine", then="done --evidence ok"):
         claimed = self(f"claim {todo_id} --agent ada")

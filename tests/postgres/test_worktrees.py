@@ -20,11 +20,8 @@ class Host:
     def beat(self, script="exit 1"):
         self._loopx.file("agent.sh", f"#!/bin/sh\n{script}\n")
         names = {"LOOPX_HOST": self._name, "LOOPX_HOME": str(self._home)}
-        beat = self._loopx.spawn(
-            "heartbeat", env=os.environ | names | {"LOOPX_STORE": self._loopx.url}
-        )
-        out, err = beat.communicate(timeout=120)
-        assert (beat.returncode, err) == (0, ""), out
+        beat = self._loopx.apart("heartbeat", os.environ | names | {"LOOPX_STORE": self._loopx.url})
+        assert (beat.returncode, beat.stderr) == (0, ""), beat.stdout
 
     def fetch(self, other, todo_id):
         self.clone.git(f"fetch -q {other.clone.top} loopx/{todo_id}:loopx/{todo_id}")

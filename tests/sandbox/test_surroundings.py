@@ -21,6 +21,7 @@ def test_a_run_gets_only_the_variables_that_it_was_given(box, is_confined, monke
     probes = {name: f"printenv {name}" for name in (*given, *kept)}
     probes["in an address"] = f"printenv PIP_INDEX_URL | grep {SECRET}"
     probes["of its parent"] = "grep -qa UNHEARD_OF= /proc/$PPID/environ"
+    box.team.is_cold = True  # or /proc would show the variables of an earlier test
     said = box.probe(probes, "--requires-env ADAS_KEY --pass-env PASSED")
     assert succeeded(said) == set(given if is_confined else probes)
 
