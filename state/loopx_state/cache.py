@@ -1,12 +1,13 @@
 """A store's connection to its index, which may be replaced or deleted at any time."""
 
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from loopx_state import disk
-from loopx_state.index import Index
-from loopx_state.journal import Head, Journal
+from loopx_state.index import Index, Tap
+from loopx_state.journal import EMPTY, Head, Journal, read
 from loopx_state.schema import Schema
 
 UNUSABLE = (sqlite3.DatabaseError, FileNotFoundError, NotADirectoryError)
@@ -49,19 +50,26 @@ class Cache:
         return None
 
     def rebuild(self) -> Index:
-        """Build beside the file and swap, so that half an index is never seen. One at a time."""
+        """One at a time."""
+        with self.building() as tap:
+            read(tap(self._journal.replay(EMPTY)))
+        return self.connect()
+
+    @contextmanager
+    def building(self) -> Iterator[Tap]:
+        """Build beside the file and swap, so that half an index is never seen."""
         self.close()
         self.file.parent.mkdir(exist_ok=True)
         scratch = self.file.with_name("building.sqlite")
         _remove(scratch)
         try:
-            Index.build(self._schema, self._journal, scratch)
+            with Index.building(self._schema, self._journal, scratch) as tap:
+                yield tap
             disk.sync(scratch)
             _remove(self.file)
             scratch.rename(self.file)
         finally:
             _remove(scratch)  # half of one would keep the last of a full disk
-        return self.connect()
 
     def in_memory(self, last: int | None = None) -> Index:
         """An index that no other process shares, up to the commit `last`."""

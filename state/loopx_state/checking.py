@@ -1,13 +1,13 @@
 """Reading a whole journal with every check, and saying where it stops being good."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from loopx_state import progress
 from loopx_state.errors import Damaged
-from loopx_state.journal import BLOBS, COMMITS, EMPTY, Entry, Head, Line, Replayable
+from loopx_state.journal import BLOBS, COMMITS, EMPTY, Entry, Head, Line, Replayable, read
 from loopx_state.rows import Row
 
 
@@ -41,7 +41,7 @@ class Reading:
         """From another `start`, a fault's line is not known."""
         self._journal, self._is_whole = journal, start is EMPTY
         self.head = start
-        self._lines: Counter[str] = Counter()
+        self._lines = defaultdict[str, int](int)
         """How many of each ledger's are known to be good."""
         self._suspects: dict[str, int] = {}
         """The first line of each ledger that is wrong on its own."""
@@ -54,11 +54,12 @@ class Reading:
         try:
             while True:
                 for entry in self._journal.replay(self.head):
-                    yield entry._replace(lines=self._checked(entry))
+                    yield Entry(entry.commit, entry.head, self._checked(entry))
                     self.head = entry.head
                     self._lines[COMMITS] += 1
+                    for ledger, span in entry.commit.ledgers.items():
+                        self._lines[ledger] += span.rows
                     progress.tell("Reading the ledgers")
-                    self._lines.update({n: span.rows for n, span in entry.commit.ledgers.items()})
                 if not self.head.line:
                     raise self._journal.damage(COMMITS, "it holds no commit")
                 if (uncommitted := rest(self.head)) is not None:
@@ -68,7 +69,7 @@ class Reading:
             raise self._fault(damage) from None
 
     def _checked(self, entry: Entry) -> Iterator[Line]:
-        seen: Counter[str] = Counter()
+        seen: dict[str, int] = defaultdict(int)
         try:
             for ledger, position, line in entry.lines:
                 seen[ledger] += 1
@@ -106,7 +107,7 @@ class Reading:
 
     def verified(self) -> Verified:
         commits = self._lines[COMMITS]
-        return Verified(commits, self._lines.total() - commits, self._uncommitted, [])
+        return Verified(commits, sum(self._lines.values()) - commits, self._uncommitted, [])
 
 
 def check(
@@ -115,9 +116,7 @@ def check(
     """Raises the earliest fault: a blob's may come before a ledger's."""
     reading = Reading(journal, start)
     try:
-        for entry in reading.entries(rest):
-            for _ in entry.lines:
-                pass
+        read(reading.entries(rest))
     finally:
         for _ in reading.blobs():
             pass

@@ -12,7 +12,7 @@ from loopx_state import disk
 from loopx_state.cache import UNUSABLE, Cache
 from loopx_state.checking import Faulty
 from loopx_state.errors import Damaged, Locked
-from loopx_state.index import Index
+from loopx_state.index import Index, Tap
 from loopx_state.journal import COMMITS, Entry, Head
 from loopx_state.ledgers import Ledgers
 from loopx_state.lock import Lock
@@ -71,6 +71,9 @@ class FileStore(Store):
         finally:
             shutil.rmtree(new.directory, ignore_errors=True)
         shutil.rmtree(old, ignore_errors=True)
+
+    def _indexing(self) -> AbstractContextManager[Tap]:
+        return self._cache.building()
 
     def _index_for_reading(self) -> CurrentIndex:
         """The lock's holder is usually about to level the index, so look again while waiting."""

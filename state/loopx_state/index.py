@@ -2,13 +2,14 @@
 
 import sqlite3
 import zlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cache
-from itertools import starmap
+from itertools import starmap, takewhile
 from pathlib import Path
 
 from loopx_state import progress
-from loopx_state.journal import EMPTY, Entry, Head, Journal
+from loopx_state.journal import EMPTY, Entry, Head, Journal, Line, read
 from loopx_state.projection import Projection, pack, unpack
 from loopx_state.rows import Commit, NoRow, Row
 from loopx_state.schema import Schema
@@ -28,6 +29,7 @@ Version = tuple[str, str, int, int]
 
 Wanted = Callable[[Commit], bool]
 """An index ends before the first commit that isn't wanted."""
+Tap = Callable[[Iterator[Entry]], Iterator[Entry]]
 
 
 class Index:
@@ -70,29 +72,32 @@ class Index:
     ) -> "Index":
         """An empty `place` is a temporary file."""
         index = Index(schema, place)
-        index._build(journal, wanted)
+        with index._building():
+            entries = takewhile(lambda entry: wanted(entry.commit), journal.replay(EMPTY))
+            read(index._taking(entries, journal, index.projection.load))
         return index
 
     @staticmethod
-    def build(schema: Schema, journal: Journal, file: Path) -> None:
-        """Fill a new file, which is whole only once this returns."""
+    @contextmanager
+    def building(schema: Schema, journal: Journal, file: Path) -> Iterator[Tap]:
+        """Fill a new file with all that the block reads through the tap. It is whole only after."""
         index = Index(schema, file.as_uri())
-        try:
+        with closing(index.db):
             index.db.execute("PRAGMA journal_mode = OFF")
             index.db.execute("PRAGMA synchronous = OFF")
             index.db.execute("PRAGMA cache_size = -65536")
-            index._build(journal, None)
+            with index._building():
+                yield lambda entries: index._taking(entries, journal, index.projection.load)
             index.db.execute(f"PRAGMA application_id = {_identity(file)}")
             index.db.execute("PRAGMA journal_mode = WAL")
-        finally:
-            index.db.close()
 
-    def _build(self, journal: Journal, wanted: Wanted | None) -> None:
+    @contextmanager
+    def _building(self) -> Iterator[None]:
         self.db.execute("BEGIN")
         for statement in (*_BOOKKEEPING, *self.projection.create_tables()):
             self.db.execute(statement)
         self.db.execute("INSERT INTO head VALUES (?)", (pack(["", {}]),))
-        self._replay(journal, EMPTY, wanted, self.projection.load)
+        yield
         progress.tell("Sorting the index")
         for statement in self.projection.create_indexes():
             self.db.execute(statement)
@@ -102,19 +107,19 @@ class Index:
 
     def catch_up(self, journal: Journal) -> None:
         """Apply the commits that it lacks, within the caller's transaction."""
-        self._replay(journal, self.head(), None, self.projection.apply)
+        read(self._taking(journal.replay(self.head()), journal, self.projection.apply))
 
-    def _replay(
+    def _taking(
         self,
+        source: Iterator[Entry],
         journal: Journal,
-        head: Head,
-        wanted: Wanted | None,
         store: Callable[[sqlite3.Connection, Collection[Row]], None],
-    ) -> None:
+    ) -> Iterator[Entry]:
+        """The same entries. It takes in their lines as they are read."""
         newest: dict[tuple[str, str], Row] = {}
         versions: list[Version] = []
         entries: list[Entry] = []
-        size, done = cache(journal.size), sum(head.lengths.values())
+        size, done = cache(journal.size), sum(self.head().lengths.values())
 
         def flush() -> None:
             store(self.db, newest.values())
@@ -122,12 +127,12 @@ class Index:
             for batch in (newest, versions, entries):
                 batch.clear()
 
-        for entry in journal.replay(head):
-            if wanted and not wanted(entry.commit):
-                break
+        def lines(entry: Entry) -> Iterator[Line]:
+            nonlocal done
             number = entry.commit.number
             try:
-                for ledger, position, line in entry.lines:
+                for found in entry.lines:
+                    ledger, position, line = found
                     row = Row.parse(ledger, line)
                     newest[ledger, row.key] = row
                     versions.append((ledger, row.key, number, position))
@@ -136,13 +141,16 @@ class Index:
                     if row.record is None or len(versions) == _BATCH:
                         flush()
                         progress.tell("Reading the ledgers", done, size)
+                    yield found
             except (ValueError, LookupError, TypeError, AttributeError, sqlite3.Error) as error:
                 # Damage is the likelier cause, and it shows only at the end of the lines.
-                for _ in entry.lines:
-                    pass
+                read([entry])
                 if isinstance(error, NoRow):
                     raise journal.damage(ledger, f"commit {number} has a bad row") from None
                 raise
+
+        for entry in source:
+            yield Entry(entry.commit, entry.head, lines(entry))
             entries.append(entry)
             done += len(entry.head.line)
         flush()

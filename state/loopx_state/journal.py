@@ -12,7 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from loopx_state.errors import Damaged
-from loopx_state.rows import Commit, Row, Span, is_sealed, is_written, sha256
+from loopx_state.rows import Commit, Row, Span, hasher, is_sealed, is_written, sha256
 
 COMMITS = "commits"
 BLOBS = "blobs"
@@ -123,10 +123,9 @@ class Replayable(ABC):
         raise self.damage(COMMITS, f"another line stands where commit {number} belongs")
 
     def _lines(self, commit: Commit, streams: Streams) -> Iterator[Line]:
-        import hashlib
 
         for ledger, span in sorted(commit.ledgers.items()):
-            position, checksum = span.start, hashlib.sha256()
+            position, checksum = span.start, hasher()()
             for line in islice(streams(ledger), span.rows):
                 checksum.update(line)
                 yield ledger, position, line
@@ -170,6 +169,13 @@ class Journal(Replayable):
 
     def contains(self, head: Head) -> bool:
         return not head.line or self._lines_at(COMMITS, head.offset, head.number, 1) == [head.line]
+
+
+def read(entries: Iterable[Entry]) -> None:
+    """Go through every line, which checks it."""
+    for entry in entries:
+        for _ in entry.lines:
+            pass
 
 
 def checked_blob(place: object, name: str, content: bytes | None) -> bytes:

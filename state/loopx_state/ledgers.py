@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -38,11 +39,11 @@ class Ledgers(Journal):
     def fill(self, entries: Iterable[Entry]) -> None:
         """Write many commits into a new directory, which is whole only once this returns."""
         shutil.rmtree(self.directory, ignore_errors=True)
-        unwritten: dict[str, bytearray] = {}
+        unwritten: dict[str, bytearray] = defaultdict(bytearray)
 
         def add(ledger: str, line: bytes) -> None:
-            unwritten.setdefault(ledger, bytearray()).extend(line)
-            if len(unwritten[ledger]) > _BUFFER:
+            (buffer := unwritten[ledger]).extend(line)
+            if len(buffer) > _BUFFER:
                 self._write(ledger, bytes(unwritten.pop(ledger)), is_new=True)
 
         for entry in entries:
@@ -67,7 +68,7 @@ class Ledgers(Journal):
         return checked_blob(file, name, file.read_bytes() if file.is_file() else None)
 
     def size(self) -> int:
-        return sum(self._sizes().values())
+        return sum(self._sizes().values()) if self.directory.exists() else 0
 
     def ends_at(self, head: Head) -> bool:
         with self._open(COMMITS, head.offset) as stream:

@@ -18,7 +18,8 @@ _STRIDE = 1000
 def tell(what: str, done: int = 0, total: Callable[[], int] | None = None) -> None:
     """The total is worked out only if someone watches."""
     if watch := watcher.get():
-        watch(what, done / total() if total else None)
+        whole = total() if total else 0
+        watch(what, done / whole if whole >= max(done, 1) else None)
 
 
 def through(what: str, items: Collection[T]) -> Iterator[T]:

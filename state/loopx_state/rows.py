@@ -1,7 +1,8 @@
 """The stored format: what a ledger row and a commit line look like as bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -10,6 +11,7 @@ from loopx_state.errors import TooNew
 
 FORMAT = 2
 _SECTOR = bytes(512)
+_HASH = b',"hash":'
 
 Fields = Mapping[str, Any]
 """A record as JSON. Only its owner knows the shape."""
@@ -21,9 +23,14 @@ def stamp(time: datetime) -> str:
 
 
 def sha256(data: bytes) -> str:
+    return str(hasher()(data).hexdigest())
+
+
+@cache
+def hasher() -> Callable[..., Any]:
     import hashlib  # loading OpenSSL costs 4 ms, and readers hash nothing
 
-    return hashlib.sha256(data).hexdigest()
+    return hashlib.sha256
 
 
 def digest(value: object) -> str:
@@ -91,18 +98,22 @@ class Commit(NamedTuple):
 
     def line(self) -> bytes:
         """The commit as JSON. The hash comes last, and covers every byte before it."""
-        body = orjson.dumps(
-            {
-                "commit": self.number,
-                "format": self.format,
-                "at": stamp(self.at),
-                "actor": self.actor,
-                "command": self.command,
-                "ledgers": {name: span._asdict() for name, span in self.ledgers.items()},
-                "previous": self.previous,
-            }
-        )
-        return _sealed(body.removesuffix(b"}"))
+        return _sealed(self._body())
+
+    def _body(self) -> bytes:
+        fields = {
+            "commit": self.number,
+            "format": self.format,
+            "at": stamp(self.at),
+            "actor": self.actor,
+            "command": self.command,
+            "ledgers": {
+                name: {"start": start, "length": length, "rows": rows, "sha256": checksum}
+                for name, (start, length, rows, checksum) in self.ledgers.items()
+            },
+            "previous": self.previous,
+        }
+        return orjson.dumps(fields).removesuffix(b"}")
 
     @staticmethod
     def parse(line: bytes) -> "Commit":
@@ -127,16 +138,14 @@ class Commit(NamedTuple):
             raise ValueError("not a commit") from error
 
     def is_written_as(self, line: bytes) -> bool:
-        """Whether loopx could have written the line, which a matching hash doesn't show."""
+        """Whether loopx could have written a sealed line, which its hash doesn't show."""
         try:
-            texts = (self.command, *self.actor.values())
-            counts = (
-                self.number,
-                self.format,
-                *(n for span in self.ledgers.values() for n in span[:3]),
-            )
-            is_typed = {*map(type, texts)} == {str} and {*map(type, counts)} == {int}
-            return is_typed and 0 <= min(counts) <= max(counts) < 2**63 and self.line() == line
+            counts = [self.number, self.format]
+            for span in self.ledgers.values():
+                counts += span[:3]
+            is_typed = {*map(type, (self.command, *self.actor.values()))} == {str}
+            is_counted = {*map(type, counts)} == {int} and min(counts) >= 0 and max(counts) < 2**63
+            return is_typed and is_counted and self._body() == line.rpartition(_HASH)[0]
         except (ValueError, TypeError, AttributeError, OverflowError):
             return False
 
@@ -148,7 +157,7 @@ def is_written(line: bytes) -> bool:
 
 def is_sealed(line: bytes) -> bool:
     """Whether a commit line is whole and matches its own hash."""
-    return line == _sealed(line.rpartition(b',"hash":')[0])
+    return line == _sealed(line.rpartition(_HASH)[0])
 
 
 def _sealed(body: bytes) -> bytes:

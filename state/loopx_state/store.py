@@ -4,7 +4,7 @@ import os
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from loopx_state import checking, progress
 from loopx_state.cache import Cache
 from loopx_state.checking import Faulty, Verified
 from loopx_state.errors import Unavailable
-from loopx_state.index import Index
+from loopx_state.index import Index, Tap
 from loopx_state.journal import EMPTY, Entry, Head, Journal, Replayable, seal
 from loopx_state.schema import Schema
 from loopx_state.session import Draft, Snapshot, Source
@@ -141,7 +141,8 @@ class Store(ABC):
             if self.exists() and self._has_history():
                 return None
             reading = checking.Reading(backup)
-            self._fill(reading.entries(), reading.blobs())
+            with self._indexing() as tap:
+                self._fill(tap(reading.entries()), reading.blobs())
             return reading.verified()
 
     def close(self) -> None:
@@ -173,6 +174,10 @@ class Store(ABC):
 
     @abstractmethod
     def _time(self) -> datetime: ...
+
+    def _indexing(self) -> AbstractContextManager[Tap]:
+        """Where it can, it builds the index from what fills the journal, and saves a replay."""
+        return nullcontext(iter)
 
     def _append(self, after: Head, entry: Entry, blobs: Mapping[str, bytes]) -> None:
         self._journal.append(entry, blobs)

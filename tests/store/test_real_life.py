@@ -73,7 +73,7 @@ def test_with_a_full_disk_a_read_replays_nothing_that_the_index_has(files, monke
     def read():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
-        monkeypatch.delattr(Index, "_build")
+        monkeypatch.delattr(Index, "_building")
         for _ in range(2):
             assert marks(files) == [1 + is_behind] * 3
         with pytest.raises(StoreError):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from datetime import datetime, timedelta
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from types import UnionType
 from typing import Any, get_args, get_origin
 
@@ -47,7 +47,7 @@ def _fits(row: Row, record: Fields) -> bool:
     kind: Any = _KINDS[row.ledger]
     try:
         return _test(kind)(record) and record[next(iter(kind._defaults))] == row.key
-    except (ValueError, OverflowError, KeyError, TypeError):
+    except (ValueError, OverflowError, KeyError, TypeError, AttributeError):
         return False
 
 
@@ -73,13 +73,18 @@ def _of_fields(kind: type[Value]) -> Callable[[Any], bool]:
     tests = {name: _test(own) for name, own in types.items()}
     needed = {name for name, factory in kind._unset.items() if not factory}
     needed |= _INDEXED.get(kind, set())
-    return lambda record: (
-        type(record) is dict
-        and needed <= record.keys()
-        and all(tests[name](value) for name, value in record.items())
-    )
+    texts = {name for name, own in types.items() if own in (str, str | None)}
+
+    def fits(record: Any) -> bool:
+        for name, value in record.items():  # most are texts, which so take no call
+            if not (type(value) is str if name in texts else tests[name](value)):
+                return False
+        return bool(needed <= record.keys())
+
+    return fits
 
 
+@lru_cache(maxsize=64)
 def _is_stamp(value: Any) -> bool:
     return bool(_STAMP.fullmatch(value) and datetime.fromisoformat(value))
 
