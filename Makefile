@@ -5,23 +5,27 @@ SCHEMA := node_modules/@octokit/graphql-schema/schema.json
 ON_NTFY := tests/extensions/test_ntfy.py
 IN_BROWSER := tests/dashboard/browser
 ON_GITEA := $(addprefix tests/forges/,test_story.py test_contract.py test_gitea.py test_hosts.py)
+AGENTS := tests/agents/node_modules/.bin
 
 # Or every process that a test or a benchmark starts would compile loopx again.
 unexport PYTHONDONTWRITEBYTECODE
 
 BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild year heartbeat phone landing real_project whole_job sandbox mcp_calls dashboard night
 
-.PHONY: demo test test-browser test-forges test-phone test-postgres lint bench soak fuzz
+.PHONY: demo test test-agents test-browser test-forges test-phone test-postgres lint bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/loopx demo
 
 test: .venv/installed $(SCHEMA)
-	$(PYTEST) $(addprefix --ignore=,$(IN_BROWSER) $(ON_NTFY) $(ON_GITEA))
+	$(PYTEST) $(addprefix --ignore=,$(IN_BROWSER) $(ON_NTFY) $(ON_GITEA) tests/agents)
 
 # In one process, so that they share one Chromium.
 test-browser: .venv/installed
 	$(BIN)/pytest -rs $(IN_BROWSER)
+
+test-agents: .venv/installed $(AGENTS)
+	$(PYTEST) tests/agents
 
 test-forges: .venv/installed $(SCHEMA)
 	$(PYTEST) $(ON_GITEA)
@@ -61,3 +65,9 @@ bench: .venv/installed
 # are skipped or, where CI=true, fail.
 $(SCHEMA): package.json
 	-npm install --no-package-lock --ignore-scripts --no-audit --no-fund --silent && touch $@
+
+# About 1.2 GB. The install scripts of these two only link the binary for this machine into place.
+$(AGENTS): tests/agents/package.json
+	cd tests/agents && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --silent \
+		&& npm rebuild --silent @anthropic-ai/claude-code opencode-ai
+	touch $@

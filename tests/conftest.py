@@ -66,6 +66,12 @@ def pytest_runtest_teardown():
     return (yield)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_process_outlives_the_suite():
+    with processes.none_left():
+        yield
+
+
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch):
     for name in [name for name in os.environ if name.startswith(("LOOPX_", "GIT_", "PG"))]:

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 import psutil
@@ -11,6 +12,7 @@ from deadlines import until
 
 # An orphan in a session of its own can be told only by the environment that it inherited.
 _VARIABLE, _THIS_RUN = "STARTED_BY_TESTS", uuid4().hex
+_OF_SUITE = "STARTED_BY_SUITE"
 _children, _popens = [], []
 
 
@@ -53,6 +55,33 @@ def clean_up():
     while _popens:
         with suppress(BrokenPipeError), _popens.pop():
             pass
+
+
+@contextmanager
+def none_left(patience=10):
+    """Fail if a process that was started inside, in whatever way, is still there afterwards."""
+    os.environ[_OF_SUITE] = _THIS_RUN
+    yield
+    end = time.monotonic() + patience
+    while (left := _left_behind()) and time.monotonic() < end:
+        time.sleep(0.05)
+    for process in left:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    assert not left, "processes outlived the tests:\n" + "\n".join(left.values())
+
+
+def _left_behind():
+    """Each with the test that started it, unless it is a fork."""
+    left, children = {}, psutil.Process().children(recursive=True)
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            variables = process.environ()
+            is_ours = process in children or variables.get(_OF_SUITE) == _THIS_RUN
+            if is_ours and not is_gone(process.pid):
+                test = variables.get("PYTEST_CURRENT_TEST", "")
+                left[process] = f"{' '.join(process.cmdline())[:200]} {test}"
+    return left
 
 
 def _kill_survivors():

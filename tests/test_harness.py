@@ -1,6 +1,7 @@
 """The tests' own helpers leave nothing running, and wait for nothing for ever."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -34,6 +35,17 @@ def test_a_failed_test_leaves_no_process_behind_not_even_an_orphan(tmp_path):
     command = [sys.executable, "-m", "pytest", "-o", f"pythonpath={tests}", "--basetemp=temp"]
     assert popen(command, cwd=tmp_path).wait() == pytest.ExitCode.TESTS_FAILED
     assert [is_gone(int(pid)) for pid in (tmp_path / "pids").read_text().split()] == [True] * 3
+
+
+def test_a_process_that_outlives_the_suite_fails_it():
+    orphan = "subprocess.run('sleep 100 >/dev/null 2>&1 & echo $!', shell=True)"
+    code = f"import processes, subprocess\nwith processes.none_left(0.3): {orphan}"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    pid, error = popen(
+        [sys.executable, "-c", code], cwd=Path(__file__).parent, **pipes
+    ).communicate()
+    assert "processes outlived the tests" in error and "sleep 100" in error
+    until(lambda: is_gone(int(pid)), seconds=10)
 
 
 def test_polling_gives_up():

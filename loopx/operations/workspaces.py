@@ -1,12 +1,14 @@
 """Starting a workspace, filling one from a backup, and repairing one."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopx.git import exclude
 from loopx.kernel import location, store_url, workspace
-from loopx.kernel.model.errors import BadInput, Conflict, NotFound, Refused
+from loopx.kernel.model.errors import Conflict, NotFound, Refused
 from loopx.kernel.model.records import Adapter, Agent, Goal
+from loopx.kernel.model.state import Transaction
 from loopx.kernel.team import agents, goals, profiles
 from loopx.operations.caller import Caller
 from loopx_state import Faulty, Verified
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 class Started(NamedTuple):
     is_new: bool
     goal: Goal | None
-    agent: Agent | None
+    agents: list[Agent]
 
 
 def require_founder(caller: Caller, is_new: bool, action: str) -> None:
@@ -34,13 +36,10 @@ def start(
     caller: Caller,
     server: "Address | None",
     mission: str | None,
-    agent_name: str | None,
-    adapter: Adapter | None = None,
+    team: Mapping[str, Adapter | None],
 ) -> Started:
     """Make the store unless there is one, and add what is named. Nothing is overwritten."""
-    adds = mission is not None or agent_name is not None
-    if adapter and agent_name is None:
-        raise BadInput("--adapter says how an agent is started", "name it with --agent-name")
+    adds = mission is not None or bool(team)
     if adds and caller.actor.is_agent:
         hint = "--agent and LOOPX_AGENT say who is acting; --agent-name names an agent to add"
         raise Refused("an agent may not add a mission or an agent", hint, "not_for_agents")
@@ -53,17 +52,23 @@ def start(
         if server:
             store_url.note(home, server)
         exclude.hide_from_git(home)
-    goal = agent = None
-    if adds:
-        with caller.transaction() as tx:
-            if mission is not None:
-                goal = goals.add(tx, mission)
-            if agent_name is not None:
-                agent = tx.get(Agent, agent_name) or agents.add(tx, agent_name)
-            if agent and adapter and not agent.is_startable:
-                require_founder(caller, is_new, "set how an agent is run")
-                agent = profiles.store(tx, agent.name, profiles.Profile(adapter=adapter))
-    return Started(is_new, goal, agent)
+    if not adds:
+        return Started(is_new, None, [])
+    with caller.transaction() as tx:
+        goal = None if mission is None else goals.add(tx, mission)
+        return Started(is_new, goal, hire(caller, tx, is_new, team))
+
+
+def hire(
+    caller: Caller, tx: Transaction, is_new: bool, team: Mapping[str, Adapter | None]
+) -> list[Agent]:
+    """An agent that has a way to be started keeps it."""
+    for name, adapter in team.items():
+        agent = tx.get(Agent, name) or agents.add(tx, name)
+        if adapter and not agent.is_startable:
+            require_founder(caller, is_new, "set how an agent is run")
+            profiles.store(tx, name, profiles.Profile(adapter=adapter))
+    return [tx.require(Agent, name) for name in team]
 
 
 def restore(caller: Caller, backup: AbstractContextManager["Backup"]) -> Verified:

@@ -20,7 +20,7 @@ from loopx.kernel.workspace import Workspace
 from loopx.landing import passes
 from loopx.landing.sources import Source
 from loopx.operations import registering, unchecked, unconfined
-from loopx.runner import environment
+from loopx.runner import environment, trials
 from loopx.sandbox import support
 
 _LEAST_SPACE = 100 * 2**20
@@ -73,14 +73,7 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
     if is_registered and not team:
         hint = "loopx agent set NAME --adapter claude-code, or --command COMMAND"
         yield Finding("agents", True, "the heartbeat has none to start", hint)
-    for agent in team:
-        missing = environment.missing_requirement(workspace.project, agent)
-        yield finding(
-            f"agent {agent.name}",
-            missing and "it can't be started",
-            f"it can be started, {_how_confined(agent, is_registered)}",
-            missing or "",
-        )
+    yield from (_of_agent(workspace, agent, is_registered) for agent in team)
     yield from (of_provider(workspace, extension) for extension in extensions)
     if extensions:
         problem = f"{stuck.provider} can't send: {stuck.error}" if stuck else None
@@ -100,9 +93,21 @@ def _of_store(workspace: Workspace) -> Finding:
     return Finding("store", True, detail)
 
 
-def _how_confined(agent: Agent, is_registered: bool) -> str:
+def _of_agent(workspace: Workspace, agent: Agent, is_registered: bool) -> Finding:
+    check = f"agent {agent.name}"
+    if missing := environment.missing_requirement(workspace.project, agent):
+        return Finding(check, False, "it can't be started", missing)
     is_on = confinement.switch_of(agent, is_registered) is not Switch.OFF
-    return "and its runs are confined" if is_on and not support.here().problem else "unconfined"
+    is_confined = is_on and not support.here().problem
+    starts, said = trials.of(workspace, agent, is_confined)
+    if starts:
+        how = "and its runs are confined" if is_confined else "unconfined"
+        return Finding(check, True, f"it can be started, {how}{f': {said}' if said else ''}")
+    hint = f"reinstall it, or correct its command: loopx agent show {agent.name}"
+    if is_confined and trials.of(workspace, agent, is_confined=False).starts:
+        hint = f"show it what it needs: loopx agent set {agent.name} --readable PATH"
+        return Finding(check, False, f"its program starts only outside the sandbox: {said}", hint)
+    return Finding(check, False, f"its program doesn't start: {said}", hint)
 
 
 def _of_repositories(workspace: Workspace) -> Iterator[Finding]:

@@ -8,8 +8,10 @@ from pathlib import Path
 from loopx.git import git
 from loopx.kernel import store_url
 from loopx.kernel.model.records import Agent, Run, Switch
+from loopx.kernel.model.secrets import is_secret
 from loopx.kernel.model.state import State
-from loopx.kernel.team import confinement
+from loopx.kernel.team import agents, confinement
+from loopx.runner.adapters.protocol import Invocation
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.adapters.webhook import HOOK_TOKEN
 from loopx.sandbox import support
@@ -21,10 +23,13 @@ def directory(project: Path, agent: Agent) -> Path:
 
 
 def variables(home: Path, run: Run, place: Path, withheld: Collection[str] = ()) -> dict[str, str]:
+    return inherited(withheld) | identity(home, run, place)
+
+
+def inherited(withheld: Collection[str]) -> dict[str, str]:
     """Unconfined. Never LOOPX_USER: whoever started the heartbeat lends a run no authority."""
     dropped = ("LOOPX_USER", "LOOPX_RUN_CAP_USD", HOOK_TOKEN, *withheld)
-    kept = {name: value for name, value in git.environment().items() if name not in dropped}
-    return kept | identity(home, run, place)
+    return {name: value for name, value in git.environment().items() if name not in dropped}
 
 
 def identity(home: Path, run: Run, place: Path) -> dict[str, str]:
@@ -48,10 +53,17 @@ def executable(project: Path, agent: Agent, name: str) -> str | None:
     return found and str(Path(found).absolute())
 
 
+def command(project: Path, agent: Agent, invocation: Invocation) -> list[str]:
+    name, *words = invocation.command
+    return [*invocation.through, executable(project, agent, name) or name, *words]
+
+
 def secrets(state: State) -> list[str]:
     """Every agent's, since they all inherit one environment."""
     required = confinement.secrets(state) | confinement.forge_secrets(state)
     required |= confinement.reply_secrets(state)
+    team = [agent for agent in agents.active(state) if agent.is_startable]
+    required |= {name for a in team for name in adapter_for(a).login.variables if is_secret(name)}
     found = [
         value for name in {HOOK_TOKEN, "PGPASSWORD", *required} if (value := os.environ.get(name))
     ]

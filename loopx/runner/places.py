@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loopx.git import checkouts as git_checkouts
-from loopx.git import config, worktrees
+from loopx.git import config, git, worktrees
+from loopx.git.git import GitError
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel.model import repositories
 from loopx.kernel.model.actors import agent_label
@@ -90,6 +91,14 @@ def _in_checkout(
 def _in_worktree(tree: Checkout, prepared: Prepared | None) -> Place:
     identity = config.missing_identity(config.read(tree.top, r"^user\."))
     return Place(tree.top, tree, prepared, (tree.common,), variables=config.as_variables(identity))
+
+
+def written_by_git(place: Place) -> list[Path]:
+    """Where committing and handing in write. A linked worktree has a git directory of its own."""
+    with suppress(GitError):
+        found = git.run(place.directory, "rev-parse", "--git-dir", "--git-common-dir").splitlines()
+        return [*((place.directory / name).resolve() for name in found), *place.git_directories]
+    return []
 
 
 def leave(workspace: Workspace, run: Run, place: Place) -> Checkout | None:

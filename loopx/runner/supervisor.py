@@ -9,14 +9,15 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
+from pathlib import Path
 
 from loopx.git import worktrees
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
-from loopx.kernel.delivery import issues
-from loopx.kernel.model import settings
-from loopx.kernel.model.records import Agent, Process, Refusal, Run, RunStatus, Sandbox, Todo
-from loopx.kernel.model.state import Transaction
+from loopx.kernel.delivery import issues, merge_queue
+from loopx.kernel.model import repositories, settings
+from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Sandbox, Todo
+from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import confinement
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.dispatch import Outcome
@@ -24,14 +25,15 @@ from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing import remarks
 from loopx.landing.checkouts import Unusable
 from loopx.landing.confinement import mark_exposed
-from loopx.runner import confining, environment, forks, logs, places, prompts
-from loopx.runner.adapters.protocol import CommandLine
+from loopx.runner import confining, environment, forks, logins, logs, places, prompts
+from loopx.runner.adapters.protocol import Invocation, Launch
 from loopx.runner.adapters.registry import adapter_for
+from loopx.runner.adapters.sessions import Session
 from loopx.runner.adapters.transcript import Transcript
 from loopx.runner.bounds import Bounds
 from loopx.runner.confining import Commands
 from loopx.runner.minder import Minder
-from loopx.runner.output import Output
+from loopx.runner.output import Files, Output
 from loopx.runner.places import Place
 from loopx.sandbox import bubblewrap
 from loopx.system import process_trees, stop_files
@@ -87,6 +89,7 @@ class _Supervisor:
         self._renewal = min(run.ttl / 3, silence / 4).total_seconds()
         self._place = Place(environment.directory(workspace.project, self._agent))
         self._minder = Minder(workspace, run.run_id, self._renewal)
+        self._files: Files | None = None
 
     def run(self) -> None:
         try:
@@ -102,10 +105,13 @@ class _Supervisor:
             outcome = _INTERRUPTED
         except Exception as error:
             outcome = Outcome(RunStatus.FAILED, f"it couldn't be supervised: {error!r}")
+        finally:
+            self._minder.is_over.set()
         if outcome:
             clean = Redactor(self._secrets).clean
             said = outcome._replace(
-                summary=clean(outcome.summary), answer=clean(outcome.answer)[:_ANSWER]
+                summary=" ".join(clean(outcome.summary).split()),
+                answer=clean(outcome.answer)[:_ANSWER],
             )
             self._settle(said)
         if self._minder.is_alive():
@@ -145,26 +151,38 @@ class _Supervisor:
         failure = send(prompt)
         return Outcome(RunStatus.FAILED, failure) if failure else None
 
-    def run_process(self, command_line: CommandLine, transcript: Transcript) -> Outcome:
-        place, own = self._place, [self._place.checkout.common] if self._place.checkout else []
-        writable = list(dict.fromkeys([self._home, *own, *(place.git_directories if own else ())]))
-        name, *words = command_line(place.directory, None if self._is_confined else writable)
-        command = [
-            environment.executable(self._workspace.project, self._agent, name) or name,
-            *words,
-        ]
+    def launch(self) -> Launch:
+        place, run, is_confined = self._place, self._run, self._is_confined
+        with self._workspace.read() as state:
+            repository = repositories.of(state, self._todo)
+            session = _session(state, run, is_confined)
+        checks = merge_queue.commands(repository, [self._todo]) if repository else ()
+        if is_confined:
+            own = logins.home_of(self._home, run.agent)
+            return Launch(run, place.directory, None, checks, own, session)
+        writable = list(dict.fromkeys([self._home, *places.written_by_git(place)]))
+        return Launch(run, place.directory, writable, checks, Path.home(), session)
+
+    def run_process(self, invocation: Invocation, transcript: Transcript) -> Outcome:
+        place = self._place
+        command = environment.command(self._workspace.project, self._agent, invocation)
         if not self._commands:
             variables = environment.variables(
                 self._home, self._run, place.directory, self._withheld
             )
-            return self._supervise(command, variables | (place.variables or {}), transcript, ())
+            variables |= {**(place.variables or {}), **invocation.variables}
+            return self._supervise(command, variables, transcript)
         if place.checkout:
             mark_exposed(place.directory)
         with confining.confined(
             self._workspace, self._run, self._sandbox, place, command, self._commands
-        ) as inside:
+        ) as (inside, server_pid):
             return self._supervise(
-                [*inside.prefix, *command], inside.variables, transcript, [inside.server_pid]
+                [*inside.prefix, *command],
+                {**inside.variables, **invocation.variables},
+                transcript,
+                [server_pid],
+                inside.share_login,
             )
 
     def _supervise(
@@ -172,37 +190,39 @@ class _Supervisor:
         command: list[str],
         variables: dict[str, str],
         transcript: Transcript,
-        helpers: Sequence[int],
+        helpers: Sequence[int] = (),
+        tend: Callable[[], None] = lambda: None,
     ) -> Outcome:
-        log, prompt = logs.Log(logs.file_of(self._home, self._run.run_id)), self._prompt()
+        stream = logs.file_of(self._home, self._run.run_id)
+        self._files, prompt = self._files or Files(stream, transcript.has_entries), self._prompt()
         process_trees.adopt_orphans()
         child = Child(command, self._place.directory, variables, prompt)
-        output = Output(child, log, transcript, self._secrets, self._signals)
+        output = Output(child, self._files, transcript, self._secrets, self._signals)
         me, agent = processes.identify(os.getpid()), processes.identify(child.process.pid)
         find = partial(process_trees.below, me.pid, helpers)
         with stop_files.kept(
             self._home, self._run.run_id, agent, me, self._grace.total_seconds()
         ) as running:
             try:
-                stopped = self._watch(child, output, running, find)
+                stopped = self._watch(child, output, running, find, tend)
             finally:
                 # Whatever it left running goes too: a background script is no next step.
                 process_trees.end(
                     lambda: [*find(), *process_trees.group(agent.pid)], self._grace, output.read
                 )
-                self._minder.is_over.set()
         output.drain()
         return _outcome(child.process.wait(), transcript, stopped)
 
     def _watch(
-        self, child: Child, output: Output, running: Running, find: Finder
+        self, child: Child, output: Output, running: Running, find: Finder, tend: Callable[[], None]
     ) -> Outcome | None:
         """Let the process start, and wait for its end, or for a reason to stop it."""
         if not self._launched(running.process, running.supervisor):
             return Outcome(RunStatus.CANCELLED, "it was never started")
         bounds = Bounds(self._agent, self._timeout, find, self._is_confined)
         child.release()
-        self._minder.start()
+        if not self._minder.ident:
+            self._minder.start()
         while child.process.poll() is None:
             if self._signals.stop:
                 return _INTERRUPTED
@@ -213,6 +233,7 @@ class _Supervisor:
             if output.read(bounds.pause):
                 self._minder.output_at = time.monotonic()
             process_trees.reap_orphans(child.process.pid)
+            tend()
         return bounds.excess()
 
     def _launched(self, process: Process | None, supervisor: Process | None) -> bool:
@@ -228,15 +249,25 @@ class _Supervisor:
         return self._workspace.transaction(NOBODY, "heartbeat")
 
 
+def _session(state: State, run: Run, is_confined: bool) -> Session | None:
+    if not (name := dispatch.session_to_resume(state, run, is_confined)):
+        return None
+    earlier = [r for r in state.find(Run, "todo_id = ?", run.todo_id) if r.session == name]
+    return Session(name, sum(r.cost_usd or 0 for r in earlier), sum(r.tokens or 0 for r in earlier))
+
+
 def _outcome(code: int, transcript: Transcript, stopped: Outcome | None) -> Outcome:
     ended = f"exit {code}" if code >= 0 else f"killed by signal {-code}"
     if stopped is None and (code or transcript.error):
         summary = f"{ended}: {transcript.error}" if transcript.error else ended
-        refusal = Refusal.RATE_LIMIT if transcript.rate_limited else None
-        stopped = Outcome(RunStatus.FAILED, summary, refusal=refusal)
-    return (stopped or Outcome(RunStatus.SUCCEEDED, ended))._replace(
+        stopped = Outcome(RunStatus.FAILED, summary, refusal=transcript.refusal(code))
+    outcome = stopped or Outcome(RunStatus.SUCCEEDED, ended)
+    denied = ", ".join(f"`{what}`" for what in dict.fromkeys(transcript.denied))
+    return outcome._replace(
+        summary=f"{outcome.summary}; it was denied {denied}" if denied else outcome.summary,
         answer=transcript.answer,
         cost_usd=transcript.cost_usd,
         tokens=transcript.tokens,
         resets_at=transcript.resets_at,
+        session=transcript.session,
     )

@@ -28,6 +28,8 @@ def adopt_orphans() -> None:
 
 def reap_orphans(own: int) -> None:
     """Those that have ended, up to the child whose exit code is someone else's to collect."""
+    if sys.platform != "linux":
+        return
     with suppress(ChildProcessError):
         while (
             ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)

@@ -1,4 +1,4 @@
-"""Against small fakes that speak the programs' formats. The real programs are never run."""
+"""Against small fakes that speak the programs' formats. tests/agents runs the real programs."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import shlex
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -64,11 +65,14 @@ def arguments(team):
 def test_claude_code(team, fake):
     events = [limit("allowed_warning", 1), RESULT]
     run = fake(
-        "claude-code", events, "--run-cap-usd 0.5 --cheap-model small", "loopx done --evidence ok"
+        "claude-code",
+        events,
+        "--run-cap-usd 0.5 --model big --cheap-model small",
+        "loopx done --evidence ok",
     )
     assert (run["status"], run["cost_usd"], run["tokens"]) == ("succeeded", 0.42, 337)
     assert arguments(team).endswith(
-        "-p --output-format stream-json --verbose --max-budget-usd 0.500000"
+        "-p --output-format stream-json --verbose --max-budget-usd 0.500000 --model big"
     )
     assert "work on the todo t" in (team.loopx.directory / "prompt").read_text()
     assert "All green" in team.loopx.text("thread t")
@@ -77,10 +81,38 @@ def test_claude_code(team, fake):
 def test_codex(team, fake):
     run = fake("codex", [{"type": "error", "message": "Reconnecting... 1/5"}, SAID, TURN])
     assert (run["status"], run.get("cost_usd"), run["tokens"]) == ("succeeded", None, 107)
-    assert arguments(team).startswith("exec --json --sandbox workspace-write")
-    assert arguments(team).endswith(
-        f'writable_roots=["{team.loopx.home}"] -C {team.loopx.directory} -'
-    )
+    assert arguments(team).endswith(f"--sandbox workspace-write --add-dir {team.loopx.home} -")
+
+
+def test_a_persons_own_options_for_codex_are_not_overruled(team, fake):
+    own = "-s read-only --config=allow_login_shell=true --ask-for-approval on-request"
+    fake("codex", [TURN], f"--command 'codex {own}'")
+    before, _, after = arguments(team).partition(" exec ")
+    assert before == f"{own} -c sandbox_workspace_write.network_access=true"
+    assert "--sandbox" not in after
+
+
+def test_a_failed_turn_of_codex_has_the_tokens_in_its_record(team, fake, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(team.loopx.directory))
+    (day := team.loopx.directory / "sessions/2030/01/01").mkdir(parents=True)
+    counted = {"type": "token_count", "info": {"total_token_usage": TURN["usage"]}}
+    (day / "rollout-2030-01-01T00-00-00-abc.jsonl").write_text(json.dumps({"payload": counted}))
+    events = [{"type": "thread.started", "thread_id": "abc"}, {"type": "turn.failed"}]
+    assert fake("codex", events)["tokens"] == 107
+
+
+def test_a_session_that_cannot_be_resumed_costs_no_attempt(team, fake):
+    events = [{"type": "system", "subtype": "init", "session_id": "abc"}, RESULT]
+    fake("claude-code", events, does='case "$*" in *"--resume abc") echo gone >&2; exit 1;; esac')
+    (run,) = team.beat()["runs"]
+    assert run["status"] == "succeeded" and "gone" in team.log(run)
+
+
+def test_a_plain_command_that_exits_75_is_rate_limited(team):
+    team.hire("exit 75")
+    team.loopx.add("t")
+    assert team.beat("--until-idle")["started"] == 1
+    assert "rate limit" in team.loopx.text("agent show ada")
 
 
 @pytest.mark.parametrize(
@@ -88,8 +120,8 @@ def test_codex(team, fake):
     [
         (
             "claude-code",
-            [RESULT | {"is_error": True, "result": "Invalid API key"}],
-            "Invalid API key",
+            [RESULT | {"is_error": True, "result": "Prompt is too long"}],
+            "Prompt is too long",
         ),
         ("claude-code", [RESULT | {"subtype": "error_max_budget_usd"}], "error_max_budget_usd"),
         ("claude-code", [], "without a result"),
@@ -129,7 +161,7 @@ def test_a_rate_limit_pauses_the_agent_until_its_reset_and_is_no_loss(
 
 
 def test_odd_events_are_only_log():
-    transcript = ClaudeCodeTranscript()
+    transcript = ClaudeCodeTranscript(Path())
     odd = [[], 3, {}, limit(None, "soon"), RESULT | {"total_cost_usd": -1, "modelUsage": None}]
     stream = b"\xff\n" + b"[" * 100_000 + b"\n" + "\n".join(map(json.dumps, odd)).encode()
     for start in range(0, len(stream) + 7, 7):

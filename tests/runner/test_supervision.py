@@ -136,12 +136,13 @@ def test_the_supervisor_renews_but_only_output_ends_silence(team):
     loopx("config set silence_suspicious 2s --user kim")
     team.hire("until [ -e go ]; do sleep 0.05; done; while :; do echo .; sleep 0.1; done")
     loopx.add("t")
-    team.start()
-    first = team.running()
+    heartbeat, first = team.start(), team.running()
     until(lambda: loopx("run list")["runs"][0]["silence"] == "suspicious")
     assert loopx("run list")["runs"][0]["expires_at"] > first["expires_at"]
     loopx.file("go", "")
     until(lambda: loopx("run list")["runs"][0]["silence"] == "ok")
+    loopx(f"run cancel {first['run_id']} --user kim")
+    assert heartbeat.wait() == 0
 
 
 def test_logs_are_bounded_and_hold_no_secret(team, monkeypatch):

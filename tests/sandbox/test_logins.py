@@ -1,9 +1,13 @@
 """Claude Code and Codex inside the sandbox. The programs are fakes."""
 
 import os
+from pathlib import Path
 
 import pytest
 
+from loopx.runner import logins
+from loopx.runner.adapters.codex import Codex
+from loopx.sandbox.mounts import Mounts
 from sandbox.boxes import answers, script_of, succeeded, with_control
 
 LOGINS = {
@@ -12,8 +16,8 @@ LOGINS = {
 }
 ARGUMENTS = {
     ("claude-code", True): "--allowedTools Bash --permission-mode",
-    ("claude-code", False): "--allowedTools Bash(loopx:*),Bash(git:*) ",
-    ("codex", True): "--sandbox danger-full-access --skip-git-repo-check -C ",
+    ("claude-code", False): "--allowedTools Bash(loopx:*) Bash(git:*) Bash(true:*) --",
+    ("codex", True): "--sandbox danger-full-access -",
     ("codex", False): "--sandbox workspace-write ",
 }
 
@@ -29,7 +33,7 @@ def test_a_program_has_its_own_login_and_no_other(box, adapter, is_confined, mon
     folder = (box.home / login).parent
     own = {
         "arguments": 'echo "$@"',
-        "login": f"grep old ~/{login} && echo renewed > ~/{login}",
+        "login": f"grep old ~/{login} && echo renewed > {folder}/new && mv {folder}/new ~/{login}",
         "settings": f"grep mine ~/{settings}",
         "own files": f"mkdir -p {folder}/skills/new",
         "key": f"printenv {key}",
@@ -60,3 +64,39 @@ def test_claude_code_changes_only_a_copy_of_its_list_of_servers(box, is_confined
     probes = {"changes": "grep old ~/.claude.json && echo new > ~/.claude.json"}
     assert succeeded(box.probe(probes, "--adapter claude-code")) == {"changes"}
     assert file.read_text() == ("old\n" if is_confined else "new\n")
+
+
+@pytest.fixture
+def lend(tmp_path, monkeypatch):
+    """Lends Codex's login, as to a run. Also gives the person's file, and the run's."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    theirs, copy = tmp_path / ".codex/auth.json", tmp_path / "own/.codex/auth.json"
+    theirs.parent.mkdir()
+    theirs.write_text("old")
+    os.utime(theirs, (1, 1))
+    return lambda: logins.lent(Codex.login, tmp_path / "own", Mounts()), theirs, copy
+
+
+def test_a_login_that_either_side_renews_reaches_the_other_while_runs_last(lend):
+    lent, theirs, copy = lend
+    with lent() as share:
+        with lent():
+            copy.write_text("by a run")
+            os.utime(copy, (2, 2))
+        assert (theirs.read_text(), copy.read_text()) == ("by a run", "by a run")
+        theirs.write_text("by the person")
+        share()
+        assert copy.read_text() == "by the person"
+    assert not copy.exists()
+
+
+@pytest.mark.parametrize("kind", ["link", "pipe", "directory", "empty"])
+def test_nothing_but_a_file_takes_the_place_of_a_persons_login(lend, kind, tmp_path):
+    lent, theirs, copy = lend
+    (private := tmp_path / "private").write_text("not for the run")
+    make = {"link": lambda _: copy.symlink_to(private), "pipe": os.mkfifo, "directory": os.mkdir}
+    with lent():
+        copy.unlink()
+        make.get(kind, Path.touch)(copy)
+    with lent():
+        assert (theirs.read_text(), copy.read_text()) == ("old", "old")

@@ -1,5 +1,7 @@
 """The command that starts a workspace."""
 
+import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
@@ -29,8 +31,10 @@ def init(
     mission: Annotated[
         str | None, Option(metavar="TITLE", help="Also add this goal, for the todos to go in.")
     ] = None,
-    agent_name: Annotated[str | None, Option(metavar="NAME", help="Also add this agent.")] = None,
-    adapter: Annotated[Adapter | None, Option(help="The program that runs that agent.")] = None,
+    agent_name: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Also add this agent. Repeatable.")
+    ] = None,
+    adapter: Annotated[Adapter | None, Option(help="The program that runs those agents.")] = None,
     check: options.Checks = None,
     setup: options.Setup = None,
     store: Annotated[
@@ -41,11 +45,21 @@ def init(
 
     With --check or --setup, it registers the git checkout that it is in, as `repo add` does.
     """
+    if adapter and not agent_name:
+        raise BadInput("--adapter says how an agent is started", "name it with --agent-name")
+    if adapter is Adapter.ACP:
+        hint = "leave --adapter out, and then: loopx agent set NAME --acp COMMAND"
+        raise BadInput("--adapter acp needs the command that speaks the protocol", hint)
     settings = Settings(setup=setup, checks=check) if check or setup else None
     if settings:
         registering.require_registrable(call, settings)
     server = None if store is None else store_url.parse(store, "--store")
-    is_new, goal, agent = workspaces.start(call, server, mission, agent_name, adapter)
+    named = dict.fromkeys(agent_name or (), adapter)
+    is_new, goal, team = workspaces.start(call, server, mission, named)
+    can_ask = is_new and confirmation.can_be_asked(call)
+    if can_ask and not adapter and (chosen := _offer_programs(list(named))):
+        with call.transaction() as tx:
+            team = workspaces.hire(call, tx, is_new, named | chosen)
     name, home = call.workspace.store.name, call.workspace.home
     lines = [f"Started a workspace in {name}" if is_new else f"{name} is a workspace already"]
     if server and server.secrets:
@@ -54,11 +68,12 @@ def init(
     if goal:
         fields["goal"] = serializers.goal(goal)
         lines.append(f"Goal {goal.goal_id}: {goal.title}")
-    if agent:
-        fields["agent"] = serializers.agent(agent)
-        lines.append(f"Agent {agent.name} {'is retired' if agent.retired else 'can take work'}")
+    if team:
+        shapes = [serializers.agent(agent) for agent in team]
+        fields |= {"agent": shapes[-1], "agents": shapes}
+        lines += [f"Agent {a.name} {'is retired' if a.retired else 'can take work'}" for a in team]
     found = unchecked.find(call.workspace)
-    if found and not settings and is_new and confirmation.can_be_asked(call):
+    if found and not settings and can_ask:
         settings = _ask(found)
     if settings:
         more, told = _register(call, is_new, settings)
@@ -70,6 +85,26 @@ def init(
         with call.read() as state:
             lines.append(f"Next: {_next_step(state)}")
     return Reply(fields, lines)
+
+
+def _offer_programs(names: Sequence[str]) -> dict[str, Adapter]:
+    """Which runs each named agent or, with none named, which to add as agents. Ctrl-C ends it."""
+    from loopx.runner.adapters.registry import PROGRAMS
+
+    found = [adapter for adapter, program in PROGRAMS.items() if shutil.which(program)]
+    chosen: dict[str, Adapter] = {}
+    with suppress(typer.Abort):
+        for name in names if found else ():
+            question = f"Which program runs {name}? ({', '.join(found)}, or none)"
+            answer = None
+            while answer not in (*found, "none"):
+                answer = typer.prompt(question, found[0].value, err=True).strip().lower()
+            chosen |= {} if answer == "none" else {name: Adapter(answer)}
+        for adapter in () if names else found:
+            question = f"Found {PROGRAMS[adapter]}. Add it as an agent, for the heartbeat to start?"
+            if typer.confirm(question, default=not chosen, err=True):
+                chosen[PROGRAMS[adapter]] = adapter
+    return chosen
 
 
 def _ask(found: unchecked.Unchecked) -> Settings | None:

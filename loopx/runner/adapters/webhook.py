@@ -5,7 +5,7 @@ from functools import partial
 
 from loopx.kernel.model.records import Run
 from loopx.kernel.work.dispatch import Outcome
-from loopx.runner.adapters.protocol import Login, Supervisor
+from loopx.runner.adapters.protocol import Invocation, Login, Supervisor
 
 HOOK_TOKEN = "LOOPX_HOOK_TOKEN"
 _TIMEOUT = 30
@@ -19,6 +19,9 @@ class Webhook:
 
     def programs(self) -> list[str]:
         return []
+
+    def trial(self) -> Invocation | None:
+        return None
 
     def start(self, run: Run, supervisor: Supervisor) -> Outcome | None:
         return supervisor.run_remotely(partial(_post, self._url, run))
