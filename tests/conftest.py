@@ -48,10 +48,6 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
-def pytest_unconfigure():
-    warm.stop()
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol():
     """Killing the test's processes frees its other threads, which the deadline can't interrupt."""
@@ -70,6 +66,7 @@ def pytest_runtest_teardown():
 def no_process_outlives_the_suite():
     with processes.none_left():
         yield
+        warm.stop()
 
 
 @pytest.fixture(autouse=True)
