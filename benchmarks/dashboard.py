@@ -28,6 +28,11 @@ RUNS = 10_000
 GATES = 60
 PULLS = 1000
 SERVE = "dashboard --port 0 --user kim"
+SEARCH = """([words, show]) => new Promise(done => {
+    [filters.q.value, filters.show.value] = [words, show];
+    addEventListener("updated", () => done());
+    filters.requestSubmit();
+})"""
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -71,13 +76,13 @@ def running(home: Path, line: str) -> Iterator[subprocess.Popen[bytes]]:
             process.terminate()
 
 
-def searching(page: Page, url: str) -> float:
-    """From asking until the results are on the screen."""
-    start = time.perf_counter()
-    page.goto(url)
+def searching(page: Page, words: str, show: str = "") -> float:
+    """From Enter until the results are on the screen."""
+    before, start = page.locator("#found").inner_html(), time.perf_counter()
+    page.evaluate(SEARCH, [words, show])
     page.evaluate(PAINTED)
     seconds = time.perf_counter() - start
-    assert page.locator("#found > li").count()
+    assert page.locator("#found").inner_html() != before
     return seconds
 
 
@@ -93,11 +98,12 @@ def visit(home: Path, page: Page, size: int) -> Iterator[tuple[str, float]]:
         page.evaluate("location.hash = 'todo/t0'")
         page.wait_for_function("() => document.querySelector('dialog').open")
         yield "open a todo", time.perf_counter() - start
-        todos = urljoin(url, "/todos")
-        yield "list all todos", searching(page, todos)
-        yield "search for one", searching(page, f"{todos}?q=number+{size // 3}")
-        yield "search that all match", searching(page, f"{todos}?q=benchmark")
-        yield "search with a filter", searching(page, f"{todos}?q=benchmark&show=ready")
+        start = time.perf_counter()
+        page.goto(urljoin(url, "/todos"))
+        yield "list all todos", time.perf_counter() - start
+        yield "search for one", searching(page, f"number {size // 3}")
+        yield "search that all match", searching(page, "benchmark")
+        yield "search with a filter", searching(page, "benchmark", "waiting")
         yield "MB", psutil.Process(process.pid).memory_info().rss / 2**20
         page.goto("about:blank")
 

@@ -36,7 +36,7 @@ _BOXES = 60
 """A drawing of more todos can't be read."""
 _FIRST = 5
 """The entries of the inbox and of a queue on the overview, which links to the rest."""
-_TRANSCRIPT, _EXCERPT = 100_000, 2000
+_TRANSCRIPT, _EXCERPT = 50_000, 2000
 """How many characters of a transcript's end are shown at first, and in the inbox."""
 _EXCERPT_LINES = 15
 
@@ -159,11 +159,13 @@ class Visit:
         if "excerpt" in self._query:
             end = "".join(text[-_EXCERPT:].splitlines(keepends=True)[-_EXCERPT_LINES:])
             return self._render("excerpt", run=run, text=end, size=len(text))
+        # In whole steps, or the text would shift under its reader with every line that is added.
+        start = max(len(text) // _TRANSCRIPT - 1, 0) * _TRANSCRIPT
         return self._render(
             "run",
             span=activity.span(state, run),
             goes_on=runs.is_live(state, run),
-            text=text[-_TRANSCRIPT:] if self._query.get("limit") != "0" else text,
+            text=text if self._query.get("limit") == "0" else text[start:],
             size=len(text),
         )
 

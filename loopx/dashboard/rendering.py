@@ -124,3 +124,9 @@ _TEMPLATES.globals |= {
 
 def render(name: str, **context: object) -> Markup:
     return Markup(_TEMPLATES.get_template(f"{name}.html").render(context))
+
+
+def prepare() -> None:
+    """So that the first page needn't wait for its templates."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)

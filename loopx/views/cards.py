@@ -1,6 +1,7 @@
 """A todo as a board or a graph shows it: one word for how it stands, and a line about that."""
 
 from enum import StrEnum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from loopx.kernel.liveness.next_steps import Liveness, NextStep
@@ -60,9 +61,15 @@ def of(state: State, todo_id: str) -> Card:
     item = items.of_todo(state, todo)
     phase = Phase.NEEDS_YOU if item.command else _BY_KIND.get(item.kind, Phase.WAITING)
     if phase is Phase.READY:
-        step = Liveness(state).step(todo_id)
+        step = _liveness(state).step(todo_id)
         if isinstance(step, NextStep) and not step.live:
             return Card(todo, Phase.WAITING, step.detail, "stranded")
     if phase is Phase.IN_REVIEW and todo.delivery:
         return Card(todo, phase, item.detail, _BY_STAGE.get(todo.delivery.stage, ""))
     return Card(todo, phase, item.detail)
+
+
+@lru_cache(maxsize=1)
+def _liveness(state: State) -> Liveness:
+    """The cards of one reading share it, since it judges each partition only once."""
+    return Liveness(state)

@@ -99,6 +99,15 @@ def test_a_failed_runs_entry_has_its_output_and_says_what_each_choice_does(loopx
     assert links(excerpt) == ["#run/t2"] and kim.get("/run?id=t2").count("noise") == 99
 
 
+def test_a_long_transcript_shows_its_end_and_leads_to_its_start(loopx, kim):
+    loopx("run start --agent ada --id r")
+    (loopx.home / "logs").mkdir(exist_ok=True)
+    (loopx.home / "logs" / "r.log").write_text("it began\n" + "and on\n" * 20_000 + "it ended")
+    page = kim.get("/run?id=r")
+    assert "it ended" in page and "it began" not in page and links(page) == ["#run/r?limit=0"]
+    assert "it began" in kim.get("/run?id=r&limit=0")
+
+
 def test_a_rejected_gate_says_so_and_offers_the_next_step_for_its_todos(loopx, kim):
     loopx.add("t")
     gate = loopx("gate open Now? --for t --agent ada")["todo"]["todo_id"]

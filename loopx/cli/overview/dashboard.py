@@ -37,7 +37,7 @@ def serve(
 ) -> Reply:
     """Serve a live page until Ctrl-C. With --user, you can answer and change things on it."""
     site = _site(call, limit, "starlette", "uvicorn")
-    from loopx.dashboard import server
+    from loopx.dashboard import rendering, server
     from loopx.dashboard.access import Access
 
     with call.read() as state:
@@ -46,6 +46,7 @@ def serve(
     if call.actor.user and not access.user:
         output.warn("this call comes from an agent, so the page only reads")
     with server.listen(port, host) as listener:
+        rendering.prepare()
         url = server.address(listener) + query
         with output.printing():
             output.answer(call, _announced(url, access))

@@ -31,7 +31,10 @@ async function showPanel() {
     dialog.showModal();
   }
   const isNew = !isSame && (panel.firstElementChild !== was || !wanted.url.includes("limit="));
-  if (isNew) panel.scrollTop = 0;
+  if (isNew) {
+    (panel.querySelector("[autofocus]") ?? panel).focus();
+    panel.scrollTop = 0;
+  }
   if (panel.querySelector(".transcript") && (isNew || follows)) panel.scrollTop = panel.scrollHeight;
 }
 

@@ -43,11 +43,12 @@ async function get(url, version) {
   const response = await fetch(url, { headers, signal: AbortSignal.timeout(60_000) });
   const mayWrite = response.headers.get("Loopx-May-Write");
   if (mayWrite) document.body.classList.toggle("may-write", mayWrite === "yes");
-  if (response.status === 304) return { ok: true, version, content: null };
+  const { ok, status } = response;
+  if (status === 304) return { content: null };
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const content = page.getElementById("view") ?? page.body;
   const said = content.querySelector(".failure p")?.textContent ?? "The server failed. See its terminal.";
-  return { ok: response.ok, version: response.headers.get("ETag"), content, problem: response.ok ? null : said };
+  return { content, status, version: response.headers.get("ETag"), problem: ok ? null : said };
 }
 
 async function post(url, fields, token = secret) {
@@ -74,9 +75,9 @@ async function load(part) {
   const source = (part.loaded = part.dataset.src);
   sighted.unobserve(part);
   try {
-    const { content, ok } = await get(source);
+    const { content, status } = await get(source);
     if (source === part.dataset.src) update(part, content);
-    if (!ok) part.loaded = null;
+    if (status === 403) part.loaded = null; // the secret may yet come
   } catch {
     part.loaded = null;
   }

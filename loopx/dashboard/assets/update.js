@@ -9,7 +9,7 @@ function update(old, fresh) {
 }
 
 const isElement = (node) => node.nodeType === Node.ELEMENT_NODE;
-const kindOf = (element) => `${element.nodeName} ${element.id || element.classList[0]}`;
+const kindOf = (element) => `${element.nodeName} ${element.getAttribute("id") ?? element.classList[0]}`;
 
 function updateChildren(old, fresh) {
   const own = Map.groupBy(old.children, kindOf);
