@@ -41,6 +41,7 @@ function objection(form, button) {
 async function write(form, button) {
   complain(form, objection(form, button));
   if (form.problem) return form.elements.words.focus();
+  if (button?.matches(".danger:not(.tools *)") && !confirm(`${button.textContent}?`)) return; // a tool's fold has asked
   form.isSending = true;
   form.ariaBusy = true;
   const { error, told } = await post("/act", fieldsOf(form, button));

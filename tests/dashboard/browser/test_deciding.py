@@ -114,6 +114,18 @@ def test_a_run_is_stopped_from_its_todo(shop, maria, page):
     expect(panel.locator("#its-runs")).to_contain_text("cancelled by user:maria")
 
 
+def test_one_tap_on_a_transcripts_stop_button_stops_nothing(shop, maria, page):
+    page.get_by_role("link", name="transcript").first.click()
+    stop, before = button(page, "Stop the run"), shop.ledgers()
+    page.once("dialog", lambda question: question.dismiss())
+    stop.click()
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+    assert shop.ledgers() == before
+    page.once("dialog", lambda question: question.accept())
+    stop.click()
+    expect(page.get_by_role("dialog")).to_contain_text("cancelled by user:maria")
+
+
 def test_a_diff_is_read_beside_its_review_and_stays_open(project, serve, page):
     project.register(check="echo 3 passed")
     project.submit("t", {"a.py": "import os"}, "--reviewer user:kim")
