@@ -12,7 +12,7 @@ from loopx.operations.caller import Caller
 
 def enable(caller: Caller, name: str, given: Mapping[str, str]) -> Extension:
     """The settings that are given join those that it had. An empty value takes one away."""
-    caller.actor.require_person("enable a provider")  # before its code is run
+    caller.actor.require_person("enable an extension")  # before its code is run
     with caller.read() as state:
         before = state.get(Extension, name)
     merged = {**(before.settings if before else {}), **given}

@@ -30,7 +30,7 @@ _AWAITS_AGENT = {
     QueueState.QUEUED: "it is ready for {who}",
     QueueState.REVIEW: "{who} is to review it",
     QueueState.BLOCKED_ON_AGENT: "{who} is asked to unblock it",
-    QueueState.FINALIZING: "{who} is to finalize it",
+    QueueState.FINALIZING: "{who} has yet to say that its files are saved",
 }
 _THIS = "\0"
 """Stands for the todo's id in a hint that a whole partition shares."""

@@ -59,7 +59,7 @@ def retry_or_escalate(tx: Transaction, todo_id: str) -> list[Step]:
             ]
         if run.status is RunStatus.SUCCEEDED:
             circuit_breaker.fail(tx, run)
-            cause = f"run {run.run_id} finished without a next step"
+            cause = f"run {run.run_id} ended without reporting"
             return [_count_loss(tx, todo, cause, ActionKind.ESCALATE)]
         cause = f"run {run.run_id} {run.status.replace('_', ' ')}: {run.summary}"
         return [_count_loss(tx, todo, cause, ActionKind.RETRY)]
@@ -103,7 +103,7 @@ def count_idle_release(tx: Transaction, todo: Todo) -> list[Step]:
         tx.put(replace(todo, idle_releases=times))
         return []
     with tx.as_kernel():
-        cause = f"it was let go {times} times in a row without new evidence"
+        cause = f"it was given back {times} times in a row with nothing new"
         return [_count_loss(tx, replace(todo, idle_releases=None), cause, ActionKind.ESCALATE)]
 
 
@@ -112,7 +112,7 @@ def _count_loss(tx: Transaction, todo: Todo, cause: str, kind: ActionKind) -> St
         todo = tx.put(replace(todo, was_lost=True, moved_at=tx.now))
         wakes.wake_owner(tx, todo, WakeReason.CONTINUATION)
         return Step("continuation", f"{cause}; it gets one more try", todo.todo_id)
-    return blocking.escalate(tx, todo, kind, f"lost again: {cause}")
+    return blocking.escalate(tx, todo, kind, f"its second try failed too: {cause}")
 
 
 def lost_todos(state: State, agent: str | None = None) -> list[Todo]:

@@ -32,8 +32,8 @@ KNOWN = {
     "ignored_after": Known(
         "1h", "free time after which an ignored wake or monitor goes to a person"
     ),
-    "lapse_after": Known("1d", "an agent's silence after which what waits for it is stranded"),
-    "idle_releases": Known("3", "times let go without new evidence that count as a loss"),
+    "lapse_after": Known("1d", "an agent's silence after which what waits for it counts as stuck"),
+    "idle_releases": Known("3", "times given back with nothing new that count as a failed attempt"),
     "monitor_attempts": Known("50", "attempts of a monitor on work that is armed with no bound"),
     "silence_suspicious": Known("1h", "a live run's silence that raises a medium action"),
     "silence_critical": Known("4h", "a live run's silence that raises a high action"),
@@ -56,7 +56,7 @@ KNOWN = {
         "25", "runs that the heartbeat starts for one todo before a person is asked"
     ),
     "failure_streak": Known("3", "failed runs in a row, on different todos, that pause an agent"),
-    "provider_timeout": Known("20s", "how long a provider may take before it is skipped"),
+    "provider_timeout": Known("20s", "how long an extension may take before it is skipped"),
     "outbox_attempts": Known("8", "tries of one message before a person is told"),
     "display_interval": Known("1m", "the least time between two updates of a display"),
     "retry_min": Known("3m", "the shortest back-off that should-run suggests"),

@@ -43,7 +43,7 @@ def enable(
     takes_replies: bool = False,
 ) -> Extension:
     """Enabling a provider again also gives what it failed to send a new start."""
-    tx.actor.require_person("enable a provider")
+    tx.actor.require_person("enable an extension")
     before = tx.get(Extension, name)
     if (
         before
@@ -59,7 +59,7 @@ def enable(
 
 def disable(tx: Transaction, name: str) -> None:
     """Its settings and its messages are kept."""
-    tx.actor.require_person("disable a provider")
+    tx.actor.require_person("disable an extension")
     if extension := tx.get(Extension, name):
         tx.put(replace(extension, enabled=False))
         alerts.close(tx, About.OUTBOX.subject(name), "it was disabled")

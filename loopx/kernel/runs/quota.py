@@ -77,7 +77,7 @@ def obstacle(state: State, goal_id: str) -> Reason | None:
             window = format_duration(quota.window)
             return Reason(
                 "quota",
-                f"goal {goal.goal_id} has spent its {quota.slots} slots per {window}",
+                f"goal {goal.goal_id} has spent its {quota.slots} minutes of work per {window}",
                 f"loopx quota show --goal {goal.goal_id}",
                 quota.free_at,
             )

@@ -12,14 +12,14 @@ from loopx.kernel.todos import holds
 
 
 def parse_scope(scope: str) -> str:
-    scope = limits.token(scope, "a decision scope")
+    scope = limits.token(scope, "a permission")
     if not re.fullmatch(r"[\w.-]+(:\S+)?", scope) or scope.startswith("-"):
-        raise BadInput(f"the decision scope {scope!r} is not KIND or KIND:KEY, such as publish")
+        raise BadInput(f"the permission {scope!r} is not KIND or KIND:KEY, such as publish")
     return scope
 
 
 def parse_scopes(scopes: Iterable[str]) -> tuple[str, ...]:
-    return limits.tokens(map(parse_scope, scopes), "decision scope")
+    return limits.tokens(map(parse_scope, scopes), "permission")
 
 
 def covers(granted: str, scope: str) -> bool:

@@ -125,7 +125,7 @@ def unmet(state: State, todo: Todo) -> Iterator[Reason]:
     if work:
         detail, hint = f"waits for {format_list(work)}", f"loopx todo show {work[0]}"
         if len(work) == 1 and state.require(Todo, work[0]).status is Status.DONE:
-            detail, hint = f"{detail} to be finalized", f"loopx finalize {work[0]}"
+            detail, hint = f"{detail}, which is done but still has to save its files", f"loopx finalize {work[0]}"
         yield Reason("dependency", detail, hint)
     if gates:
         yield Reason(
@@ -135,7 +135,7 @@ def unmet(state: State, todo: Todo) -> Iterator[Reason]:
     if lacking := [scope for scope in authority.missing(state, todo) if scope not in asked]:
         yield Reason(
             "authority",
-            f"needs the authority {format_list(lacking)}",
+            f"needs the permission {format_list(lacking)}",
             f"loopx authority grant {quote(lacking[0])} --goal {todo.goal_id}",
         )
 

@@ -140,7 +140,7 @@ def _answer(state: State, request: PendingRequest) -> Answer:
         reason = f"{', '.join(request.cause.reasons)} on {todo_id}"
         return Answer(Decision.WAKE, reason, request.todo, f"loopx wake list --agent {name}")
     if not isinstance(request.cause, Monitor):
-        return Answer(Decision.REPAIR, f"{todo_id} is stranded", request.todo, "loopx recover")
+        return Answer(Decision.REPAIR, f"{todo_id} is stuck", request.todo, "loopx recover")
     if request.todo.is_work and not readiness.obstacle(state, request.todo, request.agent):
         command = f"loopx claim {todo_id} --agent {name}"
         return Answer(
