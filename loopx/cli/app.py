@@ -4,7 +4,7 @@ import errno
 import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
@@ -263,6 +263,7 @@ def _global_options(
         str | None,
         typer.Option(metavar="KEY", help="Act once, however often this is repeated with that key."),
     ] = None,
+    seen: Annotated[str | None, typer.Option("--seen", hidden=True)] = None,  # the inbox gives it
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """The options that every command takes."""
@@ -326,11 +327,12 @@ def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str
         return confirmation.confirming(call, lambda: command(call, **own))
 
     try:
-        if values["idempotency_key"] is None:
-            return act()
-        from loopx.cli.framework import repeats
+        with _if_unchanged(call, values["seen"], own):
+            if values["idempotency_key"] is None:
+                return act()
+            from loopx.cli.framework import repeats
 
-        return repeats.once(call, values["idempotency_key"], own, act)
+            return repeats.once(call, values["idempotency_key"], own, act)
     except (Conflict, Refused) as error:
         about = values.get("todo_id")
         error.hint = error.hint or (f"loopx todo show {about}" if about else usage)
@@ -340,3 +342,13 @@ def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str
 
         error.hint = error.hint or usage
         raise suggestions.for_values(call, params, values, error) from None
+
+
+def _if_unchanged(
+    call: Call, shown: str | None, own: dict[str, Any]
+) -> AbstractContextManager[None]:
+    if shown is None:
+        return nullcontext()
+    from loopx.cli.framework import seen
+
+    return seen.only(call, shown, own)

@@ -107,7 +107,7 @@ class Visit:
         )
 
     def inbox(self) -> Markup:
-        entries, total = inbox.inbox(self._state, self._goal_id, self._page.end)
+        entries, total, _ = inbox.inbox(self._state, self._goal_id, self._page.end)
         shown = [asks.of(self._state, entry) for entry in self._page.of(entries)]
         return self._framed("lists/inbox", total, asks=shown)
 

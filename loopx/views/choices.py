@@ -10,7 +10,6 @@ from loopx.kernel.model.state import State
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.todos import authority, readiness
-from loopx.views import versions
 from loopx.views.items import Item
 
 GAP = "TEXT"
@@ -99,26 +98,14 @@ _RESOLVING = {
     About.OUTBOX: ("Try again", "What failed is sent again."),
 }
 _NOTED = ("Dismiss", "It leaves the inbox. If its cause is still there, you are told again.")
-_GUARDED = (
-    *("approve", "answer", "reject", "pass", "request_changes", "accept_plan", "reject_plan"),
-    *("unblock", "done", "resolve", "release"),
-)
-"""Their commands take `--seen`."""
 
 
-def of(state: State, item: Item) -> list[Choice]:
+def of(state: State, item: Item, version: str) -> list[Choice]:
     """The likeliest comes first. With none, the entry's own command is all there is."""
-    todo, named = state.get(Todo, item.todo_id), user_of(state, item)
-    user = named or (state.actor.user if state.actor.is_person else None)
-    found = []
-    for choice in _offered(state, item, todo):
-        command = choice.command
-        if choice.name in _GUARDED or choice.name.startswith("option"):
-            command += f" --seen {versions.of(state, choice.target)}"
-        found.append(
-            choice._replace(command=f"{command} --user {quote(user)}" if user else command)
-        )
-    return found
+    user = user_of(state, item) or (state.actor.user if state.actor.is_person else None)
+    ending = f" --seen {item.todo_id}:{version}" + (f" --user {quote(user)}" if user else "")
+    offered = _offered(state, item, state.get(Todo, item.todo_id))
+    return [choice._replace(command=choice.command + ending) for choice in offered]
 
 
 def user_of(state: State, item: Item) -> str | None:

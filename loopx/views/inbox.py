@@ -67,9 +67,12 @@ class Entry(NamedTuple):
 class Inbox(NamedTuple):
     entries: list[Entry]
     total: int
+    for_others: int = 0
+    """How many were left out, since they wait for someone else."""
 
     def fields(self) -> serializers.Shape:
-        return {"items": [entry.fields() for entry in self.entries], "total": self.total}
+        others = {"for_others": self.for_others} if self.for_others else {}
+        return {"items": [entry.fields() for entry in self.entries], "total": self.total, **others}
 
 
 def inbox(
@@ -81,13 +84,15 @@ def inbox(
     """
     under = goals.under(state, goal_id)
     asked = [(key, group) for group in Sorter(state, under).needs_you() for key in group.ids]
+    everyones = len(asked)
     if user and (theirs := _for_others(state, user)):
         asked = [(key, group) for key, group in asked if key not in theirs]
     weights = held_up(state, {key for key, _ in asked})
     weights.update(_stopped(state))
     asked.sort(key=lambda pair: -weights[pair[0]])
     shown = asked[: limit or None]
-    return Inbox([entry_of(state, g.describe(key), weights[key]) for key, g in shown], len(asked))
+    entries = [entry_of(state, group.describe(key), weights[key]) for key, group in shown]
+    return Inbox(entries, len(asked), everyones - len(asked))
 
 
 def _stopped(state: State) -> dict[str, int]:
@@ -100,9 +105,8 @@ def _stopped(state: State) -> dict[str, int]:
 
 
 def _for_others(state: State, user: str) -> set[str]:
-    rows = state.select(
-        "SELECT key FROM todos WHERE for_user > '' AND for_user <> ?", user.casefold()
-    )
+    named = "SELECT key FROM todos WHERE for_user > '' AND for_user <> ?"
+    rows = state.select(named, user.casefold())
     others = [name for name in thread.people(state) if name.casefold() != user.casefold()]
     return {key for (key,) in rows} | {wake.key for wake in wakes.mentions_of(state, others)}
 
@@ -124,8 +128,9 @@ def find(state: State, question: Question) -> Entry:
 
 
 def entry_of(state: State, item: Item, holds_up: int = 0) -> Entry:
-    offered, key = tuple(choices.of(state, item)), item.todo_id
-    entry = Entry(item, holds_up, version=versions.of(state, key), choices=offered)
+    version = versions.of(state, key := item.todo_id)
+    offered = tuple(choices.of(state, item, version))
+    entry = Entry(item, holds_up, version=version, choices=offered)
     for choice in offered:  # so that a command which is copied is refused too, once it is stale
         if choice.command.startswith(f"{item.command} ") and item == entry.item:
             entry = entry._replace(item=item._replace(command=choice.command))

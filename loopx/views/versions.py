@@ -16,15 +16,20 @@ def of(state: State, key: str) -> str:
 
 
 def _shown(state: State, key: str) -> list[object]:
+    """Of every record with that id, since a run may be named after its todo."""
+    alert, wake, run = state.get(Action, key), state.get(Wake, key), state.get(Run, key)
+    todo = state.get(Todo, alert.todo_id if alert else key)
+    return [
+        alert and [alert.reason, alert.resolved_at],
+        wake and [wake.note, wake.delivered_at],
+        run and not todo and [run.ended_at, run.snoozed_until, run.dismissed],
+        todo and _of_todo(state, todo),
+    ]
+
+
+def _of_todo(state: State, todo: Todo) -> list[object]:
     """Only what bears on the answer: an agent that blocks its todo on a gate changes nothing."""
-    if alert := state.get(Action, key):
-        about = _shown(state, alert.todo_id) if alert.todo_id else None
-        return [alert.reason, alert.resolved_at, about]
-    if record := state.get(Wake, key):
-        return [record.note, record.delivered_at]
-    if run := state.get(Run, key):
-        return [run.ended_at, run.snoozed_until, run.dismissed]
-    todo, plan = state.require(Todo, key), state.get(Plan, key)
+    key, plan = todo.todo_id, state.get(Plan, todo.todo_id)
     route = None if todo.route and todo.route.for_plan else todo.route
     asking = state.find(Action, "todo_id = ? AND +open_subject NOT LIKE 'run:%'", key)
     holder = state.get(Run, todo.checkout_run_id)

@@ -55,3 +55,14 @@ def test_racing_repeats_act_once(busy):
     busy.use_real_clock()
     racers = [busy.spawn("claim --agent ada --idempotency-key k --json") for _ in range(4)]
     assert [racer.wait() for racer in racers] == [0] * 4 and len(busy.rows("runs")) == 1
+
+
+def test_a_repeat_of_a_refusal_is_no_success(loopx):
+    loopx.add("t")
+    loopx(f"monitor arm t --in 1m --max-attempts 1 --run {loopx.claim('t')}")
+    loopx.wait("2m")
+    run = loopx("run start --agent ada")["run_id"]
+    loopx(f"claim t --run {run}")
+    line = f"monitor arm t --in 1m --run {run} --idempotency-key k"
+    first, again = loopx.raw(line), loopx.raw(line)
+    assert first[0] == again[0], (first, again)

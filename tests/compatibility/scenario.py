@@ -165,6 +165,12 @@ def authority(loopx):
     gate = loopx("gate open May? --for b --scope deploy --agent ada")["todo"]["todo_id"]
     loopx(f"gate reject {gate} --reason No --user kim")
     loopx("gate list")
+    loopx.add("which")
+    gate = loopx("gate open Which? --for which --option This --agent ada")["todo"]["todo_id"]
+    for _ in range(2):
+        loopx(f"gate answer {gate} --option 1 --idempotency-key once --user kim")
+    loopx("claim which --user kim")
+    loopx("inbox --user lee")
     proposals = [{"key": "k", "kind": "advancement_task", "title": "T", "authority": ["deploy:x"]}]
     loopx("propose --goal g --agent ada", loopx.file("p.json", {"proposals": proposals}))
     monitor = loopx("monitor add Look --agent ada")["todo"]["todo_id"]
@@ -294,7 +300,7 @@ def the_heartbeat(loopx):
         loopx.script(f"""
             run logs {run}
             agent show bob
-            agent set ada --adapter codex --cheap-model small --dir . --user kim
+            agent set ada --adapter codex --cheap-model small --model large --fallback bob --reports-to user:kim --dir . --user kim
             extension list
             extension doctor
             extension outbox

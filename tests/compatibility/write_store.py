@@ -13,7 +13,7 @@ from fuzz import busy
 from harness import Loopx
 from issue_fix.fixtures import github, offline, pauses  # noqa: F401
 from issue_fix.pulls import URL, gh
-from loopx.kernel.model.records import Clone, Record
+from loopx.kernel.model.records import Allowance, Button, Clone, Question, Record
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx_packs import issue_fix
 from loopx_state.rows import FORMAT
@@ -64,6 +64,9 @@ def deliver(loopx):
     loopx("undo landed --reason Wrong --user u")
     with Workspace(loopx.home, loopx.clock).transaction(NOBODY, "repository names") as tx:
         tx.put(Clone("/srv/shop", ("acme/shop",)))  # a real one would name this machine's paths
+        tx.put(Allowance("g", without_progress=2, self_directed=1, counted_in=tx.number))
+        tx.put(Button("0" * 64, "ntfy", "u", Question("asks", "gate", "0123456789"), "approve"))
+    loopx("comment free Once --idempotency-key once --user u")
 
 
 def test_write_a_sample(tmp_path, monkeypatch, github):  # noqa: F811

@@ -56,7 +56,7 @@ def test_a_review_an_escalation_and_a_budget_warning_are_told(loopx, monkeypatch
         enable(loopx, monkeypatch, lark)
         beats(loopx, 2, "1m")
         assert len(lark.texts()) == 3
-        for words in ("review approve reviewed", "lost again", "3 of 3 runs"):
+        for words in ("review approve reviewed", "second try failed too", "3 of 3 runs"):
             assert sum(words in text for text in lark.texts()) == 1
         loopx("review request-changes reviewed --comment no --user kim")
         loopx.wait("1d")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loopx.cli.framework import options, output, seen
+from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import TaskClass, Todo
@@ -80,11 +80,10 @@ def approve(
         str | None, Option(metavar="TEXT", help="Your answer, for the agent.")
     ] = None,
     file: options.File = None,
-    version: seen.Seen = None,
 ) -> Reply:
     """Say yes, for the todos that wait. For people only."""
     answer = options.long_text(comment, file) or ""
-    with seen.only(call, gate_id, version, answer), call.transaction() as tx:
+    with call.transaction() as tx:
         return _reply(tx, grants.approve(tx, gate_id, standing, answer), "Approved")
 
 
@@ -95,11 +94,10 @@ def answer(
     text: Annotated[str | None, Argument(metavar="[TEXT]", show_default=False)] = None,
     option: Annotated[int | None, Option(metavar="N", help="Or the number of an option.")] = None,
     file: options.File = None,
-    version: seen.Seen = None,
 ) -> Reply:
     """Answer a question. The agent's next run is told. For people only."""
     words = options.long_text(text, file) or ""
-    with seen.only(call, gate_id, version, words), call.transaction() as tx:
+    with call.transaction() as tx:
         return _reply(tx, grants.answer(tx, gate_id, words, option), "Answered")
 
 
@@ -108,10 +106,9 @@ def reject(
     call: Call,
     gate_id: GateId,
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for the agent.")],
-    version: seen.Seen = None,
 ) -> Reply:
     """Say no. Its todos stay blocked on you, to cancel, change or grant. For people only."""
-    with seen.only(call, gate_id, version, reason), call.transaction() as tx:
+    with call.transaction() as tx:
         return _reply(tx, grants.reject(tx, gate_id, reason), "Rejected")
 
 

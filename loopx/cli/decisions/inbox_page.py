@@ -21,6 +21,8 @@ def listing(inbox: Inbox) -> Iterator[str]:
         yield from (*described(entry, is_whole=False), *commands(entry))
     if inbox.total > len(inbox.entries):
         yield f"\n{output.shortened(len(inbox.entries), inbox.total)}"
+    if inbox.for_others:
+        yield f"{inbox.for_others:,} more for other people; --all shows them"
 
 
 def heading(total: int) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loopx.cli.framework import options, seen
+from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import todo_reply
 from loopx.kernel.delivery import verdicts
@@ -23,11 +23,10 @@ def approve(
     todo_id: options.TodoId,
     comment: Comment = None,
     file: options.File = None,
-    version: seen.Seen = None,
 ) -> Reply:
     """Pass this stage. After the last, the todo lands, or is done."""
     text = options.long_text(comment, file) or ""
-    with seen.only(call, todo_id, version, text), call.transaction() as tx:
+    with call.transaction() as tx:
         todo = verdicts.approve(tx, todo_id, text)
     verb = (
         "Approved a stage of"
@@ -50,11 +49,10 @@ def request_changes(
     todo_id: options.TodoId,
     comment: Comment = None,
     file: options.File = None,
-    version: seen.Seen = None,
 ) -> Reply:
     """Return the todo to its executor, saying what to change."""
     text = options.long_text(comment, file) or ""
-    with seen.only(call, todo_id, version, text), call.transaction() as tx:
+    with call.transaction() as tx:
         todo = verdicts.request_changes(tx, todo_id, text)
     return todo_reply(call, todo, "Requested changes to")
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loopx.cli.framework import options, output, seen
+from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.records import Decomposition, NoteKind, Plan
 from loopx.kernel.planning import plans
@@ -33,10 +33,9 @@ def accept(
     call: Call,
     todo_id: options.TodoId,
     revision: options.Revision = None,
-    version: seen.Seen = None,
 ) -> Reply:
     """Accept one revision, which permits one decomposition. For people only."""
-    with seen.only(call, todo_id, version), call.transaction() as tx:
+    with call.transaction() as tx:
         plan = plans.accept(tx, todo_id, revision)
     accepted = plan.accepted or plan.revision
     return Reply(_fields(plan, accepted), [_standing(plan, accepted)])
@@ -47,10 +46,9 @@ def reject(
     call: Call,
     todo_id: options.TodoId,
     reason: Annotated[str, Option(metavar="TEXT", help="Why.")],
-    version: seen.Seen = None,
 ) -> Reply:
     """Send the newest revision back to its owner. For people only."""
-    with seen.only(call, todo_id, version, reason), call.transaction() as tx:
+    with call.transaction() as tx:
         plan = plans.reject(tx, todo_id, reason)
     return Reply(_fields(plan, plan.revision), [_standing(plan, plan.revision)])
 

@@ -42,6 +42,9 @@ def set_(
             output.warn(
                 f"a run of {format_list(uncapped)} can overshoot: see loopx agent set --run-cap-usd"
             )
+        is_dollars_only = not unlimited and (budget.runs, budget.tokens) == (None, None)
+        if is_dollars_only and (silent := [a.name for a in team if a.adapter != "claude-code"]):
+            output.warn(f"{format_list(silent)} may report no cost, so add --runs as well")
         return _reply(tx, [] if unlimited else [budget])
 
 

@@ -94,6 +94,9 @@ def heartbeat(
     needs_a_person = not loop and any(alert.severity is Severity.HIGH for alert in told)
     code = OutsideFailure.exit_code if needs_a_person else 0
     fields |= {"problems": [alert.reason for alert in told]} if told else {}
+    if needs_a_person:
+        error = {"code": OutsideFailure.code, "message": told[0].reason, "hint": "loopx doctor"}
+        fields |= {"ok": False, "error": error}
     return Reply(fields, lines, output.INTERRUPTED if stop == signal.SIGINT else code)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from loopx.cli.framework import options, output, seen
+from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.liveness import subtree_watchdog
 from loopx.kernel.model.records import Action, Todo
@@ -64,10 +64,9 @@ def resolve(
     action_id: Annotated[str, Argument(metavar="ACTION", show_default=False)],
     release: Annotated[bool, Option("--release", help="Put its todo back in the pool.")] = False,
     note: Annotated[str, Option(metavar="TEXT", help="What you did about it.")] = "",
-    version: seen.Seen = None,
 ) -> Reply:
     """Let the work go on, with its count of losses reset. For people only."""
-    with seen.only(call, action_id, version), call.transaction() as tx:
+    with call.transaction() as tx:
         action = resolution.resolve(tx, action_id, release, note)
         todo = tx.get(Todo, action.todo_id)
     lines = [f"{output.outcome(call, 'Resolved', 'Already resolved:')} {action_id}"]

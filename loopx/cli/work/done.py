@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from loopx.cli.framework import options, output, seen
+from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import todo_reply
 from loopx.kernel.delivery import completion
@@ -40,7 +40,6 @@ def done(
         str | None, Option(metavar="REASON", help="Why the task needed no commit.")
     ] = None,
     directory: options.Directory = ".",
-    version: seen.Seen = None,
 ) -> Reply:
     """Finish a todo: as its run, with evidence, or as a person.
 
@@ -51,8 +50,7 @@ def done(
     result = completion.Result(
         text, product or (), next_title, no_followup, finalize_pending, no_change
     )
-    with seen.only(call, todo_id, version):
-        todo, successor, unseen = finishing.done(call, Path(directory), todo_id, result)
+    todo, successor, unseen = finishing.done(call, Path(directory), todo_id, result)
     fields = {"todo": serializers.todo(todo)}
     lines = [f"{_verb(call, todo)}: {todo.todo_id} {todo.title}"]
     if todo.delivery and not todo.reviewer:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from loopx.cli.framework import options, seen
+from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.replies import todo_reply
 from loopx.kernel.todos import blocking
@@ -59,10 +59,9 @@ def unblock(
         str | None, Option(metavar="TEXT", help="An answer, for its thread.")
     ] = None,
     file: options.File = None,
-    version: seen.Seen = None,
 ) -> Reply:
     """Say that what a blocked todo asked for has been done."""
     comment = options.long_text(comment, file)
-    with seen.only(call, todo_id, version), call.transaction() as tx:
+    with call.transaction() as tx:
         todo = handoffs.unblock(tx, todo_id, comment)
     return todo_reply(call, todo, "Unblocked")

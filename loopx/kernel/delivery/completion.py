@@ -178,7 +178,8 @@ def _ask_for_commit(tx: Transaction, todo: Todo) -> Todo:
 def _handed_in(tx: Transaction, todo: Todo) -> Todo:
     fate = "was handed in" if todo.is_in_flight else "went to review"
     todo = runs.release_locks(tx, todo, f"{todo.todo_id} {fate}")
-    if todo.status is Status.TODO:  # a person did the work, with no run
+    if todo.status is Status.TODO or (todo.assignee_user and todo.status is Status.IN_PROGRESS):
+        # A person did the work, with no run.
         return statuses.move(tx, todo.executed_by(tx.actor.label), Status.IN_PROGRESS)
     return todo
 

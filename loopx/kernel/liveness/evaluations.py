@@ -4,6 +4,7 @@ The judge is its agent's manager, by a todo, or else a person, by a gate.
 """
 
 from loopx.kernel.model import settings
+from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.records import Run, Status, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
@@ -37,7 +38,9 @@ def open_for(tx: Transaction, run: Run) -> list[Step]:
             )
             evaluation = creation.add(tx, new)
             for todo in held:
-                tx.put(replace(todo, blocked_by=(*todo.blocked_by, evaluation.todo_id)))
+                setters = todo.blockers_set_by | {evaluation.todo_id: BOARD}  # no agent lifts it
+                blockers = (*todo.blocked_by, evaluation.todo_id)
+                tx.put(replace(todo, blocked_by=blockers, blockers_set_by=setters))
         else:
             question = f"Run {run.run_id} of {run.agent} has fallen silent. May its work go on?"
             evaluation = gates.create(tx, question, first.goal_id, first.priority)

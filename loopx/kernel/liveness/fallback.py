@@ -7,7 +7,7 @@ from loopx.kernel.model.schema import QueueState
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import wakes
-from loopx.kernel.team import modes, refusals
+from loopx.kernel.team import budgets, modes, refusals
 from loopx.kernel.todos import readiness
 
 
@@ -33,10 +33,13 @@ def pass_on(tx: Transaction) -> list[Step]:
 
 def _heirs(state: State, agent: Agent) -> Iterator[Agent]:
     """Its fallback, that one's, and so on, less those that can't work either."""
-    seen = {agent.name}
+    seen, by_heartbeat = {agent.name}, agent.is_startable
     while (heir := state.get(Agent, agent.fallback)) and heir.name not in seen:
         seen.add((agent := heir).name)
-        if not (refusals.is_refused(state, heir) or modes.obstacle_to_advancing(state, None, heir)):
+        is_stopped = refusals.is_refused(state, heir) or modes.obstacle_to_advancing(
+            state, None, heir
+        )
+        if not is_stopped and (heir.is_startable or not by_heartbeat):
             yield heir
 
 
@@ -44,4 +47,5 @@ def _is_fit(state: State, heir: Agent, todo: Todo) -> bool:
     return not (
         readiness.incapable(state, todo.required_capabilities, heir)
         or readiness.as_reviewer(todo.reviewers, heir, todo.todo_id)
+        or budgets.obstacle(state, todo.goal_id, heir)
     )

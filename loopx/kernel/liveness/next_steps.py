@@ -257,10 +257,8 @@ class Liveness:
             return _Reliance(NextStep(False, stop.code, stop.detail, hint))
         if is_work and (stop := quota.obstacle(state, goal_id)):
             return _Reliance(NextStep(True, stop.code, stop.detail))
-        waits = [
-            refusals.obstacle(state, agent) or allowances.obstacle(state, goal_id, agent)
-            for agent in able
-        ]
+        stopped = None if queue_state == QueueState.REVIEW else allowances.obstacle(state, goal_id)
+        waits = [refusals.obstacle(state, agent) or stopped for agent in able]
         if all(wait and wait.code != "allowance_pending" for wait in waits):
             stop = min(filter(None, waits), key=lambda wait: wait.until or state.now)
             return _Reliance(NextStep(True, stop.code, stop.detail, stop.hint))

@@ -30,6 +30,14 @@ class PendingRequest(NamedTuple):
     obstacle: Reason | None
     """Why the agent isn't free to answer."""
 
+    def stop(self, state: State) -> Reason | None:
+        """The same, or why no run may start for it."""
+        is_review = (
+            isinstance(self.cause, Wake) and WakeReason.REVIEW_REQUESTED in self.cause.reasons
+        )
+        is_review |= self.cause is None and self.todo.reviewer is not None
+        return self.obstacle or admission.obstacle(state, self.todo.goal_id, self.agent, is_review)
+
 
 def wake_requests(state: State, agent: Agent | None = None) -> Iterator[PendingRequest]:
     where = ("calling = ?", agent.name) if agent else ("calling IS NOT NULL",)
@@ -93,7 +101,7 @@ def _of_monitor(state: State, monitor: Monitor) -> Iterator[PendingRequest]:
 
 
 def is_ignored(state: State, request: PendingRequest) -> bool:
-    if request.obstacle or admission.obstacle(state, request.todo.goal_id, request.agent):
+    if request.stop(state):
         return False
     moded = [
         request.agent.mode_since,

@@ -3,7 +3,6 @@
 Otherwise deadlines, polls, routines, quota and budgets would all wait for that time to come.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
@@ -24,8 +23,8 @@ def _first_from_the_future(state: State) -> int | None:
     store, horizon = state.store, state.now + _DRIFT
     if store.last.at <= horizon or store.is_past:
         return None
-    numbers = range(1, store.last.number + 1)
-    number = bisect_right(numbers, horizon, key=lambda n: store.commit_numbered(n).at) + 1
+    last_sound = "SELECT number FROM commits WHERE at <= ? ORDER BY number DESC LIMIT 1"
+    number = (state.value(last_sound, horizon.timestamp()) or 0) + 1
     leapt_to = store.commit_numbered(number).at
     is_ahead = number > 1 and store.last.at - leapt_to < leapt_to - state.now
     return number if is_ahead else None

@@ -24,7 +24,9 @@ _WIDEST_RANGE = 256
 _FILE_ENDINGS = (
     *("md", "rst", "txt", "json", "toml", "yaml", "yml", "ini", "cfg", "lock", "xml", "csv", "sql"),
     *("py", "rb", "rs", "go", "java", "kt", "c", "h", "cpp", "cs", "sh", "php", "html", "css"),
-    *("ts", "tsx", "jsx", "mjs"),
+    *("ts", "tsx", "jsx", "mjs", "cjs", "vue", "svelte", "scss", "mdx", "adoc", "tex", "ipynb"),
+    *("pyi", "cc", "hpp", "swift", "scala", "ex", "exs", "hs", "lua", "dart", "tf", "proto", "po"),
+    *("png", "jpg", "svg", "pdf", "tsv", "jsonl"),
 )
 
 Letters = frozenset[str] | str
@@ -130,11 +132,9 @@ def _reaches(outer: list[str], inner: list[str]) -> bool:
 
 
 def _is_file(name: str) -> bool:
-    """`conf.d`, `v1.2` and `Shop.Tests` are directories, so a plain name needs a known ending."""
+    """`conf.d`, `*.lproj` and `three.js` are directories, so only a known ending counts."""
     stem, _, ending = name.rpartition(".")
-    if stem.endswith("*"):
-        return bool(re.fullmatch(r"[a-z][a-z0-9]{0,5}", ending)) and ending != "d"
-    return bool(stem) and ending in _FILE_ENDINGS
+    return bool(stem) and (ending in _FILE_ENDINGS or (ending == "js" and stem.endswith("*")))
 
 
 def _names_meet(first: str, second: str) -> bool:

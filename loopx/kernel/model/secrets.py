@@ -12,12 +12,14 @@ V = TypeVar("V", bound=Value)
 REMOVED = "[secret]"
 _NAMES = r"(TOKEN|SECRET|PASSWORD|PASSWD|API_?KEY|ACCESS_KEY|PRIVATE_KEY|CREDENTIAL|WEBHOOK)S?($|_)"
 _SHORTEST = {(True, True): 4, (True, False): 8, (False, True): 12}
-"""By whether it is declared, and named like a secret. `REGION=west` is no reason to lose a word."""
+"""By whether it is declared, and named like a secret."""
+_LONGEST_WORD = 12
+"""`NODE_ENV=production` is no reason to lose that word."""
 _TEXTS = frozenset(
     (
         *("title", "description", "text", "next_step", "evidence", "products", "options"),
         *("reason", "note", "resolution", "summary", "report", "lesson", "outcome"),
-        *("no_followup", "no_change", "action", "question", "route", "delivery", "issue"),
+        *("no_followup", "no_change", "action", "question", "route", "delivery", "issue", "reply"),
     )
 )
 """The fields that hold someone's words, or hold a value that does."""
@@ -31,10 +33,11 @@ def is_secret(variable: str) -> bool:
 def values(declared: Iterable[str]) -> list[str]:
     """Those that this process knows, the longest first. A path that leads to one is none."""
     named, found = set(declared), set()
-    for name, value in os.environ.items():
-        least = _SHORTEST.get((name in named, is_secret(name)))
-        if least and len(value := value.strip()) >= least and not os.path.exists(value):  # noqa: PTH110
-            found.add(value)
+    for name, raw in os.environ.items():
+        value, least = raw.strip(), _SHORTEST.get((name in named, is_secret(name)))
+        if least and len(value) >= least and not os.access(value, os.F_OK):
+            is_word = not is_secret(name) and value.isalpha() and len(value) < _LONGEST_WORD
+            found |= set() if is_word else {value}
     return sorted(found, key=len, reverse=True)
 
 
@@ -45,15 +48,15 @@ def has_new_text(record: Value, before: Value | None) -> bool:
 
 def removed(record: V, secrets: list[str]) -> V:
     own = vars(record)
-    clean = {name: _removed(own[name], secrets) for name in _TEXTS.intersection(own) if own[name]}
+    clean = {name: without(own[name], secrets) for name in _TEXTS.intersection(own) if own[name]}
     return record if clean.items() <= own.items() else replace(record, **clean)
 
 
-def _removed(value: Any, secrets: list[str]) -> Any:
+def without(value: Any, secrets: list[str]) -> Any:
     if isinstance(value, Value):
         return removed(value, secrets)
     if isinstance(value, tuple):
-        return tuple(_removed(item, secrets) for item in value)
+        return tuple(without(item, secrets) for item in value)
     for secret in secrets if type(value) is str else ():
         value = value.replace(secret, REMOVED)
     return value

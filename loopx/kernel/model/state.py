@@ -109,6 +109,10 @@ class Transaction(State):
         providers = (name for found in self.every(Extension) for name in found.secrets)
         return secrets.values([*required, *forges, *providers])
 
+    def without_secrets(self, text: str) -> str:
+        """`put` sees to this, unless the text is cut or compared first."""
+        return str(secrets.without(text, self.secrets)) if text else text
+
     def put(self, record: R) -> R:
         before = self._known.get((record.ledger, record.key))
         if secrets.has_new_text(record, before) and self.secrets:

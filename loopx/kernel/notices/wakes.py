@@ -36,7 +36,7 @@ def send(
         tx.new_id(Wake, "w"), agent, todo.todo_id, (), tx.now
     )
     if reason in _NEED_A_RUN:  # a new call is given its full time to be answered
-        said = note[: limits.TITLE_LENGTH]
+        said = tx.without_secrets(note)[: limits.TITLE_LENGTH]
         wake = replace(
             wake, created_at=tx.now, called_in=tx.number, note=said, sender=tx.actor.label
         )
@@ -133,9 +133,10 @@ def _deliver(tx: Transaction, wake: Wake) -> Wake:
 
 
 def mention_person(tx: Transaction, name: str, todo: Todo, words: str) -> None:
-    """It calls no agent, and waits in that person's inbox."""
+    """It calls no agent, and waits in that person's inbox: the newest from each sender."""
     label = user_label(name.casefold())
-    key = (earlier := undelivered(tx, label, todo.todo_id)) and earlier.key
+    earlier = (wake.key for wake in _mentions_on(tx, label, todo) if wake.sender == tx.actor.label)
+    key = next(earlier, None)
     said, reasons = words[: limits.TITLE_LENGTH], (WakeReason.MENTIONED,)
     tx.put(
         Wake(key or tx.new_id(Wake, "w"), label, todo.key, reasons, tx.now, said, tx.actor.label)
@@ -149,6 +150,10 @@ def mentions_of(state: State, names: Collection[str]) -> list[Wake]:
 
 def answer_mention(tx: Transaction, todo: Todo, words: str) -> None:
     """A person's comment answers whoever mentioned them there."""
-    if wake := undelivered(tx, tx.actor.label.casefold(), todo.todo_id):
+    for wake in _mentions_on(tx, tx.actor.label.casefold(), todo):
         _deliver(tx, wake)
         send(tx, agent_in(wake.sender), todo, WakeReason.COMMENTED, words)
+
+
+def _mentions_on(state: State, label: str, todo: Todo) -> list[Wake]:
+    return state.find(Wake, "pending = ? AND todo_id = ?", label, todo.todo_id)

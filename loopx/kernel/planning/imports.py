@@ -240,7 +240,7 @@ class _Merger:
                 priority=self.default_priority if entry.priority is None else entry.priority,
                 description=entry.description,
                 labels=entry.labels,
-                created_by=CREATOR,
+                created_by=self.tx.actor.label if self.tx.actor.is_agent else CREATOR,
                 from_outside=entry.from_outside and bool(entry.description),
                 moved_at=self.tx.now if entry.created_at else None,
                 parent_id=source.parent_id,

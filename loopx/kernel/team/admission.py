@@ -8,12 +8,15 @@ from loopx.kernel.model.state import State
 from loopx.kernel.team import allowances, budgets, refusals
 
 
-def obstacle(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
+def obstacle(
+    state: State, goal_id: str | None, agent: Agent | None, is_review: bool = False
+) -> Reason | None:
+    """A review is how work gets finished, so a goal that has stopped still has its reviews."""
     is_new = agent and not state.get(Run, state.actor.run)
     return (
         (refusals.obstacle(state, agent) if agent and is_new else None)
         or budgets.obstacle(state, goal_id, agent)
-        or allowances.obstacle(state, goal_id, agent)
+        or (None if is_review else allowances.obstacle(state, goal_id))
     )
 
 

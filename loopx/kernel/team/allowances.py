@@ -8,13 +8,15 @@ from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.reasons import Reason, format_list
 from loopx.kernel.model.records import (
     ActionKind,
+    Adapter,
     Agent,
     Allowance,
     Decomposition,
     Goal,
-    Monitor,
     Run,
+    Stage,
     Todo,
+    WakeReason,
     replace,
 )
 from loopx.kernel.model.state import State, Transaction, placeholders
@@ -44,13 +46,31 @@ def _person_last_acted(state: State) -> int:
 def spend(tx: Transaction, run: Run, runs: int = 1) -> None:
     """Count a run that the heartbeat has started. With -1, take that back."""
     todo = tx.require(Todo, run.todo_id or "")
-    allowance, monitor = _of(tx, todo.goal_id), tx.get(Monitor, todo.todo_id)
-    if not (run.reason == "monitor" and monitor and monitor.cadence >= _PATIENT):
-        allowance = replace(allowance, without_progress=max(allowance.without_progress + runs, 0))
-    if _is_self_directed(tx, todo) and not _has_budget(tx, todo.goal_id, tx.get(Agent, run.agent)):
+    if not (_is_patient_poll(tx, run) or _is_review(run)):
+        allowance = _of(tx, todo.goal_id)
+        tx.put(replace(allowance, without_progress=max(allowance.without_progress + runs, 0)))
+    spend_if_self_directed(tx, run, todo, runs)
+
+
+def spend_if_self_directed(tx: Transaction, run: Run, todo: Todo, runs: int = 1) -> None:
+    """Each further todo that a run takes up counts as a run too."""
+    if _is_self_directed(tx, todo) and not _has_budget(tx, todo, tx.require(Agent, run.agent)):
+        allowance = _of(tx, todo.goal_id)
         count = max(allowance.self_directed + runs, 0)
-        allowance = replace(allowance, self_directed=count, counted_in=tx.number)
-    tx.put(allowance)
+        tx.put(replace(allowance, self_directed=count, counted_in=tx.number))
+
+
+def _is_patient_poll(state: State, run: Run) -> bool:
+    if run.reason != "monitor":
+        return False
+    last = "SELECT max(started_at) FROM runs WHERE todo_id = ? AND key <> ?"
+    before = state.value(last, run.todo_id, run.run_id)
+    return not before or run.started_at - datetime.fromisoformat(before) >= _PATIENT
+
+
+def _is_review(run: Run) -> bool:
+    """Only a run that was counted can hand work in, so these need no bound of their own."""
+    return WakeReason.REVIEW_REQUESTED in run.reason.split(",")
 
 
 def _is_self_directed(state: State, todo: Todo) -> bool:
@@ -61,15 +81,18 @@ def _is_self_directed(state: State, todo: Todo) -> bool:
     return not any(todo.todo_id in plan.children.values() for plan in plans)
 
 
-def _has_budget(state: State, goal_id: str, agent: Agent | None) -> bool:
-    return any(budgets.applicable(state, goal_id, agent))
+def _has_budget(state: State, todo: Todo, agent: Agent) -> bool:
+    """One in dollars is no bound on a program that isn't known to report what it costs."""
+    is_priced = agent.adapter in (None, Adapter.CLAUDE_CODE)
+    found = budgets.applicable(state, todo.goal_id, agent)
+    return any(is_priced or (budget.runs, budget.tokens) != (None, None) for budget in found)
 
 
 def credit(tx: Transaction, todo: Todo) -> None:
     """The todo is finished, or has passed all that its agent can make it pass."""
     if todo.is_work and (allowance := _of(tx, todo.goal_id)).without_progress:
         tx.put(replace(allowance, without_progress=0))
-        if not _spent(tx, _of(tx, todo.goal_id), None):
+        if not _spent(tx, _of(tx, todo.goal_id)):
             alerts.close(tx, About.ALLOWANCE.subject(allowance.key), "a todo was finished")
 
 
@@ -84,21 +107,20 @@ def last_renewed(state: State, goal_id: str) -> datetime | None:
     return _of(state, goal_id).renewed_at
 
 
-def _spent(state: State, allowance: Allowance, agent: Agent | None) -> tuple[int, str] | None:
+def _spent(state: State, allowance: Allowance) -> tuple[int, str] | None:
     """How many runs have used an allowance up, and what they were."""
     count = allowance.without_progress
     if count and 0 < settings.number(state, "runs_without_progress") <= count:
         return count, "in a row finished no todo"
     count = allowance.self_directed
-    is_reached = count and 0 < settings.number(state, "self_directed_runs") <= count
-    if is_reached and not _has_budget(state, allowance.goal_id, agent):
+    if count and 0 < settings.number(state, "self_directed_runs") <= count:
         return count, "went to todos that agents gave themselves, since a person last acted"
     return None
 
 
-def obstacle(state: State, goal_id: str | None, agent: Agent | None) -> Reason | None:
+def obstacle(state: State, goal_id: str | None) -> Reason | None:
     """Why no new run may start. One that is under way has been counted, and may go on."""
-    if not goal_id or not (spent := _spent(state, allowance := _of(state, goal_id), agent)):
+    if not goal_id or not (spent := _spent(state, allowance := _of(state, goal_id))):
         return None
     if (own := state.get(Run, state.actor.run)) and own.by_heartbeat:
         return None
@@ -115,7 +137,7 @@ def check(tx: Transaction) -> list[Step]:
     steps = []
     for key in [stored.key for stored in tx.every(Allowance) if tx.get(Goal, stored.key)]:
         subject, allowance = About.ALLOWANCE.subject(key), _of(tx, key)
-        spent, is_told = _spent(tx, allowance, None), alerts.find_open(tx, subject)
+        spent, is_told = _spent(tx, allowance), alerts.find_open(tx, subject)
         if is_told and (not spent or tx.require(Goal, key).closed_at):
             alerts.close(tx, subject, "the goal can go on")
             tx.put(replace(allowance, renewed_at=tx.now))
@@ -131,15 +153,13 @@ def check(tx: Transaction) -> list[Step]:
 
 def _may_yet_pay(state: State, goal_ids: list[str]) -> bool:
     here = f"goal_id IN ({placeholders(goal_ids)})"
-    return any(
-        run.by_heartbeat for run in state.find(Run, f"live IS NOT NULL AND {here}", *goal_ids)
-    ) or any(
-        todo.delivery and todo.delivery.stage in ("checking", "queued")
-        for todo in state.find(
-            Todo,
-            f"key IN (SELECT key FROM queue WHERE queue_state = 'landing' AND {here})",
-            *goal_ids,
-        )
+    live = state.find(Run, f"live IS NOT NULL AND {here}", *goal_ids)
+    handed_in = (
+        f"key IN (SELECT key FROM queue WHERE queue_state IN ('landing', 'review') AND {here})"
+    )
+    return any(run.by_heartbeat for run in live) or any(
+        not (todo.delivery and todo.delivery.stage is Stage.PR_OPEN)
+        for todo in state.find(Todo, handed_in, *goal_ids)
     )
 
 

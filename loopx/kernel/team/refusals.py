@@ -31,7 +31,8 @@ def record(tx: Transaction, run: Run, refusal: Refusal, resets_at: datetime | No
         asked = resets_at - tx.now if resets_at else settings.duration(tx, _WAITS[refusal][0])
         wait = min(run.retry_after or max(asked, _SHORTEST), _LONGEST)
         tx.put(replace(agent, limited_until=tx.now + wait))
-    if run.by_heartbeat and wait >= _SHORTEST:  # or asking for a second's wait would buy runs
+    did_nothing = not (run.cost_usd or run.tokens or run.last_call)
+    if run.by_heartbeat and did_nothing and wait >= _SHORTEST:  # or asking to wait would buy runs
         allowances.spend(tx, run, -1)
     return replace(run, excused=True, refusal=refusal)
 

@@ -18,7 +18,7 @@ from loopx.kernel.model.schema import AFTER_TODO
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import runs
-from loopx.kernel.team import agents, allowances, goals
+from loopx.kernel.team import agents, allowances, goals, managers
 from loopx.kernel.todos import authority, blocking, creation, deferrals, gates, statuses, thread
 
 
@@ -33,6 +33,8 @@ def cancel(tx: Transaction, todo_id: str, reason: str = "") -> Todo:
     runs.refuse_status_only(tx, "cancel a todo")
     if not tx.actor.is_person:
         runs.require_not_held_by_other(tx, todo)
+    if managers.is_asked(tx, todo):
+        tx.actor.require_person("give up on a todo that is stuck")
     if todo.route:
         blocking.require_may_lift(tx, todo.route)
     is_asked_about = any(gate.is_open for gate in tx.todos(todo.gates))

@@ -196,5 +196,5 @@ def _goal(state: State, given: str | None, origins: list[Todo], inherited: list[
 
 
 def insert(tx: Transaction, todo: Todo) -> Todo:
-    wakes.wake_owner(tx, tx.put(todo), WakeReason.ASSIGNED)
+    wakes.wake_owner(tx, todo := tx.put(todo), WakeReason.ASSIGNED)
     return gates.reconcile(tx, deferrals.ask_if_doubted(tx, todo))

@@ -125,7 +125,10 @@ def unmet(state: State, todo: Todo) -> Iterator[Reason]:
     if work:
         detail, hint = f"waits for {format_list(work)}", f"loopx todo show {work[0]}"
         if len(work) == 1 and state.require(Todo, work[0]).status is Status.DONE:
-            detail, hint = f"{detail}, which is done but still has to save its files", f"loopx finalize {work[0]}"
+            detail, hint = (
+                f"{detail}, which is done but still has to save its files",
+                f"loopx finalize {work[0]}",
+            )
         yield Reason("dependency", detail, hint)
     if gates:
         yield Reason(

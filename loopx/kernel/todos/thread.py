@@ -32,7 +32,7 @@ def record(tx: Transaction, todo: Todo, kind: NoteKind, text: str, name: str = "
 def comment(tx: Transaction, todo_id: str, text: str, once: bool = False) -> Note:
     """`@name` reaches that agent or person. A person's words wake the todo's owner too."""
     todo = tx.require(Todo, todo_id)
-    limits.statement(text, "the comment")
+    text = tx.without_secrets(limits.statement(text, "the comment"))
     for last in newest(tx, todo_id, NoteKind.COMMENT, 1):
         is_same = (last.author, last.run_id, last.text) == (tx.actor.label, tx.actor.run, text)
         if is_same and (once or tx.actor.run):

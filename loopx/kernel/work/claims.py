@@ -11,10 +11,11 @@ from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import Reason, refuse
 from loopx.kernel.model.records import Process, Route, Run, Status, Todo, replace
-from loopx.kernel.model.state import Transaction
+from loopx.kernel.model.schema import QueueState
+from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
 from loopx.kernel.runs import evidence, leases, runs
-from loopx.kernel.team import agents, budgets, goals
+from loopx.kernel.team import agents, allowances, budgets, goals
 from loopx.kernel.todos import blocking, readiness, ready_queue, statuses
 
 _OF_AGENTS = {"mode", "quota", "budget", "allowance", "allowance_pending", "capability"}
@@ -84,6 +85,8 @@ def claim(
     monitors.disarm(tx, todo)
     wakes.deliver_at_claim(tx, todo)
     run = run or runs.start(tx, agent, run_id, todo.goal_id)
+    if run.by_heartbeat and run.todo_id != todo.todo_id:
+        allowances.spend_if_self_directed(tx, run, todo)
     if not run.goal_id:
         run = budgets.charged_to(tx, run, todo.goal_id, agent)
     run = runs.renew(tx, replace(run, todo_id=todo.todo_id), ttl, process)
@@ -106,23 +109,30 @@ def claim(
 def claim_as_person(tx: Transaction, todo_id: str | None, goal_id: str | None) -> Todo | None:
     """A person needs no run, and spends no agent's quota or budget. None if nothing is ready."""
     if todo_id is None:
-        ready = ready_queue.Search(tx, None, goals.under(tx, goal_id or None))
-        if not (todo := next((todo for todo in ready if not todo.owner), None)):
+        found = ready_queue.partitions(tx, [QueueState.QUEUED], None, goals.under(tx, goal_id))
+        free = ready_queue.in_order(tx, (partition for partition in found if not partition.owner))
+        todos = (tx.require(Todo, position.todo_id) for position in free)
+        if not (todo := next((todo for todo in todos if not _for_a_person(tx, todo)), None)):
             return None
     else:
         todo = tx.require(Todo, todo_id)
     if todo.owner == tx.actor.label and todo.status is Status.IN_PROGRESS:
         return todo
     unowned = replace(todo, assignee_user=None) if todo.owner == tx.actor.label else todo
-    reasons = (r for r in readiness.obstacles(tx, unowned, None) if r.code not in _OF_AGENTS)
-    refuse(next(reasons, None), f"{todo.todo_id} can't be claimed")
+    refuse(_for_a_person(tx, unowned), f"{todo.todo_id} can't be claimed")
     if todo.claimed_by:
         hint = f"loopx todo assign {todo.todo_id} --assign-user {tx.actor.user}"
         raise Conflict(f"{todo.todo_id} belongs to {todo.owner}", hint, "owned")
     if repository := repositories.of(tx, todo):
         todo = replace(todo, task_repository=todo.task_repository or repository.name)
-    todo = replace(todo.executed_by(tx.actor.label), assignee_user=tx.actor.user)
-    return statuses.move(tx, todo, Status.IN_PROGRESS)
+    return statuses.move(tx, replace(todo, assignee_user=tx.actor.user), Status.IN_PROGRESS)
+
+
+def _for_a_person(state: State, todo: Todo) -> Reason | None:
+    """What keeps even a person from starting it."""
+    return next(
+        (r for r in readiness.obstacles(state, todo, None) if r.code not in _OF_AGENTS), None
+    )
 
 
 def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:

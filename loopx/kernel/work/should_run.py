@@ -100,7 +100,7 @@ def for_agent(state: State, agent: Agent, goal_id: str | None = None) -> Answer:
         *(
             (request.todo, stop)
             for request in (*due, *within(pending.wake_requests(state, agent)))
-            if (stop := allowances.obstacle(state, request.todo.goal_id, agent))
+            if (stop := allowances.obstacle(state, request.todo.goal_id))
         ),
     ]
     return _no(state, agent, goal_ids, obstacles)._replace(
@@ -124,8 +124,7 @@ def _busy(state: State, agent: Agent) -> Reason | None:
 
 def _answerable(state: State, requests: Iterable[PendingRequest]) -> Iterator[PendingRequest]:
     for request in requests:
-        stop = request.obstacle or admission.obstacle(state, request.todo.goal_id, request.agent)
-        if not stop and not pending.is_ignored(state, request):
+        if not request.stop(state) and not pending.is_ignored(state, request):
             yield request
 
 

@@ -170,7 +170,7 @@ def test_letting_go_three_times_with_nothing_new_is_a_loss(loopx, letting_go):
         loopx(f"{letting_go} --run {loopx.claim('t')}")
         times += 1
     assert times == 6 + ("handoff" in letting_go)  # the first handoff is news
-    assert "without new evidence" in open_actions(loopx)[0]["reason"]
+    assert "with nothing new" in open_actions(loopx)[0]["reason"]
 
 
 def test_handoffs_that_say_something_new_go_on_for_ever(loopx):

@@ -1,6 +1,7 @@
 import pytest
 
 SECRET = "hunter2-of-ada"
+KEY = "sk-0123456789abcdefghijklmnop"
 
 
 @pytest.fixture
@@ -37,3 +38,32 @@ def test_an_ordinary_word_or_a_path_stays(declared, monkeypatch):
     monkeypatch.setenv("APP_CREDENTIALS", str(declared.directory))
     text = f"go west, and see {declared.directory}"
     assert declared("comment t", text)["comment"]["text"] == text
+
+
+def test_a_required_variable_that_is_no_secret_doesnt_rewrite_todos(loopx, monkeypatch):
+    monkeypatch.setenv("NODE_ENV", "production")
+    loopx("agent set ada --requires-env NODE_ENV --user kim")
+    title = "Never touch the production database"
+    added = loopx("todo add", title, "--user", "kim")["todo"]
+    assert loopx.todo(added["todo_id"])["title"] == title
+
+
+@pytest.mark.parametrize("key", ["", "--idempotency-key k"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"comment t {KEY} --agent ada",
+        f"comment t '@bob {'x' * 470}{KEY}' --agent ada",
+        f"todo add {KEY}",
+        f"todo edit t --title {KEY} --user kim",
+        f"goal add {KEY} --user kim",
+        f"block t --owner board --action {KEY} --user kim",
+        f"todo cancel t --reason {KEY} --user kim",
+    ],
+    ids=range(7),
+)
+def test_no_ledger_holds_a_secret(loopx, monkeypatch, line, key):
+    monkeypatch.setenv("MY_API_KEY", KEY)
+    loopx.add("t")
+    loopx(f"{line} {key}")
+    assert [name for name, data in loopx.ledgers().items() if KEY[:20].encode() in data] == []

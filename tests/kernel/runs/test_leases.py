@@ -170,6 +170,7 @@ def test_credentials_in_a_repository_are_refused_unprinted(loopx):
         ("**/*.py", "conf.d", True),
         ("**/*.cs", "*.Tests", True),
         ("**/*.ts", "three.js", True),
+        ("App/*.lproj", "**/*.json", True),
         ("notes.md", "notes.md/a.py", True),
     ],
 )

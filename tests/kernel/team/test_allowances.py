@@ -118,15 +118,15 @@ def test_zero_is_no_bound(few):
     assert drive(chatting(few), BOTH) == 7
 
 
-@pytest.mark.parametrize(("cadence", "runs"), [("30m", 5), ("1m", 4)])
-def test_a_patient_monitor_is_not_taken_for_a_loop(few, cadence, runs):
-    few(f"monitor add Watch --cadence {cadence} --goal g --agent ada")
+def test_a_patient_monitor_is_not_taken_for_a_loop(few):
+    few("config set self_directed_runs 7 --user kim")
+    few("monitor add Watch --cadence 30m --goal g --agent ada")
     count = 0
     while few.wait("30m") or (run := start()):
         few(f"monitor poll {run.todo_id} --result changed --run {run.run_id}")
         end(run)
         count += 1
-    assert count == runs
+    assert count == 7
 
 
 def test_a_run_that_its_provider_refused_is_not_counted(few):
@@ -145,3 +145,88 @@ def test_asking_to_wait_for_a_second_buys_no_runs(few):
         end(run)
         count += 1
     assert count == 4
+
+
+def test_a_dollar_budget_doesnt_free_an_agent_that_reports_no_cost(few):
+    few("agent set ada --adapter codex --user kim")
+    assert "add --runs" in few.text("budget set --per day --usd 5 --user kim")
+    assert drive(following_up(few)) == 1 + 5
+
+
+def test_a_run_that_finished_its_todo_isnt_refunded(few):
+    few.add("first")
+    count = 0
+    while count < 30 and (few.wait("61s") or (run := start())):
+        few(f"done --run {run.run_id} --evidence ok --next 'After {run.run_id}'")
+        few(f"run finish {run.run_id} --retry-after 1m")
+        end(run)
+        count += 1
+    assert count <= 6
+
+
+def test_refusals_that_cost_money_are_bounded_or_told(few):
+    few.add("t")
+    count = 0
+    while count < 40 and (few.wait("6m") or (run := start())):
+        end(run, RunStatus.FAILED, refusal=Refusal.OUTAGE, cost_usd=3.0, tokens=500_000)
+        count += 1
+    assert count < 40 or few("inbox")["total"]
+
+
+def test_arming_a_patient_monitor_for_a_second_buys_no_runs(few):
+    key = few("monitor add Watch --cadence 30m --goal g --agent ada")["todo"]["todo_id"]
+    few("budget set --per day --runs 1000 --user kim")
+    few.wait("30m")
+    count = 0
+    while count < 30 and (few.wait("2s") or (run := start())):
+        few(f"monitor arm {key} --in 1s --run {run.run_id}")
+        end(run)
+        count += 1
+    assert 0 < count < 30
+
+
+def test_todos_that_a_run_adds_and_finishes_itself_buy_no_runs(few):
+    few.add("talk", "--backlog")
+    few("comment talk '@ada look' --user kim")
+
+    def act(run):
+        other, me = "bob" if run.agent == "ada" else "ada", f"--run {run.run_id}"
+        few(f"todo add Reply --id x{run.run_id} {me}")
+        few(f"claim x{run.run_id} {me}")
+        few(f"comment talk '@{other} and you?' {me}")
+        few(f"done x{run.run_id} --evidence replied {me}")
+
+    assert drive(act, BOTH) == 5
+
+
+def test_todos_that_an_agent_imports_are_self_directed(few):
+    few.add("first")
+
+    def act(run):
+        path = few.file(f"{run.run_id}.md", f"- [ ] After {run.run_id}\n")
+        code, *said = few.raw(f"import {path} --run {run.run_id}")
+        assert code in (0, 4, 5), said
+        few(f"done --run {run.run_id} --evidence ok")
+
+    assert drive(act) == 1 + 5
+
+
+def test_work_that_waits_for_an_agents_review_can_still_be_reviewed(loopx):
+    """All defaults. The reviewer waits out one rate limit while its colleague works on."""
+    for number in range(25):
+        loopx.add(f"t{number}", "--reviewer agent:bob --assign-agent ada")
+
+    def act(run):
+        if run.agent == "ada":
+            loopx(f"done --run {run.run_id} --evidence ok")
+        else:
+            loopx(f"review approve {run.todo_id} --run {run.run_id}")
+
+    act(run := start())
+    end(run)
+    end(start("bob"), RunStatus.FAILED, refusal=Refusal.RATE_LIMIT)
+    drive(act, BOTH)
+    loopx.wait("31m")
+    drive(act, BOTH)
+    statuses = [todo["status"] for todo in loopx.rows("todos").values()]
+    assert statuses.count("done") == 25, (statuses.count("in_review"), loopx.text("inbox"))

@@ -1,6 +1,9 @@
+import shlex
+
 import pytest
 
 from dispatching import end, start
+from loopx.kernel.model.records import RunStatus
 
 
 @pytest.fixture
@@ -133,3 +136,100 @@ def test_a_silent_run_that_is_lost_is_not_retried_before_the_evaluation(loopx):
     assert loopx.ready() == []
     loopx(f"gate approve {loopx.gates()[0]} --user kim")
     assert loopx.ready() == ["t"]
+
+
+def copied(loopx, command, *more):
+    return loopx.raw("", *shlex.split(command)[1:], *more)
+
+
+def choice(loopx, name, flags="--user kim"):
+    items = loopx(f"inbox {flags}")["items"]
+    return next(c for i in items for c in i.get("choices", ()) if c["name"] == name)["command"]
+
+
+def lose_twice(loopx):
+    for _ in range(2):
+        end(start(), RunStatus.FAILED)
+
+
+def test_a_run_named_like_its_todo_doesnt_blind_seen(loopx):
+    loopx.add("fix", "--reviewer user:kim")
+    loopx("claim fix --agent ada --run fix")
+    loopx("done fix --run fix --evidence 'small change'")
+    stale = choice(loopx, "pass")
+    loopx("review request-changes fix --comment more --user kim")
+    loopx(f"done fix --run {loopx.claim('fix')} --evidence 'rewrote everything'")
+    assert copied(loopx, stale)[0] == 3
+
+
+def test_a_copied_cancel_is_refused_once_the_todo_has_moved_on(loopx):
+    loopx.add("t")
+    lose_twice(loopx)
+    stale = choice(loopx, "cancel")
+    assert copied(loopx, choice(loopx, "resolve"))[0] == 0
+    assert start()
+    assert copied(loopx, stale)[0] == 3, stale
+
+
+def test_a_copied_dismissal_doesnt_dismiss_a_newer_mention(loopx):
+    loopx.add("t", "--user kim")
+    loopx("comment t '@kim FYI' --agent ada")
+    stale = choice(loopx, "acknowledge")
+    loopx("comment t '@kim the backups are gone' --agent bob")
+    copied(loopx, stale)
+    assert "backups" in loopx.text("inbox --user kim")
+
+
+def test_a_second_mention_doesnt_hide_the_first(loopx):
+    loopx.add("t", "--user kim")
+    loopx("comment t '@kim which database?' --agent ada")
+    loopx("comment t '@kim FYI' --agent bob")
+    shown = loopx.text("inbox --user kim")
+    loopx("comment t Postgres --user kim")
+    assert ("database" in shown, "t" in loopx.wakes("ada")) == (True, True)
+
+
+def test_a_copied_reply_doesnt_say_text(loopx):
+    loopx.add("t", "--user kim")
+    loopx("comment t '@kim which database?' --agent ada")
+    assert copied(loopx, choice(loopx, "reply"))[0] == 2
+
+
+def test_an_inbox_says_that_it_left_something_out(loopx):
+    loopx.add("t")
+    loopx(f"block t --owner user:human --action 'Need the key' --run {loopx.claim('t')}")
+    shown = loopx.text("inbox --user kim")
+    assert "Need the key" in shown or "--all" in shown, shown
+
+
+def test_a_manager_cant_cancel_a_persons_todo(loopx):
+    loopx("agent set ada --reports-to agent:bob --user kim")
+    loopx.add("t", "--user kim")
+    lose_twice(loopx)
+    assert loopx.raw(f"todo cancel t --run {start('bob').run_id}")[0] != 0
+
+
+def test_a_silent_agent_cant_lift_its_own_evaluation(loopx):
+    loopx("config set silence_holds 1 --user kim")
+    loopx("agent set ada --reports-to agent:bob --user kim")
+    loopx.add("t", "--agent ada")
+    run = start()
+    loopx.wait("5h")
+    loopx("recover")
+    (evaluation,) = loopx.todo("t")["blocked_by"]
+    assert loopx.raw(f"todo undepend t --on {evaluation} --run {run.run_id}")[0] != 0
+
+
+def test_a_reviewer_who_claimed_and_gave_back_can_answer_the_inbox(loopx):
+    loopx.add("t", "--reviewer user:kim")
+    loopx("claim t --user kim")
+    loopx("release t --user kim")
+    loopx.finish("t")
+    code, *said = copied(loopx, choice(loopx, "pass"))
+    assert code == 0, said
+
+
+def test_a_person_gets_the_best_todo_of_a_stopped_goal(loopx):
+    loopx.add("t")
+    loopx("mode set paused --goal g --user kim")
+    assert loopx.raw("claim --user kim")[0] == loopx.raw("claim t --user kim")[0]

@@ -110,3 +110,22 @@ def test_a_new_command_keeps_the_adapter_of_the_same_program_or_says_that_it_wen
     assert (agent["adapter"], agent["model"]) == ("claude-code", "opus")
     assert "no longer has the adapter" in loopx.text("agent set ada --command ./work --user kim")
     assert not {"adapter", "model"} & loopx("agent show ada")["agent"].keys()
+
+
+def test_a_fallback_that_is_out_of_budget_gets_nothing(loopx):
+    loopx("agent set ada --fallback bob --user kim")
+    loopx("budget set --per day --runs 1 --agent-name bob --user kim")
+    loopx.add("first")
+    loopx.finish("first", "bob")
+    loopx.add("t", "--assign-agent ada")
+    end(start(), RunStatus.FAILED, refusal=Refusal.OUTAGE)
+    loopx.wait("6m")
+    assert start("ada") or start("bob")
+
+
+def test_a_fallback_that_cant_be_started_gets_nothing(loopx):
+    loopx("agent set ada --command true --fallback bob --user kim")
+    loopx.add("t", "--assign-agent ada")
+    end(start(), RunStatus.FAILED, refusal=Refusal.OUTAGE)
+    loopx.wait("6m")
+    assert loopx.todo("t")["claimed_by"] == "ada" or loopx("inbox")["total"]

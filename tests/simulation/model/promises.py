@@ -205,7 +205,7 @@ def progress_buys_runs(model, change):
     if is_let_go_on or change.moved_to("done", "in_review") or change.call.name == "review approve":
         model.fruitless.clear()
     for old, run in change.of("runs") if change.call.name == "dispatch" else ():
-        if not old and run["reason"] != "monitor":
+        if not old and run["reason"] != "monitor" and "review_requested" not in run["reason"]:
             model.fruitless[goal := run["goal_id"]] += 1
             most = int(facts.ledgers["settings"].get("runs_without_progress", {}).get("value", 20))
             require(PROGRESS, model.fruitless[goal] <= most, f"{goal} went on past {most} runs")
