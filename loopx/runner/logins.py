@@ -7,7 +7,7 @@ programs renew one by renaming a file over it, which can't be done to a mount.
 
 import fcntl
 import os
-import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -59,12 +59,6 @@ def lent(login: Login, own: Path, mounts: Mounts) -> Iterator[Callable[[], None]
 
 
 def _mount(login: Login, home: Path, own: Path, mounts: Mounts) -> None:
-    for name in login.copied:
-        if (home / name).is_file():
-            shutil.copy(home / name, own)
-        elif not (own / name).exists():
-            (own / name).write_text("{}")
-        mounts.cover(home / name, "--bind", str(own / name))
     for folder in login.folders:
         (kept := own / folder.name).mkdir(parents=True, exist_ok=True)
         mounts.cover(home / folder.name, "--bind", str(kept))
@@ -72,6 +66,14 @@ def _mount(login: Login, home: Path, own: Path, mounts: Mounts) -> None:
             if (theirs := home / folder.name / name).exists():
                 _clear(kept / name, theirs.is_dir())
                 mounts.cover(theirs, "--ro-bind", str(theirs.resolve()))
+    for name in login.copied:
+        _clear(own / name, for_directory=False)
+        if (home / name).is_file():
+            _replace(own / name, (home / name).read_bytes(), time.time_ns())
+        elif not (own / name).exists():
+            _replace(own / name, b"{}", time.time_ns())
+        if "/" not in name:  # the others are in one of its folders
+            mounts.cover(home / name, "--bind", str(own / name))
 
 
 def _clear(place: Path, for_directory: bool) -> None:

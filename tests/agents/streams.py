@@ -62,7 +62,10 @@ CASES = {
     "codex/400": refused(400, "invalid_request_error", "Odd", "Odd", None, 1050),
     "gemini/work": Case(WORK, tokens=4200, denied=["sh deploy.sh"]),
     "gemini/429": refused(429, "RESOURCE_EXHAUSTED", "Wait", "Wait", "rate_limit"),
-    "opencode/work": Case(WORK, tokens=1050, cost_usd=0.015, denied=["sh deploy.sh"]),
+    # It reports its cost only as it ends, so the cap comes too late to cancel anything.
+    "opencode/work": Case(
+        WORK, tokens=1050, cost_usd=0.015, denied=["sh deploy.sh"], flags="--run-cap-usd 0.005"
+    ),
     "opencode/429": refused(
         429, "rate_limit_error", _TOO_FAST, _TOO_FAST, "rate_limit", None, 0.00375
     ),

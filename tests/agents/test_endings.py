@@ -7,6 +7,7 @@ import pytest
 
 from agents import streams
 from agents.model import RESETS_IN, Refuse, Say, Shell, Write
+from deadlines import until
 
 
 @pytest.mark.parametrize("name", streams.CASES)
@@ -26,6 +27,24 @@ def test_what_it_reports(night, name):
     assert run["summary"].endswith("; it was denied `sh deploy.sh`") is bool(case.denied)
     figures = run.get("refusal"), run.get("tokens"), run.get("cost_usd")
     assert figures == (case.refusal, case.tokens, case.cost_usd)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "tokens"), [("claude-code", 2000), ("codex", 1050), ("gemini", None)]
+)
+def test_a_run_that_is_cancelled_ends_with_its_commands_and_keeps_its_tokens(
+    night, adapter, tokens
+):
+    night.hire(adapter, is_confined=True)
+    night.model.script = [Shell("ls"), Shell("touch begun; tail -f README")]
+    heartbeat = night.team.start()
+    until((night.checkout / "begun").exists)
+    (run_id,) = night.loopx.rows("runs")
+    night.loopx(f"run cancel {run_id} --user kim")
+    assert heartbeat.wait() == 0
+    run = night.loopx.rows("runs")[run_id]
+    assert (run["status"], run.get("tokens")) == ("cancelled", tokens)
+    assert "$ touch begun; tail -f README\n" in night.loopx.text(f"run logs {run_id}")
 
 
 def test_codex_waits_until_its_plans_limit_resets(night):

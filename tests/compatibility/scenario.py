@@ -299,6 +299,7 @@ def the_heartbeat(loopx):
         """)["runs"][0]["run_id"]
         loopx.script(f"""
             run logs {run}
+            run logs {run} --raw --follow
             agent show bob
             agent set ada --adapter codex --cheap-model small --model large --fallback bob --reports-to user:kim --dir . --user kim
             extension list

@@ -112,7 +112,8 @@ def test_a_plain_command_that_exits_75_is_rate_limited(team):
     team.hire("exit 75")
     team.loopx.add("t")
     assert team.beat("--until-idle")["started"] == 1
-    assert "rate limit" in team.loopx.text("agent show ada")
+    assert [run["refusal"] for run in team.loopx.rows("runs").values()] == ["rate_limit"]
+    assert team.loopx.should_run()["decision"] == "wait"
 
 
 @pytest.mark.parametrize(

@@ -89,10 +89,11 @@ PRESETS = {
             [
                 _folder(
                     ".copilot",
-                    settings="""config.json settings.json mcp-config.json copilot-instructions.md
+                    settings="""settings.json mcp-config.json copilot-instructions.md
                     agents hooks skills""",
                 )
             ],
+            [".copilot/config.json"],  # it has the login, and Copilot writes to it as it starts
         ),
     ),
     Adapter.QWEN: Preset(
