@@ -55,11 +55,8 @@ class Store(ABC):
 
     @contextmanager
     def read(self) -> Iterator[Snapshot]:
-        with self._reachable():
-            try:
-                yield Snapshot(self._source(*self._index_for_reading()))
-            finally:
-                self._cache.end_transaction()
+        with self._reachable(), self._using(self._index_for_reading) as current:
+            yield Snapshot(self._source(*current))
 
     @contextmanager
     def read_past(self, time: datetime) -> Iterator[Snapshot]:
@@ -67,24 +64,20 @@ class Store(ABC):
         from loopx_state import past
 
         with self._reachable():
-            try:
-                index = past.index_at(
-                    self._schema, self._journal, self._index_for_reading()[0], time
-                )
-            finally:
-                self._cache.end_transaction()
+            with self._using(self._index_for_reading) as (present, _):
+                index = past.index_at(self._schema, self._journal, present, time)
             with closing(index.db):
                 yield Snapshot(self._source(index, index.head())._replace(now=time, is_past=True))
 
     @contextmanager
     def write(self) -> Iterator[Draft]:
-        with self._reachable(), self._locked():
-            try:
-                source = self._source(*self._index_for_writing())
-                with closing(Draft(source, self._append)) as draft:
-                    yield draft
-            finally:
-                self._cache.end_transaction()
+        with (
+            self._reachable(),
+            self._locked(),
+            self._using(self._index_for_writing) as current,
+            closing(Draft(self._source(*current), self._append)) as draft,
+        ):
+            yield draft
 
     def verify(self) -> Verified:
         """Check every hash and checksum, without the index. Raises `Faulty`."""
@@ -100,12 +93,9 @@ class Store(ABC):
         from loopx_state import past
 
         with self._reachable():
-            try:
-                index, head = self._index_for_reading()
+            with self._using(self._index_for_reading) as (index, head):
                 first = max(head.number - _RECENT_COMMITS, 1)
                 start = past.head_at(self._journal, index, first, _RECENT_BYTES)
-            finally:
-                self._cache.end_transaction()
             start = EMPTY if start.number == 1 else start
             checking.check(self._journal, self._uncommitted_bytes, start)
             with suppress(PermissionError), self._locked():
@@ -200,6 +190,13 @@ class Store(ABC):
     def _now(self) -> datetime:
         now = self._clock() if self._clock else self._time()
         return now.replace(microsecond=now.microsecond // 1000 * 1000)  # as precise as a stamp
+
+    @contextmanager
+    def _using(self, begin: Callable[[], CurrentIndex]) -> Iterator[CurrentIndex]:
+        try:
+            yield begin()
+        finally:
+            self._cache.end_transaction()
 
     @contextmanager
     def _reachable(self) -> Iterator[None]:

@@ -38,7 +38,7 @@ def record_target(tx: Transaction, repository: Repository, results: Sequence[Che
     subject = About.TARGET.subject(repository.name)
     if failed := failure(results):
         reason = (
-            f"{repository.target} of {repository.name} fails by itself, so only work that mends it "
+            f"{repository.target} of {repository.name} fails by itself, so only work that fixes it "
             f"lands: `{failed.command}` {failed.verdict}. "
             f"For its output: loopx repo show {repository.name}"
         )
@@ -76,10 +76,8 @@ def record_for(tx: Transaction, todo: Todo, results: Sequence[CheckResult]) -> N
 
 def of_todo(state: State, todo: Todo) -> tuple[CheckResult, ...]:
     """The checks of its last submission: with their output, if it was checked by itself."""
-    kept, results = (
-        state.get(CheckRun, _of_todo(todo)),
-        todo.delivery.checks if todo.delivery else (),
-    )
+    kept = state.get(CheckRun, _of_todo(todo))
+    results = todo.delivery.checks if todo.delivery else ()
     tails = {r.command: r.tail for r in kept.results} if kept else {}
     return tuple(replace(r, tail=tails.get(r.command, "") if r.passed else "") for r in results)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from loopx.kernel.delivery import guard, reviews, self_publishing, stages, submission
 from loopx.kernel.model import limits, repositories
-from loopx.kernel.model.actors import agent_in
+from loopx.kernel.model.actors import BOARD, agent_in, party
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import (
@@ -122,7 +122,7 @@ def _unheld(state: State, todo_id: str | None) -> Todo:
         raise Conflict(f"{todo_id} is {todo.delivery.words}", "loopx land", "status")
     if todo.status is Status.IN_REVIEW:
         raise Conflict(
-            f"{todo_id} is in review with {todo.reviewer}",
+            f"{todo_id} is in review with {party(todo.reviewer or BOARD)}",
             f"loopx review approve {todo_id}",
             "status",
         )
@@ -187,9 +187,8 @@ def _handed_in(tx: Transaction, todo: Todo) -> Todo:
 def reconsider(tx: Transaction, todo: Todo) -> Todo:
     """What is asked of a submission has changed, so it is checked again before it goes on."""
     delivery = stages.submitted(todo)
-    if delivery.landing or delivery.stage is Stage.REVIEW:
-        return tx.put(replace(todo, delivery=replace(delivery, is_checked=False)))
-    return advance(tx, replace(todo, delivery=replace(delivery, is_checked=False)))
+    todo = replace(todo, delivery=replace(delivery, is_checked=False))
+    return tx.put(todo) if delivery.landing or delivery.stage is Stage.REVIEW else advance(tx, todo)
 
 
 def _following(todo: Todo, title: str) -> creation.NewTodo:

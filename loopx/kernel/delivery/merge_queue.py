@@ -10,6 +10,7 @@ from datetime import timedelta
 from loopx.kernel import processes
 from loopx.kernel.delivery import check_runs, completion, stages, undo
 from loopx.kernel.model import limits, repositories
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import (
     ActionKind,
@@ -76,7 +77,7 @@ def stoppage(state: State, repository: Repository) -> Reason | None:
 
 def commands(repository: Repository, todos: Sequence[Todo]) -> tuple[str, ...]:
     """What has to pass on a commit that holds these todos' work."""
-    return tuple(dict.fromkeys([*repository.checks, *(c for todo in todos for c in todo.checks)]))
+    return distinct(*repository.checks, *(check for todo in todos for check in todo.checks))
 
 
 def current(state: State, repository: Repository, seen: Todo, to_land: bool = False) -> Todo | None:

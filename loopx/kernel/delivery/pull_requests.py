@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from loopx.kernel.delivery import completion, merge_queue, protection, stages, undo
 from loopx.kernel.model import limits, links, repositories, repository_names
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import (
     ActionKind,
     NoteKind,
@@ -83,8 +84,8 @@ def record_published(
     pull = replace(pull, reported_in=delivery.submitted_in, told="")
     if pull.head != pull.pushed:
         pull = replace(pull, head=pull.pushed, head_since=tx.now, has_ci=pull.has_ci or has_ci)
-    products = tuple(dict.fromkeys((*todo.products, pull.url)))
-    subjects = tuple(dict.fromkeys((*todo.subjects, name(repository, number))))
+    products = distinct(*todo.products, pull.url)
+    subjects = distinct(*todo.subjects, name(repository, number))
     todo = replace(todo, pull=pull, products=products, subjects=subjects)
     if delivery.stage is not Stage.QUEUED:  # another host was quicker
         return tx.put(todo)
@@ -137,7 +138,7 @@ def send_back(
     tries = pull.tries if fault and fault == pull.cause else 0
     answered = (*pull.answered, *(key for key, _ in reviews))
     pull = replace(pull, answered=answered, cause=fault, tries=tries + 1, waits="")
-    reasons = dict.fromkeys([*faults, *(reason for _, reason in reviews)])
+    reasons = distinct(*faults, *(reason for _, reason in reviews))
     todo = replace(todo, pull=pull, delivery=replace(delivery, strikes=tries))
     todo = merge_queue.send_back(tx, todo, f"in {pull.url}, {'; '.join(reasons)}", "")
     delivery = replace(stages.submitted(todo), strikes=0)

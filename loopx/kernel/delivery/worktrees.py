@@ -4,6 +4,7 @@ from loopx.kernel import processes
 from loopx.kernel.delivery import completion
 from loopx.kernel.model import clones
 from loopx.kernel.model.checkouts import Checkout
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import ActionKind, Run, Severity, Todo, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import alerts
@@ -58,7 +59,7 @@ def record_checkout(tx: Transaction, todo_id: str, checkout: Checkout, start: st
     todo = tx.require(Todo, todo_id)
     if lease := leases.of(tx, todo):
         tx.put(replace(lease, checkout=checkout.place, head=checkout.head))
-    hosts = tuple(dict.fromkeys((*todo.checkout_hosts, checkout.host)))
+    hosts = distinct(*todo.checkout_hosts, checkout.host)
     return tx.put(replace(todo, checkout_hosts=hosts, has_worktree=False, started_from=start))
 
 

@@ -19,7 +19,7 @@ def ensure(tx: Transaction, new: creation.NewTodo, key: str, cadence: timedelta 
     """The owner's open monitor with this key in this goal, which is made if there is none."""
     asked = creation.build(tx, new)
     if asked.blocked_by or new.resume_when or new.authority:
-        raise BadInput("a monitor has no blockers, condition or authority")
+        raise BadInput("a monitor has no blockers, condition or permissions")
     for todo in _keyed(tx, asked.goal_id, asked.claimed_by, key):
         monitor = tx.require(Monitor, todo.todo_id)
         if cadence and cadence != monitor.cadence:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from loopx.kernel.delivery import merge_queue, stages
 from loopx.kernel.liveness import pending, retries
 from loopx.kernel.model import repositories, settings
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.reasons import Reason
 from loopx.kernel.model.records import Agent, Monitor, Run, Stage, Status, Todo, Wake
 from loopx.kernel.model.schema import PARTITION, BlockerWeight, QueueState
@@ -190,7 +191,7 @@ class Liveness:
         for request in pending.requests_about(state, todo, owner):
             if not pending.is_ignored(state, request):
                 what = (
-                    "a wake about it is undelivered"
+                    "its agent has yet to read a notice about it"
                     if isinstance(request.cause, Wake)
                     else "its monitor is due"
                 )
@@ -316,7 +317,7 @@ class Liveness:
         rows = state.select(unlanded, QueueState.LANDING, state.now - self._patience)
         singles += [key for (key,) in rows]
         by_code: dict[str, list[str]] = {}
-        for todo in state.todos(dict.fromkeys(singles)):
+        for todo in state.todos(distinct(*singles)):
             found = self.step(todo.todo_id) if goal_ids is None or todo.goal_id in goal_ids else []
             if isinstance(found, NextStep) and not found.live:
                 by_code.setdefault(found.code, []).append(todo.todo_id)

@@ -81,6 +81,11 @@ def filled_in(name: str) -> str:
     return name
 
 
+def party(label: str) -> str:
+    """Whom something waits for, in a sentence."""
+    return "a person" if label == BOARD else label
+
+
 def agent_label(name: str) -> str:
     return f"agent:{name}"
 

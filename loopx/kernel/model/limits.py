@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sized
 
 from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.lists import distinct
 
 MB = 1024 * 1024
 
@@ -95,9 +96,9 @@ def token(value: str, what: str) -> str:
 
 
 def tokens(values: Iterable[str], what: str) -> tuple[str, ...]:
-    distinct = tuple(dict.fromkeys(token(value, f"a {what}") for value in values))
-    at_most(TOKENS, distinct, f"{what} values")
-    return distinct
+    listed = distinct(*(token(value, f"a {what}") for value in values))
+    at_most(TOKENS, listed, f"{what} values")
+    return listed
 
 
 def variables(names: Iterable[str], option: str) -> tuple[str, ...]:
@@ -117,13 +118,13 @@ def parse_size(typed: str) -> int:
 
 def commands(values: Iterable[str]) -> tuple[str, ...]:
     """For `sh -c`, which can't be given a NUL."""
-    distinct = tuple(dict.fromkeys(statement(value, "a command") for value in values))
-    at_most(CHECKS, distinct, "commands")
-    for command in distinct:
+    listed = distinct(*(statement(value, "a command") for value in values))
+    at_most(CHECKS, listed, "commands")
+    for command in listed:
         no_longer_than(COMMAND_LENGTH, command, "a command")
         if "\0" in command:
             raise BadInput("a command holds a NUL character")
-    return distinct
+    return listed
 
 
 def no_longer_than(limit: int, value: str, what: str) -> None:

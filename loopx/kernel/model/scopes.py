@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.lists import distinct
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ Letters = frozenset[str] | str
 
 def parse(scopes: Iterable[str]) -> tuple[str, ...]:
     """The scopes in their plain spelling."""
-    parsed = tuple(dict.fromkeys(map(_parse, scopes)))
+    parsed = distinct(*map(_parse, scopes))
     limits.at_most(limits.WRITE_SCOPES, parsed, "write scopes")
     return parsed
 

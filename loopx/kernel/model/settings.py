@@ -30,18 +30,20 @@ KNOWN = {
     "quiet_polls": Known("3", "unchanged polls after which a monitor ranks below ready work"),
     "review_rounds": Known("3", "requests for changes after which a person decides a review"),
     "ignored_after": Known(
-        "1h", "free time after which an ignored wake or monitor goes to a person"
+        "1h", "free time after which an ignored notice or monitor goes to a person"
     ),
     "lapse_after": Known("1d", "an agent's silence after which what waits for it counts as stuck"),
     "idle_releases": Known("3", "times given back with nothing new that count as a failed attempt"),
     "monitor_attempts": Known("50", "attempts of a monitor on work that is armed with no bound"),
-    "silence_suspicious": Known("1h", "a live run's silence that raises a medium action"),
-    "silence_critical": Known("4h", "a live run's silence that raises a high action"),
+    "silence_suspicious": Known("1h", "how long a run may be silent before a person is alerted"),
+    "silence_critical": Known("4h", "how long it may be silent before that alert becomes urgent"),
     "silence_continue": Known("30m", "how long `run continue` quiets the watchdog"),
     "silence_holds": Known(
         "0", "1 makes a critically silent run's todo wait for an evaluation", least=0
     ),
-    "watch_wakes": Known("3", "wakes about one standstill before it goes to a person"),
+    "watch_wakes": Known(
+        "3", "notices to an agent about the same stuck work, before a person is asked"
+    ),
     "run_timeout": Known("2h", "how long a run that the heartbeat starts may take"),
     "kill_grace": Known("10s", "the time between asking a run's processes to end and killing them"),
     "rate_limit_wait": Known("30m", "the wait for a rate limit that names no reset time"),

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import agent_in, agent_label, user_label
 from loopx.kernel.model.errors import Refused
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import Run, RunStatus, Todo, Wake, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction, placeholders
 
@@ -40,7 +41,7 @@ def send(
         wake = replace(
             wake, created_at=tx.now, called_in=tx.number, note=said, sender=tx.actor.label
         )
-    tx.put(replace(wake, reasons=tuple(dict.fromkeys((*wake.reasons, reason)))))
+    tx.put(replace(wake, reasons=distinct(*wake.reasons, reason)))
 
 
 def wake_owner(tx: Transaction, todo: Todo, reason: WakeReason, note: str = "") -> None:

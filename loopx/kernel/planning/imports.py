@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
-from loopx.kernel.model import graphs, repositories, settings
-from loopx.kernel.model.errors import BadInput, Conflict, LoopxError
+from loopx.kernel.model import repositories, settings
+from loopx.kernel.model.errors import Conflict, LoopxError
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import (
     FINISHED,
@@ -21,14 +22,13 @@ from loopx.kernel.model.records import (
     replace,
 )
 from loopx.kernel.model.schema import AT_TIME
-from loopx.kernel.model.state import State, Transaction
-from loopx.kernel.planning import import_bounds
+from loopx.kernel.model.state import Transaction
+from loopx.kernel.planning import import_bounds, import_graphs
 from loopx.kernel.team import goals
 from loopx.kernel.todos import (
     blocking,
     closing,
     conditions,
-    dependencies,
     gates,
     placement,
     statuses,
@@ -93,7 +93,7 @@ def merge(tx: Transaction, backlog: Backlog, goal_id: str | None) -> Report:
     if checks:
         listed = format_list(checks, _NAMED)
         tx.actor.require_person(f"import checks, which are commands that loopx will run ({listed})")
-    merger.check_graphs()
+    import_graphs.check(tx, backlog.entries)
     merger.follow_up()
     return Report(
         merger.goal_id,
@@ -176,10 +176,8 @@ class _Merger:
         return is_ticked and not actor.is_person
 
     def _resolved(self, entry: Entry) -> Imported:
-        parents, blockers = (
-            self._existing(entry, entry.parents),
-            self._existing(entry, entry.blocked_by),
-        )
+        parents = self._existing(entry, entry.parents)
+        blockers = self._existing(entry, entry.blocked_by)
         self.extra_parents += [f"{entry.todo_id} under {parent}" for parent in parents[1:]]
         status = entry.status
         if status is Status.BLOCKED:
@@ -226,7 +224,7 @@ class _Merger:
             or (key not in self.backlog.skipped and self.tx.get(Imported, key))
         ]
         self.dangling += [f"{entry.todo_id} on {key}" for key in ids if key not in found]
-        return tuple(dict.fromkeys(found))
+        return distinct(*found)
 
     def _create(self, entry: Entry, source: Imported) -> None:
         goals.require_open(self.tx, self.goal_id)
@@ -245,11 +243,7 @@ class _Merger:
                 moved_at=self.tx.now if entry.created_at else None,
                 parent_id=source.parent_id,
                 blocked_by=source.blocked_by,
-                task_repository=source.task_repository,
-                required_write_scopes=source.required_write_scopes,
-                authority=source.authority,
-                reviewers=source.reviewers,
-                checks=source.checks,
+                **import_bounds.values(source),
             )
         )
         if source.authority or source.resume_when:
@@ -316,16 +310,6 @@ class _Merger:
                     )
                 )
 
-    def check_graphs(self) -> None:
-        todos = _Todos(self.tx)
-        changed = list(self.tx.touched)
-        for graph, edges in (("blockers", todos.blockers), ("parents", todos.parent)):
-            if cycle := graphs.find_cycle(changed, edges):
-                raise BadInput(str(dependencies.cycle_error(graph, cycle)), code="cycle")
-        depths: dict[str | None, int] = {None: -1}
-        for key in self.backlog.entries:
-            graphs.check_depth(todos.depth(key, depths))
-
     def follow_up(self) -> None:
         """What has consequences for other todos comes last, when they all exist."""
         if len(self.tx.every(Repository)) > 1:
@@ -358,13 +342,11 @@ class _Merger:
             "todos whose bounds changed in the file were left as they are here, "
             "until it is imported with --user": self.for_a_person,
             "work goes unchecked in repositories that aren't registered": self.unregistered,
-            "todos that changed in the file were left as they are here": [
-                *dict.fromkeys(self.kept)
-            ],
+            "todos that changed in the file were left as they are here": distinct(*self.kept),
         }
         unfit = [
             f"{todo.key} is {'parked' if todo.status is Status.BACKLOG else 'as it was'}, "
-            f"until the file is mended: {self.unfit[todo.todo_id]}"
+            f"until the file is fixed: {self.unfit[todo.todo_id]}"
             for todo in self.tx.todos(self.unfit)
         ]
         return unfit + [
@@ -374,32 +356,10 @@ class _Merger:
         ]
 
 
-class _Todos(NamedTuple):
-    """The two graphs, as they stand after the merge."""
-
-    state: State
-
-    def blockers(self, key: str) -> Sequence[str]:
-        return dependencies.waits_for(self.state.require(Todo, key))
-
-    def parent(self, key: str) -> Sequence[str]:
-        parent_id = self.state.require(Todo, key).parent_id
-        return [parent_id] if parent_id else []
-
-    def depth(self, key: str, known: dict[str | None, int]) -> int:
-        path: list[str] = []
-        above: str | None = key
-        while above is not None and above not in known:
-            path.append(above)
-            above = self.state.require(Todo, above).parent_id
-        known.update({node: known[above] + n for n, node in enumerate(reversed(path), 1)})
-        return known[key]
-
-
 def _merged(was: Sequence[str], theirs: Sequence[str], ours: Sequence[str]) -> tuple[str, ...]:
     dropped, added = set(was) - set(theirs), set(theirs) - set(was)
     kept = (item for item in ours if item not in dropped)
-    return tuple(dict.fromkeys((*kept, *(item for item in theirs if item in added))))
+    return distinct(*kept, *(item for item in theirs if item in added))
 
 
 def _digest(text: str) -> str:

@@ -302,7 +302,9 @@ def _gate(tx: Transaction, goal_id: str, agent: Agent, proposal: Proposal) -> To
     if gate is None:
         asked = _build(tx, goal_id, agent, proposal)
         if len(asked.authority) > 1 or (asked.authority and not proposal.todo_id):
-            raise BadInput("a gate decides one scope at most, for the todo that todo_id names")
+            raise BadInput(
+                "a gate asks for one permission at most, for the todo that todo_id names"
+            )
         if proposal.todo_id:
             gate = gates.open_gate(
                 tx, asked.title, [proposal.todo_id], next(iter(asked.authority), None)

@@ -1,6 +1,7 @@
 """An agent whose runs fail on one todo after another is itself what is broken."""
 
 from loopx.kernel.model import settings
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import ActionKind, Agent, Mode, Run, RunStatus, replace
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.notices import alerts
@@ -19,7 +20,7 @@ def fail(tx: Transaction, run: Run) -> None:
     if not (run.by_heartbeat and run.todo_id) or run.excused:
         return
     agent = tx.require(Agent, run.agent)
-    failed_on = tuple(dict.fromkeys((*agent.failed_on, run.todo_id)))
+    failed_on = distinct(*agent.failed_on, run.todo_id)
     if len(failed_on) < settings.number(tx, "failure_streak"):
         tx.put(replace(agent, failed_on=failed_on))
         return

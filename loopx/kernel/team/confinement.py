@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from loopx.kernel.model import limits, repositories
 from loopx.kernel.model.errors import BadInput, Refused
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import (
     Agent,
     Extension,
@@ -103,9 +104,7 @@ def of_checks(state: State, repository: Repository) -> Sandbox:
 
     def shared(name: str) -> tuple[str, ...]:
         common = (v for v in getattr(each[0], name) if all(v in getattr(s, name) for s in each))
-        return tuple(
-            dict.fromkeys((*getattr(own, name), *(v for v in common if v not in required)))
-        )
+        return distinct(*getattr(own, name), *(v for v in common if v not in required))
 
     no_network = own.no_network or any(sandbox.no_network for sandbox in each)
     insists = no_network or Switch.ON in switches
@@ -119,7 +118,7 @@ def require_reach(state: State, todo: Todo) -> None:
     """Runs in an unregistered repository are unconfined, so no confined one may steer them."""
     run = state.get(Run, state.actor.run)
     if run and run.confined and run.todo_id != todo.todo_id and _is_unregistered(state, todo):
-        detail = f"a confined run has no say over work in {todo.task_repository}"
+        detail = f"a run in the sandbox has no say over work in {todo.task_repository}"
         raise Refused(f"{detail}, which isn't registered", "loopx repo list", "not_yours")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Refused
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import Grant, Run, Status, Todo, replace
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.team import agents, confinement, goals, managers, modes
@@ -39,7 +40,7 @@ def is_granted(state: State, goal_id: str, scope: str) -> bool:
 
 def granted(state: State, todo: Todo) -> tuple[str, ...]:
     standing = (grant.scope for grant in grants(state, todo.goal_id))
-    return tuple(dict.fromkeys((*todo.approved, *standing)))
+    return distinct(*todo.approved, *standing)
 
 
 def missing(state: State, todo: Todo) -> list[str]:
@@ -78,7 +79,7 @@ def require_may_change(state: State, todo: Todo) -> None:
     if not may_change(state, todo):
         raise Refused(
             f"{todo.todo_id} belongs to {todo.owner}; changing it needs a person, "
-            f"or the authority lifecycle:{todo.todo_id}",
+            f"or the permission lifecycle:{todo.todo_id}",
             "leave it to its owner" if state.actor.is_agent else "repeat it with --user NAME",
             "not_yours",
         )

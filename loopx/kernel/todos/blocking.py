@@ -1,7 +1,7 @@
 """The status `blocked`, which always has a route out: blockers, an open gate, or a named owner."""
 
 from loopx.kernel.model import limits
-from loopx.kernel.model.actors import BOARD, agent_in, agent_label
+from loopx.kernel.model.actors import BOARD, agent_in, agent_label, party
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import (
@@ -27,7 +27,9 @@ def parse_route(state: State, owner: str | None, action: str | None) -> Route | 
     if owner is None and action is None:
         return None
     if owner is None or action is None:
-        raise BadInput("a route names both an owner and an action")
+        raise BadInput(
+            "say both whom it waits for (the owner) and what they have to do (the action)"
+        )
     return Route(
         agents.parse_party(state, owner, [BOARD]),
         limits.title(action, "the action"),
@@ -84,7 +86,7 @@ def require_may_lift(state: State, route: Route) -> None:
     """A route is lifted by whoever it names, by the agent that set it, or by a person."""
     actor = state.actor
     if not (actor.is_agent and actor.label in (route.owner, route.set_by)):
-        actor.require_person(f"lift a block that waits for {route.owner}")
+        actor.require_person(f"lift a block that waits for {party(route.owner)}")
 
 
 def resume_if_clear(tx: Transaction, todo: Todo, reason: WakeReason) -> Todo:

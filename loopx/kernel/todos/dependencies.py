@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from loopx.kernel.model import graphs
 from loopx.kernel.model.errors import Refused
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import Decomposition, Todo, WakeReason, replace
 from loopx.kernel.model.schema import at_or_above
 from loopx.kernel.model.state import State, Transaction
@@ -11,7 +12,7 @@ from loopx.kernel.todos import authority, blocking, conditions, statuses
 
 
 def check_blockers(state: State, ids: Iterable[str]) -> tuple[str, ...]:
-    return tuple(conditions.require_awaitable(state, key).todo_id for key in dict.fromkeys(ids))
+    return tuple(conditions.require_awaitable(state, key).todo_id for key in distinct(*ids))
 
 
 def depend(tx: Transaction, todo_id: str, on: Sequence[str]) -> Todo:

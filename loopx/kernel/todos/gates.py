@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import (
     Decision,
     NoteKind,
@@ -50,12 +51,12 @@ def open_gate(
         gate = tx.put(replace(gate, is_question=not scopes, options=offered))
     for todo in todos if gate.is_open else ():
         # Asking about a scope says that the todo needs it, so the answer is enforced.
-        attach(tx, replace(todo, authority=tuple(dict.fromkeys(todo.authority + scopes))), gate)
+        attach(tx, replace(todo, authority=distinct(*todo.authority, *scopes)), gate)
     return gate
 
 
 def _options(typed: Sequence[str], scopes: tuple[str, ...]) -> tuple[str, ...]:
-    options = tuple(dict.fromkeys(limits.token(option, "an option") for option in typed))
+    options = distinct(*(limits.token(option, "an option") for option in typed))
     limits.at_most(limits.OPTIONS, options, "options")
     if options and scopes:
         raise BadInput("a gate for a --scope takes a yes or a no, so it can have no --option")
@@ -67,7 +68,7 @@ def _refuse_if_granted(state: State, todos: Sequence[Todo], scopes: tuple[str, .
     for todo in todos if scopes else ():
         if not authority.lacks(state, todo, scopes[0]):
             raise Conflict(
-                f"{todo.todo_id} already has the authority {scopes[0]}",
+                f"{todo.todo_id} already has the permission {scopes[0]}",
                 "go on, or ask without --scope",
                 "still_granted",
             )
@@ -108,7 +109,7 @@ def create(
 
 
 def attach(tx: Transaction, todo: Todo, gate: Todo) -> Todo:
-    return tx.put(replace(todo, gates=tuple(dict.fromkeys((*todo.gates, gate.todo_id)))))
+    return tx.put(replace(todo, gates=distinct(*todo.gates, gate.todo_id)))
 
 
 def detach(tx: Transaction, todo: Todo, gate: Todo) -> Todo:

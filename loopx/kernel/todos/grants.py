@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import Decision, Goal, Grant, Status, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
@@ -76,7 +77,9 @@ def _concerned(state: State, scope: str, goal_id: str) -> Iterator[Todo]:
 def approve(tx: Transaction, gate_id: str, standing: bool = False, comment: str = "") -> Todo:
     gate = _decidable(tx, gate_id, Decision.APPROVED)
     if standing and not gate.authority:
-        raise BadInput(f"gate {gate_id} decides no scope, so there is nothing to grant for good")
+        raise BadInput(
+            f"gate {gate_id} asks for no permission, so there is nothing to grant for good"
+        )
     limits.text(comment, "the comment")
     if gate.options and gate.is_open and not comment:
         hint = f"loopx gate answer {gate_id} --option N"
@@ -113,9 +116,7 @@ def answer(tx: Transaction, gate_id: str, words: str = "", option: int | None = 
 def _free_waiting(tx: Transaction, gate: Todo, once: bool) -> None:
     for todo in gates.waiting(tx, gate):
         if once:
-            todo = tx.put(
-                replace(todo, approved=tuple(dict.fromkeys(todo.approved + gate.authority)))
-            )
+            todo = tx.put(replace(todo, approved=distinct(*todo.approved, *gate.authority)))
         if gate.waives:
             todo = deferrals.resume(tx, todo)
         blocking.resume_if_clear(tx, gates.reconcile(tx, todo), WakeReason.GATE_APPROVED)

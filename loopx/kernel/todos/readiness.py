@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
-from loopx.kernel.model.actors import agent_label
+from loopx.kernel.model.actors import agent_label, party
 from loopx.kernel.model.reasons import Reason, format_list
 from loopx.kernel.model.records import Agent, Monitor, Run, RunStatus, Stage, Status, Todo
 from loopx.kernel.model.schema import BlockerWeight
@@ -83,9 +83,9 @@ def _of_continuation(state: State, todo: Todo) -> Iterator[Reason]:
 
 def _describe_status(state: State, todo: Todo) -> str:
     if todo.route:
-        return f"blocked on {todo.route.owner}"
+        return f"blocked on {party(todo.route.owner)}"
     if todo.reviewer:
-        return f"in review with {todo.reviewer}"
+        return f"in review with {party(todo.reviewer)}"
     if todo.pull and todo.delivery and todo.delivery.stage is Stage.PR_OPEN:
         return todo.pull.words
     if todo.delivery and todo.is_in_flight:
@@ -101,7 +101,7 @@ def _describe_status(state: State, todo: Todo) -> str:
 
 
 def awaited(state: State, todo_id: str) -> list[tuple[str, int]]:
-    """The ids of the todos and gates that hold one up, each with how it much it weighs."""
+    """The ids of the todos and gates that hold one up, each with its `BlockerWeight`."""
     return state.select(
         "SELECT other.key, other.blocker_weight FROM todos_awaits a JOIN todos other "
         "ON other.key = a.value WHERE a.key = ? AND other.blocker_weight > 0 ORDER BY +other.seq",
@@ -185,7 +185,7 @@ def overlaps(state: State, todo: Todo) -> Iterator[Reason]:
         if runs.is_live(state, run):
             yield Reason(
                 "scope_overlap",
-                f"its scopes overlap {scope}, which agent {run.agent} holds for {lease.todo_id}",
+                f"its paths overlap {scope}, which agent {run.agent} holds for {lease.todo_id}",
                 f"loopx todo show {lease.todo_id}",
                 run.expires_at,
             )

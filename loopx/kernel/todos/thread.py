@@ -4,6 +4,7 @@ import re
 
 from loopx.kernel.model import limits
 from loopx.kernel.model.actors import user_in
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import Agent, Note, NoteKind, Todo, WakeReason, replace
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import wakes
@@ -48,9 +49,9 @@ def comment(tx: Transaction, todo_id: str, text: str, once: bool = False) -> Not
     return record(tx, todo, NoteKind.COMMENT, text)
 
 
-def _names(text: str) -> list[str]:
+def _names(text: str) -> tuple[str, ...]:
     """Those that follow an @, outside code."""
-    return [*dict.fromkeys(re.findall(_MENTION, re.sub(_CODE, " ", text).casefold()))]
+    return distinct(*re.findall(_MENTION, re.sub(_CODE, " ", text).casefold()))
 
 
 def mentioned(state: State, text: str) -> list[str]:

@@ -44,6 +44,6 @@ def clear_setup_alerts(tx: Transaction, agent: Agent) -> None:
         if todo := _blocked_by(tx, action):
             blocking.resume_if_clear(tx, tx.put(replace(todo, route=None)), WakeReason.UNBLOCKED)
         if action.subject == About.SETUP.here(agent.name):
-            alerts.close(tx, action.subject, "it is mended")
+            alerts.close(tx, action.subject, "it is fixed")
         else:
             tx.put(replace(action, todo_id=None))

@@ -48,7 +48,7 @@ def claim(
 
     if run and run.confined:  # it could reach no other todo's checkout
         raise Refused(
-            f"run {run.run_id} is confined to its own todo",
+            f"run {run.run_id} is in the sandbox, so it keeps to its own todo",
             "stop: the heartbeat starts a run for each",
             "not_yours",
         )

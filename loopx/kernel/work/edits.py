@@ -122,7 +122,7 @@ def _boundary(todo: Todo) -> tuple[object, ...]:
 
 def _loosening(state: State, before: Todo, after: Todo) -> str | None:
     if not set(before.authority) <= set(after.authority):
-        return "drop authority that a todo needs"
+        return "drop a permission that a todo needs"
     if after.reviewers[: len(before.reviewers)] != before.reviewers:
         return "drop or reorder a todo's reviewers"
     if after.checks != before.checks:
@@ -139,7 +139,7 @@ def _loosening(state: State, before: Todo, after: Todo) -> str | None:
     if moved and (before.task_repository or before.required_write_scopes):
         return "move a todo to another repository"
     if before.goal_id != after.goal_id:
-        return "move a todo to another goal, and so another mode, quota and authority"
+        return "move a todo to another goal, and so another mode, quota and permissions"
     if before.parent_id and before.parent_id != after.parent_id:
         return "take a todo from its parent"
     return None

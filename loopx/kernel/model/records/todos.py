@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum, auto
 
 from loopx.kernel.model.actors import agent_in, agent_label, user_label
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records.base import Record, Value, record, replace
 from loopx.kernel.model.records.delivery import Delivery
 from loopx.kernel.model.records.forges import IssueLink, PullRequest
@@ -209,7 +210,7 @@ class Todo(Record):
         return replace(self, dispatches=max((self.dispatches or 0) - 1, 0) or None)
 
     def executed_by(self, label: str) -> "Todo":
-        return replace(self, executors=tuple(dict.fromkeys((*self.executors, label))))
+        return replace(self, executors=distinct(*self.executors, label))
 
     @property
     def is_in_flight(self) -> bool:
