@@ -15,6 +15,7 @@ import pytest
 
 from compatibility import scenario, surface
 from issue_fix.fixtures import github, offline, pauses  # noqa: F401
+from loopx.cli import app
 from loopx.cli.decisions import holds
 from loopx.kernel.model import errors
 from loopx.views import serializers
@@ -86,6 +87,7 @@ def test_the_scenario_runs_every_command_in_the_contract():
 
 
 def remove_a_flag(monkeypatch):
+    monkeypatch.setattr(app, "_build", app._build.__wrapped__)  # without the tests' cache
     signature = inspect.signature(holds.hold, eval_str=True)
     kept = [param for param in signature.parameters.values() if param.name != "limit"]
     monkeypatch.setattr(holds.hold, "__signature__", inspect.Signature(kept), raising=False)
