@@ -47,38 +47,3 @@ def delete(repo: Repo, name: str, target: str) -> bool:
         return True
     is_spare = repo.contains(target, now)
     return is_spare and git.output(repo.top, *git.NO_HOOKS, "branch", "-D", name) is not None
-
-
-# Between hosts, each commit has a ref of its own. So none is ever forced, and no CI is set off.
-
-
-def send(repo: Repo, remote: str, todo_id: str, commit: str) -> None:
-    if _has_large_files(repo):  # a repository that loopx made has no hook to upload them
-        repo.run("-c", "lfs.allowIncompletePush=true", "lfs", "push", remote, commit)
-    repo.push(remote, commit, f"{_folder(todo_id)}/{commit}")
-
-
-def receive(repo: Repo, remote: str, todo_id: str) -> None:
-    if refs := _sent(repo, remote, todo_id):
-        repo.fetch(remote, *refs)
-        commits = [ref.rpartition("/")[2] for ref in refs]
-        # A confined checkout has no key to fetch them with, and a push may need them.
-        if repo.query("grep", "-q", "filter=lfs", *commits, "--", "*.gitattributes") is not None:
-            git.output(repo.top, "lfs", "fetch", remote, *commits)
-
-
-def forget(repo: Repo, remote: str, todo_id: str, commit: str = "*") -> None:
-    if refs := _sent(repo, remote, todo_id, commit):
-        repo.delete_remote_refs(remote, *refs)
-
-
-def _has_large_files(repo: Repo) -> bool:
-    return any(repo.common.glob("lfs/objects/*/*/*"))
-
-
-def _sent(repo: Repo, remote: str, todo_id: str, commit: str = "*") -> list[str]:
-    return list(repo.remote_refs(remote, f"{_folder(todo_id)}/{commit}"))
-
-
-def _folder(todo_id: str) -> str:
-    return f"refs/loopx/{plain_name(todo_id)}"

@@ -65,18 +65,6 @@ class Repo:
         quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance")
         self.run("fetch", *quietly, "--no-recurse-submodules", "--no-prune", "--", place, *refspecs)
 
-    def push(self, remote: str, commit: str, ref: str) -> None:
-        """Never with force. The pre-push hook runs, as Git LFS needs."""
-        git.run(self.top, "push", "--quiet", "--no-follow-tags", "--", remote, f"{commit}:{ref}")
-
-    def remote_refs(self, remote: str, pattern: str) -> dict[str, str]:
-        """The commit of each that matches."""
-        words = self.run("ls-remote", "--", remote, pattern).split()
-        return dict(zip(words[1::2], words[::2], strict=True))
-
-    def delete_remote_refs(self, remote: str, *refs: str) -> None:
-        self.run("push", "--quiet", "--delete", "--", remote, *refs)
-
     @cached_property
     def settings(self) -> config.Settings:
         """Those that say how to commit and check out. No password is among them."""

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from loopx.git import remote_branches
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
 from loopx.system import locks
@@ -36,7 +37,7 @@ class Target(NamedTuple):
             if not self.remote:
                 self._fast_forward(old, new)
             elif self.newest() == old:
-                self.repo.push(self.remote, new, self._local)
+                remote_branches.push(self.repo, self.remote, new, self.branch)
         except GitError as error:
             refusal = error
         now = self.newest()
@@ -59,7 +60,7 @@ class Target(NamedTuple):
     def _fetch(self) -> None:
         if self.remote:
             with locks.held(self.lock):
-                self.repo.fetch(self.remote, f"+{self._local}:{self._ref}")
+                remote_branches.fetch(self.repo, self.remote, self.branch)
 
     def known(self) -> str:
         if commit := self.repo.commit(self._ref):

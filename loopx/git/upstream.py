@@ -17,9 +17,10 @@ def start(repo: Repo, todo: Todo, trunk: str | None) -> dict[str, str]:
         return {}
     with suppress(GitError):
         if todo.pull:
-            head = remote_branches.tip(repo, remote, f"refs/pull/{todo.pull.number}/head")
+            head = todo.pull.number and remote_branches.pull_head(repo, remote, todo.pull.number)
             return {head: head} if head else {}
-        repo.fetch(remote, f"+refs/heads/{trunk}:refs/remotes/{remote}/{trunk}")
+        if trunk:
+            remote_branches.fetch(repo, remote, trunk)
     known = None if todo.pull else repo.commit(f"refs/remotes/{remote}/{trunk}")
     return {f"{remote}/{trunk}": known} if known else {}
 
@@ -37,7 +38,7 @@ def unpublished(directory: Path, todo: Todo, base: str | None) -> str:
 def delete_branch(repo: Repo, todo: Todo, merged: Sequence[int]) -> bool:
     """Only if one of these pull requests has all of it. Returns whether it is gone."""
     remotes = [own] if (own := _remote(repo, todo)) else repo.remotes
-    heads = (remote_branches.tip(repo, r, f"refs/pull/{n}/head") for r in remotes for n in merged)
+    heads = (remote_branches.pull_head(repo, r, n) for r in remotes for n in merged)
     return any(branches.delete(repo, branches.of(todo) or "", head) for head in heads if head)
 
 

@@ -32,7 +32,7 @@ def run(source: Source, trials: Trials, report: Callable[[Step], None], rechecks
         queue.look_at_git()
     except GitError:  # the forge may be down too, and what was last told of it no longer true
         with going_on():
-            forges.of(source.workspace, source.repository).call(lambda forge: forge.check())
+            forges.of(source.workspace, source.repository).check()
         _tell(source, queue.failures)
         raise
     unwanted: dict[str, str] = {}
@@ -58,6 +58,6 @@ def _tell(source: Source, failures: list[ProviderError]) -> None:
         if not failures:
             alerts.close(tx, subject, "it works again")
             return
-        reason = f"{repository.forge} fails for {repository.name}: {(refusals or failures)[0]}"
+        reason = forges.trouble(repository, (refusals or failures)[0])
         severity = Severity.HIGH if refusals else Severity.MEDIUM
         alerts.open_alert(tx, subject, ActionKind.RETRY, reason, None, severity)

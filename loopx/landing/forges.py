@@ -18,7 +18,7 @@ from loopx_state import digest
 T = TypeVar("T")
 
 _AT_A_TIME = 10
-"""So many pull requests may take as long as one call of a provider."""
+"""So many pull requests may take as long as one call of an extension."""
 
 
 class Client:
@@ -42,6 +42,9 @@ class Client:
                 self._pause.write_text(str(error))
                 os.utime(self._pause, (until := time.time() + error.wait.total_seconds(), until))
             raise
+
+    def check(self) -> None:
+        self.call(lambda forge: forge.check())
 
     def read(self, numbers: list[int], target: str) -> dict[int, Pull | str]:
         """One that was merged into another branch hasn't brought its work to the target."""
@@ -74,6 +77,10 @@ def of_todo(workspace: Workspace, state: State, todo: Todo) -> Client | None:
     own = todo.pull or todo.issue
     link = links.parse(own.url) if own else None
     return Client(workspace, "github", link.repository) if link else None
+
+
+def trouble(repository: Repository, error: ProviderError) -> str:
+    return f"{repository.forge} fails for {repository.name}: {error}"
 
 
 def failure(what: str, error: Exception) -> ProviderError:

@@ -77,7 +77,7 @@ class Publisher(MergeQueue):
         """Where it goes on the remote. None if something else had to be done about it first."""
         pull, source = pull_requests.of(todo), self._source
         if not (number := pull.number):
-            self._forge.call(lambda forge: forge.check())  # or a branch would be pushed in vain
+            self._forge.check()  # or a branch would be pushed in vain
             wanted = todo.branch or branches.PREFIX + plain_name(todo.todo_id)
             return pull.branch or remote_branches.free_name(source.repo, source.push_remote, wanted)
         seen = self._forge.read_one(number, self._repository.target)
@@ -108,14 +108,12 @@ class Publisher(MergeQueue):
         """Before the push, since CI runs whatever is pushed."""
         todo = candidate.todo
         with self._source.workspace.read() as state:
-            if pull_requests.may_push(state, self._repository, todo):
-                deed = ""
-            else:
-                deed = f"push to {pull_requests.of(todo).url}"
-        if not deed:
+            may_push = pull_requests.may_push(state, self._repository, todo)
+        if may_push:
             return self._asks_a_person(candidate)
         before = merges.merge(self._source.repo, self.target, head).tree if head else self.target
         paths = candidates.unapproved(self._source, candidate)
+        deed = f"push to {pull_requests.of(todo).url}"
         self._ask(todo, paths, [before, candidate.commit, "--"], deed)
         return True
 
@@ -164,8 +162,7 @@ class Publisher(MergeQueue):
                     paths = format_list(map(encodable, merged.conflicts), 10)
                     return f"it conflicts with {name} in {paths}"
                 commit = merges.commit(repo, merged.tree, [commit, other], f"Merge {name}")
-        if self._source.relay:
-            branches.send(repo, self._source.relay, todo.todo_id, commit)
+        self._source.share(todo.todo_id, commit)
         base = merges.forks(repo, commit, [self.target])[0]
         with self._source.writing() as tx:
             if now := merge_queue.current(tx, self._repository, todo):
@@ -210,8 +207,8 @@ class Publisher(MergeQueue):
         """A push may have come just after the merge, and a maintainer may have rebased it."""
         if seen.state != "merged":
             return False
-        repo, ref = self._source.repo, f"refs/pull/{seen.number}/head"
-        last = remote_branches.tip(repo, self._repository.remote or "", ref) or seen.head or commit
+        repo, remote = self._source.repo, self._repository.remote or ""
+        last = remote_branches.pull_head(repo, remote, seen.number) or seen.head or commit
         is_waiting = stages.submitted(todo).stage is Stage.PR_OPEN
         return repo.contains(last, commit) or (is_waiting and not repo.contains(commit, last))
 

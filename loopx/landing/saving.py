@@ -40,8 +40,7 @@ def save_if_possible(workspace: Workspace, repository: Repository, todo: Todo) -
 
 def collect(source: Source, todo: Todo, commit: str, target: str) -> None:
     source.checkout(todo).hand_over(commit, target)
-    if source.relay:
-        branches.send(source.repo, source.relay, todo.todo_id, commit)
+    source.share(todo.todo_id, commit)
 
 
 def move_branch(source: Source, before: Todo, commit: str) -> None:

@@ -59,9 +59,9 @@ class Source:
         """The head of a todo's pull request as the forge has it now, with others' commits."""
         pull, remote = todo.pull, self.repository.remote
         if pull and pull.branch:
-            return remote_branches.tip(self.repo, self.push_remote, f"refs/heads/{pull.branch}")
+            return remote_branches.tip(self.repo, self.push_remote, pull.branch)
         if pull and pull.number and remote:
-            return remote_branches.tip(self.repo, remote, f"refs/pull/{pull.number}/head")
+            return remote_branches.pull_head(self.repo, remote, pull.number)
         return None
 
     def last_published(self, todo: Todo) -> str | None:
@@ -85,13 +85,18 @@ class Source:
         is_hidden = requester.current and requester.current.directory != clone.top
         return clone.exists and not is_hidden
 
+    def share(self, todo_id: str, commit: str) -> None:
+        """Let the other hosts obtain it, if there are any."""
+        if self.relay:
+            remote_branches.send(self.repo, self.relay, todo_id, commit)
+
     def obtain(self, todo: Todo, commit: str) -> bool:
         """Make sure that the repository has a commit of a todo's. False if it is nowhere."""
         if self.repo.commit(commit):
             return True
         if self.relay:
             for todo_id in filter(None, (todo.todo_id, todo.undoes)):
-                branches.receive(self.repo, self.relay, todo_id)
+                remote_branches.receive(self.repo, self.relay, todo_id)
             self.target.newest()
         return self.repo.commit(commit) is not None
 
@@ -99,7 +104,7 @@ class Source:
         """Take what has landed off the relay. If that fails, it is in nobody's way."""
         if self.relay:
             with suppress(GitError):
-                branches.forget(self.repo, self.relay, todo_id, commit)
+                remote_branches.forget(self.repo, self.relay, todo_id, commit)
 
     def starting_points(self, todo: Todo, target: str) -> dict[str, str]:
         """The commits that a todo's work builds on, by the names that its checkout has for them."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.git import branches, checkouts, merges
+from loopx.git import checkouts, merges
 from loopx.kernel.delivery import merge_queue, stages, undo
 from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import BadInput, Conflict, Refused
@@ -111,26 +111,18 @@ def preview(caller: Caller, report: Callable[[Step], None]) -> None:
         source = Source(caller.workspace, repository)
         built, unmergeable = candidates.chain(source, source.target.newest(), todos)
         for candidate in built:
-            if paths := candidates.unapproved(source, candidate):
-                report(
-                    Step(
-                        "gate",
-                        f"would wait for a person to allow {format_list(paths)}",
-                        candidate.todo.key,
-                    )
-                )
-            elif repository.land is Land.PR:
-                report(Step("published", "would be pushed to a pull request", candidate.todo.key))
-            else:
-                report(
-                    Step(
-                        "landed",
-                        f"would land on {repository.target} if its checks pass",
-                        candidate.todo.key,
-                    )
-                )
+            report(_foreseen(source, candidate))
         for todo, why in unmergeable:
             report(Step("returned", f"would be returned: {why}", todo.todo_id))
+
+
+def _foreseen(source: Source, candidate: candidates.Candidate) -> Step:
+    repository, todo_id = source.repository, candidate.todo.todo_id
+    if paths := candidates.unapproved(source, candidate):
+        return Step("gate", f"would wait for a person to allow {format_list(paths)}", todo_id)
+    if repository.land is Land.PR:
+        return Step("published", "would be pushed to a pull request", todo_id)
+    return Step("landed", f"would land on {repository.target} if its checks pass", todo_id)
 
 
 class Undone(NamedTuple):
@@ -141,27 +133,20 @@ class Undone(NamedTuple):
 def revert(caller: Caller, todo_id: str, reason: str) -> Undone:
     with caller.read() as state:
         repository, todo = undo.require_landed(state, todo_id)
-    source, landed = (
-        Source(caller.workspace, repository),
-        stages.submitted(todo).landed_commit or "",
-    )
+    source = Source(caller.workspace, repository)
     repo, target = source.repo, source.target.newest()
-    if not repo.contains(target, landed) or repo.tree(landed) == (
-        before := repo.tree(f"{landed}^")
-    ):
+    landed = stages.submitted(todo).landed_commit or ""
+    by_hand = f"revert it with git, and then: loopx todo reopen {todo_id}"
+    before = repo.tree(f"{landed}^") if repo.contains(target, landed) else None
+    if not before or before == repo.tree(landed):
         detail = f"{repository.target} has no step that brought in the work of {todo_id}"
-        raise Conflict(
-            detail, f"revert it with git, and then: loopx todo reopen {todo_id}", "status"
-        )
+        raise Conflict(detail, by_hand, "status")
     if todo.pull and not _is_one_step(source, todo, landed):
         detail = f"the forge merged {todo_id} in a way that loopx can't take back as one step"
-        raise Conflict(
-            detail, f"revert it with git, and then: loopx todo reopen {todo_id}", "status"
-        )
+        raise Conflict(detail, by_hand, "status")
     commit = merges.commit(repo, before, [landed], f'Revert "{todo.title}"')
     later = [landing.todo_id for landing in merges.landings(repo, landed, target)]
-    if source.relay:
-        branches.send(repo, source.relay, todo_id, commit)
+    source.share(todo_id, commit)
     with caller.transaction() as tx:
         return Undone(undo.request(tx, todo_id, reason, commit), later)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from loopx.extensions.contract import ProviderError
-from loopx.git import git, merges
+from loopx.git import git, merges, remote_branches
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
 from loopx.kernel import processes, store_url
@@ -98,9 +98,8 @@ def change(caller: Caller, name: str, new: Settings, directory: Path | None) -> 
 def remove(caller: Caller, name: str) -> Repository:
     with caller.transaction(dry_run=True) as tx:
         repository = registration.remove(tx, name)
-    passes.run(
-        caller.workspace, repository.name, lambda _: None, locks.never, rechecks=False
-    )  # to tidy up
+    # A last pass removes the checkouts of finished todos.
+    passes.run(caller.workspace, repository.name, lambda _: None, locks.never, rechecks=False)
     with caller.transaction() as tx:
         return registration.remove(tx, name)
 
@@ -147,7 +146,7 @@ def _verified(workspace: Workspace, repo: Repo, repository: Repository) -> Repos
     secrets = _forge_secrets(workspace, repository)
     if remote:
         try:
-            repo.fetch(remote, f"+refs/heads/{target}:refs/remotes/{remote}/{target}")
+            remote_branches.fetch(repo, remote, target)
         except GitError as error:
             error.hint = f"see that this works with no prompt: git fetch {remote} {target}"
             raise
@@ -194,9 +193,9 @@ def forge_problem(workspace: Workspace, repository: Repository) -> str | None:
     """What a real call shows to be wrong, such as a missing token."""
     try:
         if repository.land is Land.PR:
-            forges.of(workspace, repository).call(lambda forge: forge.check())
+            forges.of(workspace, repository).check()
     except ProviderError as error:
-        return f"{repository.forge} fails for {repository.name}: {error}"
+        return forges.trouble(repository, error)
     return None
 
 
