@@ -15,8 +15,8 @@ from loopx.cli.framework.output import table, warn
 from loopx.extensions import memories
 from loopx.extensions.memories import Advice
 from loopx.git.checkouts import at as checkout_at
-from loopx.git.checkouts import changes as changed_paths
 from loopx.git.git import output as git
+from loopx.git.inspection import changes as changed_paths
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.errors import BadInput, Conflict, NotFound, OutsideFailure, Refused
 from loopx.kernel.model.records import Todo

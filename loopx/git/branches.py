@@ -5,6 +5,7 @@ from itertools import count
 
 from loopx.git import git
 from loopx.git.repos import Repo
+from loopx.kernel import processes
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.repository_names import plain_name
 
@@ -15,6 +16,10 @@ def of(todo: Todo) -> str | None:
     """In a store of format 1, a todo that has a branch doesn't name it."""
     has_one = todo.branch_host or todo.has_worktree
     return todo.branch or (PREFIX + plain_name(todo.todo_id) if has_one else None)
+
+
+def is_elsewhere(todo: Todo) -> bool:
+    return todo.branch_host not in (None, processes.host())
 
 
 def free_name(repo: Repo, todo_id: str) -> str:
@@ -32,6 +37,11 @@ def numbered(first: str) -> Iterator[str]:
 
 def tip(repo: Repo, name: str) -> str | None:
     return repo.commit(f"refs/heads/{name}")
+
+
+def create(repo: Repo, name: str, commit: str) -> None:
+    """Unless it is there already."""
+    git.output(repo.top, *git.NO_HOOKS, "branch", "--no-track", name, commit)
 
 
 def move(repo: Repo, name: str, last: str | None, commit: str) -> None:

@@ -105,15 +105,8 @@ class Landing(NamedTuple):
 def landings(repo: Repo, since: str, target: str) -> list[Landing]:
     """Oldest first."""
     shape = f"--format=%H %P%x09%(trailers:key={_TRAILER},valueonly,separator=%x2C)"
-    log = repo.run(
-        "log",
-        "--first-parent",
-        "--reverse",
-        "--no-show-signature",
-        shape,
-        f"{since}..{target}",
-        "--",
-    )
+    options = ("--first-parent", "--reverse", "--no-show-signature", shape)
+    log = repo.run("log", *options, f"{since}..{target}", "--")
     rows = (line.partition("\t") for line in log.splitlines())
     return [
         Landing(ids.split()[0], ids.split()[1:], todo_id) for ids, _, todo_id in rows if todo_id

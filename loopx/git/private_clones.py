@@ -1,4 +1,7 @@
-"""A clone that borrows a repository's objects. Nothing done in it changes that repository."""
+"""A clone that borrows a repository's objects. Nothing done in it changes that repository.
+
+Every checkout of a registered repository is one: each todo's, and the one in which checks run.
+"""
 
 import os
 import re
@@ -13,6 +16,7 @@ from loopx.git import config, git, large_files
 from loopx.git.git import GitError
 from loopx.git.working_trees import WorkingTree, commit_id
 from loopx.kernel.model import limits
+from loopx.system import untrusted
 
 _SHA256_LENGTH = 64
 _INHERITED = "inherited"
@@ -29,8 +33,24 @@ class PrivateClone(WorkingTree):
     def git_directory(self) -> Path:
         return self.top / ".git"
 
-    def create(self, commit: str) -> None:
-        """Empty, for a repository that has this commit."""
+    def create(self, target: str, newest: str, commit: str, branch: str | None = None) -> None:
+        """With the files of `commit`, and the branch `target` at `newest`."""
+        self._start_empty(commit)
+        self.refresh(target, newest, may_be_on_it=False)
+        self._check_out(commit, branch)
+
+    def reuse(self, target: str, newest: str, commit: str) -> None:
+        """The same for one that is on no branch. No file but the commit's is left in it."""
+        self.refresh(target, newest, may_be_on_it=False)
+        self.clear_locks()
+        self._check_out(commit, None)
+        self.run("clean", "-ffdxq")
+
+    def _check_out(self, commit: str, branch: str | None) -> None:
+        onto = ("-B", branch) if branch else ("--detach",)
+        self.run("checkout", "--quiet", "--force", "--no-recurse-submodules", *onto, commit, "--")
+
+    def _start_empty(self, commit: str) -> None:
         self.top.mkdir(parents=True)
         kind = "sha256" if len(commit) == _SHA256_LENGTH else "sha1"
         git.run(self.top, "init", "--quiet", "--template=", f"--object-format={kind}")
@@ -65,32 +85,26 @@ class PrivateClone(WorkingTree):
 
     def _write(self, name: str, content: bytes, appends: bool = False) -> None:
         """A confined run may have left a link in the file's place, so it is written from inside."""
-        if self.launcher:
+        file = self.git_directory / name
+        if not self.launcher:
+            with file.open("ab" if appends else "wb") as stream:
+                stream.write(content)
+        elif appends or untrusted.end_of(file, len(content) + 1) != content:
             self._script(f"cat {'>>' if appends else '>'} .git/{name}", content)
-        else:
-            with (self.git_directory / name).open("ab" if appends else "wb") as file:
-                file.write(content)
 
     def _script(self, script: str, given: bytes = b"") -> None:
         """By an alias, so that it has git's timeout, and its failure is told as git's are."""
         self.run("-c", f"alias.loopx=!{script}", "loopx", stdin=os.fsdecode(given))
 
-    def refresh(self, target: str, commit: str, is_detached: bool = False) -> None:
+    def refresh(self, target: str, commit: str, may_be_on_it: bool = True) -> None:
         """Give it the repository's settings and tags, and the target under its own name."""
         self.link()
         self._write(_INHERITED, config.as_file(self.source.settings))
         shape = "--format=update %(refname) %(objectname)"
         updates = self.source.run("for-each-ref", shape, "refs/tags")
-        if is_detached or self.run("branch", "--show-current").strip() != target:
+        if not may_be_on_it or self.run("branch", "--show-current").strip() != target:
             updates += f"update refs/heads/{target} {commit}\n"
         self.run("update-ref", "--stdin", stdin=updates)
-
-    def check_out(self, commit: str, branch: str | None = None) -> None:
-        """Exactly this commit's files, and no others."""
-        self.clear_locks()
-        onto = ("-B", branch) if branch else ("--detach",)
-        self.run("checkout", "--quiet", "--force", "--no-recurse-submodules", *onto, commit, "--")
-        self.run("clean", "-ffdxq")
 
     def settle(self) -> None:
         """Git distrusts a file as new as its index, and would read each again at every `status`."""
@@ -118,9 +132,8 @@ class PrivateClone(WorkingTree):
         """What was copied in or set up is no part of the work. A file that is put beside it is."""
         listing = ("ls-files", "--others", "--exclude-standard", "-z")
         names = git.names(self.run(*listing))
-        for folder in (
-            git.names(self.run(*listing, "--directory")) if len(names) > _INSTALLED else ()
-        ):
+        folders = git.names(self.run(*listing, "--directory")) if len(names) > _INSTALLED else ()
+        for folder in folders:
             outside = [name for name in names if not name.startswith(folder)]
             if folder.endswith("/") and len(names) - len(outside) > _INSTALLED:
                 names = [*outside, folder]
@@ -131,10 +144,8 @@ class PrivateClone(WorkingTree):
     def side_commits(self) -> list[str]:
         """Those of its branches and its stash that the commit it is on doesn't hold."""
         refs = ("--no-merged=HEAD", "refs/heads", "refs/stash")
-        return [
-            commit_id(name)
-            for name in self.run("for-each-ref", "--format=%(objectname)", *refs).split()
-        ]
+        listed = self.run("for-each-ref", "--format=%(objectname)", *refs)
+        return [*map(commit_id, listed.split())]
 
     def hand_over(self, commit: str, known: str) -> None:
         """Give the repository a commit with its large files, given one that it has already."""

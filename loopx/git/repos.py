@@ -24,6 +24,8 @@ class Repo:
         self.common = (inside / common).resolve()
         """The git directory that all its worktrees share."""
         self.top = (inside / up).resolve()
+        self._seen: set[str] = set()
+        """The ids of commits that it is known to have."""
 
     def run(
         self,
@@ -38,8 +40,11 @@ class Repo:
 
     def commit(self, revision: str) -> str | None:
         """None if the repository doesn't have it."""
-        found = self.query("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
-        return found and found.strip()
+        if revision in self._seen:
+            return revision
+        if found := self.query("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}"):
+            self._seen.add(found := found.strip())
+        return found
 
     def tree(self, commit: str) -> str:
         return self.run("rev-parse", "--verify", f"{commit}^{{tree}}").strip()

@@ -137,17 +137,9 @@ class WorkingTree:
     def _merge(self, name: str, commit: str) -> None:
         identity = config.as_options(p for p in self.source.settings if p[0].startswith("user."))
         options = ("--quiet", "--ff", "--no-edit", "--no-autostash", "--no-verify-signatures")
-        merging = (
-            *identity,
-            "-c",
-            "maintenance.auto=false",
-            "merge",
-            *options,
-            "-m",
-            f"Merge {name}",
-        )
+        merging = (*identity, "-c", "maintenance.auto=false", "merge", *options)
         try:
-            self.run(*merging, commit)
+            self.run(*merging, "-m", f"Merge {name}", commit)
         except GitError:
             if not self.is_merging or self.run("ls-files", "--unmerged"):
                 raise
@@ -155,13 +147,14 @@ class WorkingTree:
         with suppress(GitError):  # or they would show as changes
             self.update_submodules()
 
-    def has_own_submodule_commits(self) -> bool:
-        """Those would go with the directory."""
+    def require_submodules_pushed(self) -> None:
+        """Commits that were made in one would go with the directory."""
         if not (self.top / ".gitmodules").exists():
-            return False
+            return
         unpushed = "git log -1 --format=%H --walk-reflogs --grep-reflog='^commit' HEAD"
         own = f'for c in $({unpushed}); do git rev-list -1 "$c" --not --remotes; done'
-        return bool(self.run("submodule", "--quiet", "foreach", "--recursive", own))
+        if self.run("submodule", "--quiet", "foreach", "--recursive", own):
+            raise CheckoutError(f"push the commits of the submodules in {self.top}")
 
     def update_submodules(self) -> None:
         """From the person's own copies where those will do, which needs no network."""

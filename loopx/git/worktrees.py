@@ -1,6 +1,8 @@
 """A linked worktree and a branch for each todo of a repository that isn't registered.
 
-A branch is deleted only once a forge has merged it.
+It can't be a private clone: with no merge queue, people and dependants take the work straight from
+its branch, so each commit has to be in the person's repository as soon as it is made. A branch is
+deleted only once a forge has merged it.
 """
 
 import os
@@ -12,7 +14,6 @@ from loopx.git import branches, checkouts, copies, git, upstream
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
 from loopx.git.working_trees import Behind, CheckoutError, WorkingTree
-from loopx.kernel import processes
 from loopx.kernel.model.checkouts import Checkout
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.repository_names import plain_name
@@ -23,11 +24,6 @@ from loopx_state import disk
 
 def directory(home: Path, todo_id: str) -> Path:
     return home / "worktrees" / plain_name(todo_id)
-
-
-def lock_of(home: Path, todo_id: str) -> Path:
-    """Whoever makes, changes or removes a todo's directory holds this."""
-    return home / "locks" / f"todo-{plain_name(todo_id)}"
 
 
 def existing(home: Path, todo_id: str) -> Checkout | None:
@@ -83,13 +79,9 @@ def prepare(home: Path, repo: Repo, todo: Todo, built_on: Sequence[Todo], stop: 
         built_on = [other for other in built_on if other.todo_id in todo.blocked_by]
     if not place.exists():
         _require_branches(repo, repo.top, [todo])
+        start = next(iter(public.values()), f"refs/heads/{trunk}" if trunk else "HEAD")
         with locks.held(home / "locks" / "worktrees", stop):  # git can't add two at once
-            _add(
-                repo,
-                place,
-                name,
-                next(iter(public.values()), f"refs/heads/{trunk}" if trunk else "HEAD"),
-            )
+            _add(repo, place, name, start)
     if not relink(place, repo):
         raise CheckoutError(f"move {place} away: it is no worktree of {todo.task_repository}")
     tree.clear_locks([repo.common / "refs" / "heads" / f"{name}.lock"])
@@ -112,15 +104,11 @@ def _require_branches(repo: Repo, place: Path, todos: Sequence[Todo]) -> None:
 
 
 def _is_behind(repo: Repo, todo: Todo) -> bool:
-    if not is_elsewhere(todo):
+    if not branches.is_elsewhere(todo):
         return False
     tip = branches.tip(repo, branches.of(todo) or "")
     last = repo.commit(todo.branch_commit) if todo.branch_commit else tip
     return not (tip and last and repo.contains(tip, last))
-
-
-def is_elsewhere(todo: Todo) -> bool:
-    return todo.branch_host not in (None, processes.host())
 
 
 def _add(repo: Repo, place: Path, name: str, start: str) -> None:
@@ -178,8 +166,7 @@ def remove(home: Path, todo: Todo, near: Sequence[Path]) -> None:
         raise CheckoutError(f"commit or discard what is unsaved in {place}")
     if not tree.run("for-each-ref", "--count=1", "--contains=HEAD"):
         raise CheckoutError(f"put the commits in {place} on a branch")
-    if tree.has_own_submodule_commits():
-        raise CheckoutError(f"push the commits of the submodules in {place}")
+    tree.require_submodules_pushed()
     # An agent may have made or renamed a branch. The todo's follows, if that loses nothing.
     branches.move(repo, name, None, status.head)
     if not repo.contains(f"refs/heads/{name}", status.head):

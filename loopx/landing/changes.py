@@ -23,7 +23,9 @@ def work(source: Source, todo: Todo) -> Work | None:
         clone.link()
     status = threads.meanwhile(clone.status)
     try:
-        commit, target = clone.head(), source.target.newest_known()
+        target = source.target.newest_known()
+        # A confined run does one thing at a time, so asking it twice would save no waiting.
+        commit = status().head if requester.current else clone.head()
         saving.collect(source, todo, commit, target)
         found = _of_commit(source, todo, commit, target)
     finally:
@@ -86,11 +88,8 @@ def _same_as(source: Source, todo: Todo, commit: str, forks: list[str]) -> str |
 
 def diff(source: Source, todo: Todo, as_stat: bool) -> str:
     """Once handed in, the commit that was. Before that, its checkout's files as they are."""
-    arguments, delivery, clone = (
-        merges.diff_arguments(as_stat),
-        todo.delivery,
-        source.checkout(todo),
-    )
+    arguments = merges.diff_arguments(as_stat)
+    delivery, clone = todo.delivery, source.checkout(todo)
     if not delivery or delivery.stage in (Stage.RETURNED, Stage.UNDONE):
         target = source.target.newest_known()
         if source.can_see(clone):

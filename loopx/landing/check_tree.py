@@ -49,12 +49,9 @@ class CheckTree:
         had_one = (clone.git_directory / "modules").exists()
         if clone.exists and not had_one and not merges.has_submodules(self._source.repo, commit):
             with suppress(GitError, OSError):
-                clone.refresh(self._repository.target, target, is_detached=True)
-                return clone.check_out(commit)
+                return clone.reuse(self._repository.target, target, commit)
         directories.remove(clone.top)
-        clone.create(commit)
-        clone.refresh(self._repository.target, target, is_detached=True)
-        return clone.check_out(commit)
+        return clone.create(self._repository.target, target, commit)
 
     def _update_submodules(self, commit: str, is_confined: bool) -> None:
         """An address that an agent has written isn't followed with the person's keys."""

@@ -16,9 +16,9 @@ from loopx.kernel.model.records import CheckResult, Repository, Todo
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing import confinement
 from loopx.landing.checks import Shell
-from loopx.landing.saving import describe, move_branch
+from loopx.landing.saving import describe
 from loopx.landing.sources import Missing, Source
-from loopx.system import directories, locks
+from loopx.system import locks
 from loopx.system.locks import Stop
 
 
@@ -29,6 +29,8 @@ class Prepared(NamedTuple):
     branch: str
     base: str | None
     """The branch that it starts from."""
+    source: Path
+    """The git directory of the repository that it draws on."""
     behind: Behind = Behind()
 
 
@@ -48,19 +50,19 @@ def prepare(
     workspace: Workspace, repository: Repository, todo_id: str, stop: Stop, to_work: bool = True
 ) -> Prepared:
     """Make or reuse the checkout. To be worked in, it gets the target's newest commit."""
-    with locks.held(worktrees.lock_of(workspace.home, todo_id), stop):
+    with locks.held(locks.file_of(workspace.home, "todo", todo_id), stop):
         try:
             source = Source(workspace, repository)
             target = source.target.newest_known()
             todo = _with_branch(source, todo_id)
-            _make(source, todo, target, stop)
+            is_new = _make(source, todo, target, stop)
         except (OutsideFailure, OSError, _SetupFailed) as error:
             with workspace.transaction(NOBODY, "land") as tx:
                 failed = error.result if isinstance(error, _SetupFailed) else None
                 check_runs.record_unusable(tx, repository, str(error), failed)
             raise Unusable(f"no work starts in {repository.name}: {error}") from None
         try:
-            behind = _take_up(source, todo, target, to_work)
+            behind = _take_up(source, todo, target, is_new, to_work)
             checkout, start = describe(source.checkout(todo)), todo.started_from
             if to_work and (not start or source.repo.contains(target, start)):
                 start = target
@@ -71,9 +73,8 @@ def prepare(
             rules.record_checkout(tx, todo_id, checkout, start)
             if not todo.branch_commit:
                 rules.record_saved(tx, todo_id, target)
-        if not branches.tip(source.repo, todo.branch or ""):
-            move_branch(source, todo, todo.branch_commit or target)
-    return Prepared(checkout, todo.branch or "", repository.target, behind)
+        branches.create(source.repo, todo.branch or "", todo.branch_commit or target)
+    return Prepared(checkout, todo.branch or "", repository.target, source.repo.common, behind)
 
 
 def _with_branch(source: Source, todo_id: str) -> Todo:
@@ -92,49 +93,48 @@ def _with_branch(source: Source, todo_id: str) -> Todo:
         return rules.record_branch(tx, todo_id, name)
 
 
-def _make(source: Source, todo: Todo, target: str, stop: Stop) -> None:
-    """It is set up on the target's files, so that a failure here is never one todo's fault."""
+def _make(source: Source, todo: Todo, target: str, stop: Stop) -> bool:
+    """Returns whether it had to be made."""
     clone, last = source.checkout(todo), todo.branch_commit
-    unfinished = _unfinished_mark(clone.top)
-    if (
-        last
-        and (worktrees.is_elsewhere(todo) or not clone.exists)
-        and not source.obtain(todo, last)
-    ):
+    if last and (branches.is_elsewhere(todo) or not clone.exists) and not source.obtain(todo, last):
         raise Missing(todo, last)
+    unfinished = _unfinished_mark(clone.top)
     if clone.top.exists() and not unfinished.exists():
-        return
+        return False
     unfinished.parent.mkdir(exist_ok=True)
     unfinished.touch()
-    directories.remove(clone.top)
-    confinement.forget(clone.top)
-    clone = source.checkout(todo)
+    confinement.remove(clone.top)
     try:
-        clone.create(target)
-        clone.refresh(source.repository.target, target)
-        clone.check_out(target, todo.branch)
-        clone.update_submodules()
-        clone.settle()
-        clone.copy_in(source.repository.copy)
-        setup, has_work = source.repository.setup, last not in (None, target)
-        if (setup or has_work) and source.confinement.applies:
-            confinement.mark_exposed(clone.top)
-            clone = source.checkout(todo)
-        if setup:
-            result = Shell(source, clone.top, stop).run(setup)
-            if not result.passed:
-                raise _SetupFailed(result)
-        clone.ignore_untracked()
-        if last and has_work:
-            clone.run("reset", "--quiet", "--hard", last)
-            with suppress(GitError):  # mending that is the agent's work
-                clone.update_submodules()
+        _fill(source, todo, target, stop)
     except BaseException:
-        directories.remove(clone.top)
-        confinement.forget(clone.top)
+        confinement.remove(clone.top)
         unfinished.unlink()
         raise
     unfinished.unlink()
+    return True
+
+
+def _fill(source: Source, todo: Todo, target: str, stop: Stop) -> None:
+    """It is set up on the target's files, so that a failure here is never one todo's fault."""
+    clone, repository = source.checkout(todo), source.repository
+    clone.create(repository.target, target, target, todo.branch)
+    clone.update_submodules()
+    clone.settle()
+    clone.copy_in(repository.copy)
+    work = None if todo.branch_commit == target else todo.branch_commit
+    if (repository.setup or work) and source.confinement.applies:
+        confinement.mark_exposed(clone.top)
+        clone = source.checkout(todo)  # from here on, its git is confined
+    if repository.setup:
+        result = Shell(source, clone.top, stop).run(repository.setup)
+        if not result.passed:
+            raise _SetupFailed(result)
+    if repository.setup or repository.copy:
+        clone.ignore_untracked()
+    if work:
+        clone.run("reset", "--quiet", "--hard", work)
+        with suppress(GitError):  # mending that is the agent's work
+            clone.update_submodules()
 
 
 def _unfinished_mark(directory: Path) -> Path:
@@ -142,14 +142,15 @@ def _unfinished_mark(directory: Path) -> Path:
     return directory.with_name(f".{directory.name}.unfinished")
 
 
-def _take_up(source: Source, todo: Todo, target: str, to_work: bool) -> Behind:
+def _take_up(source: Source, todo: Todo, target: str, is_new: bool, to_work: bool) -> Behind:
     clone, name, last = source.checkout(todo), todo.branch or "", todo.branch_commit
     if not clone.exists:
         raise CheckoutError(f"move {clone.top} away: it is no checkout of {todo.task_repository}")
     clone.clear_locks()
-    clone.refresh(source.repository.target, target)
+    if not is_new:
+        clone.refresh(source.repository.target, target)
     wanted = {}
-    if last and worktrees.is_elsewhere(todo):
+    if last and branches.is_elsewhere(todo):
         wanted[f"{name}-last"] = last
     tip = branches.tip(source.repo, name)
     if tip and tip != last and not (last and source.repo.contains(last, tip)):

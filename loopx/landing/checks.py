@@ -21,11 +21,8 @@ class Shell:
     def __init__(
         self, source: Source, directory: Path, stop: Stop, spare_git: Path | None = None
     ) -> None:
-        self._timeout, self._directory, self._stop = (
-            source.repository.check_timeout,
-            directory,
-            stop,
-        )
+        self._directory, self._stop = directory, stop
+        self._timeout = source.repository.check_timeout
         self.launcher = source.confinement.for_checks(directory, spare_git)
         self._redactor = Redactor(source.confinement.secrets.values())
 

@@ -9,7 +9,7 @@ from loopx.kernel.model.records import Repository, Sandbox, Switch
 from loopx.kernel.model.secrets import is_secret
 from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
-from loopx.system import programs, requester
+from loopx.system import directories, programs, requester
 from loopx.system.launchers import Launcher
 
 
@@ -61,9 +61,8 @@ class Confinement:
     ) -> Launcher:
         from loopx.sandbox import bubblewrap, variables
 
-        environment = variables.confined(sandbox.pass_env, self.secrets) | programs.variables(
-            directory
-        )
+        environment = variables.confined(sandbox.pass_env, self.secrets)
+        environment |= programs.variables(directory)
         if requester.current:
             return requester.current.launcher(environment)
         home, project = self._workspace.home, self._workspace.project
@@ -83,8 +82,9 @@ def is_exposed(directory: Path) -> bool:
     return _mark(directory).exists()
 
 
-def forget(directory: Path) -> None:
-    """Once the directory is gone."""
+def remove(directory: Path) -> None:
+    """A todo's checkout, and only then its mark."""
+    directories.remove(directory)
     _mark(directory).unlink(missing_ok=True)
 
 

@@ -18,7 +18,7 @@ from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing import forge_passes, removal
 from loopx.landing.checks import Shell
 from loopx.landing.merge_queue import MergeQueue
-from loopx.landing.sources import Source, lock_of
+from loopx.landing.sources import Source
 from loopx.landing.trials import Trials
 from loopx.system import locks
 from loopx.system.locks import Stop, Stopped
@@ -32,14 +32,11 @@ def to_do(workspace: Workspace, state: State, repository: Repository) -> list[ob
     """What a pass would see to. While this stays the same, another pass is only a retry."""
     todos = merge_queue.in_flight(state, repository)
     unsure = [todo for todo in todos if stages.submitted(todo).landing]
-    due = [
-        t
-        for stage in (Stage.QUEUED, Stage.CHECKING)
-        for t in merge_queue.due(state, repository, stage)
-    ]
+    queued = merge_queue.due(state, repository, Stage.QUEUED)
+    checking = merge_queue.due(state, repository, Stage.CHECKING)
     left = [todo.todo_id for todo in _left(workspace, state, repository)]
     return [
-        *dict.fromkeys(map(merge_queue.relied_on, (*due, *unsure))),
+        *dict.fromkeys(map(merge_queue.relied_on, (*queued, *checking, *unsure))),
         *left,
         *_on_forge(state, repository),
     ]
@@ -71,7 +68,8 @@ def run(
     waits: bool = True,
 ) -> None:
     """Git's failures go to a person, and leave the queue as it is."""
-    with locks.held(lock_of(workspace.home, name, "queue"), stop if waits else locks.at_once):
+    lock = locks.file_of(workspace.home, "queue", name)
+    with locks.held(lock, stop if waits else locks.at_once):
         with workspace.read() as state:
             repository = state.get(Repository, name)
             told = {alert.key for alert in troubles(state, repository)} if repository else set()

@@ -20,10 +20,8 @@ def doubt(source: Source, trials: Trials, candidate: Candidate) -> str | None:
         return (
             f"it has to add or change a test that fails on {repository.target} without its change"
         )
-    only_tests, commands = (
-        merges.commit(repo, tree, [parent], "Its tests alone"),
-        list(candidate.commands),
-    )
+    only_tests = merges.commit(repo, tree, [parent], "Its tests alone")
+    commands = list(candidate.commands)
     while (failed := failure(trials.of(only_tests, tree, commands))) and failed.command in commands:
         # The todo's own check may fail there with or without its tests, which shows nothing.
         so_far = commands[: commands.index(failed.command) + 1]

@@ -2,19 +2,19 @@
 
 from functools import partial
 
-from loopx.git import branches, worktrees
+from loopx.git import branches
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel.delivery import worktrees as rules
 from loopx.kernel.model.records import PullState, Stage, Todo
 from loopx.landing import confinement
 from loopx.landing.saving import save
 from loopx.landing.sources import Source
-from loopx.system import directories, locks, threads
+from loopx.system import locks, threads
 
 
 def remove(source: Source, todo_id: str) -> None:
     """Unless it has been reopened meanwhile. Its branch goes too, if the target has all of that."""
-    with locks.held(worktrees.lock_of(source.workspace.home, todo_id), locks.at_once):
+    with locks.held(locks.file_of(source.workspace.home, "todo", todo_id), locks.at_once):
         with source.workspace.read() as state:
             todo = state.require(Todo, todo_id)
             if not rules.is_removable(state, todo):
@@ -22,12 +22,11 @@ def remove(source: Source, todo_id: str) -> None:
         clone = source.checkout(todo)
         if clone.exists:
             todo = _saved_for_good(source, todo)
-        gone = threads.meanwhile(partial(directories.remove, clone.top))
+        gone = threads.meanwhile(partial(confinement.remove, clone.top))
         try:
             keeps_branch = not _delete_branch(source, todo)
         finally:
             gone()
-        confinement.forget(clone.top)
         with source.writing() as tx:
             rules.record_checkout_removed(tx, todo_id, source.host, keeps_branch)
 
@@ -52,10 +51,9 @@ def _saved_for_good(source: Source, todo: Todo) -> Todo:
         raise CheckoutError(f"commit or discard what is unsaved in {clone.top}")
     if not was_clean and not all(map(source.repo.commit, clone.side_commits())):
         raise CheckoutError(f"save or delete the stash and the other branches in {clone.top}")
-    if clone.has_own_submodule_commits():
-        raise CheckoutError(f"push the commits of the submodules in {clone.top}")
+    clone.require_submodules_pushed()
     if status.head == todo.branch_commit or (
-        source.host and worktrees.is_elsewhere(todo) and source.repo.commit(status.head)
+        source.host and branches.is_elsewhere(todo) and source.repo.commit(status.head)
     ):
         return todo
     save(source, todo)

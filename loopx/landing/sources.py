@@ -2,7 +2,6 @@
 
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
-from pathlib import Path
 
 from loopx.git import branches, copies, remote_branches, repos
 from loopx.git.git import GitError
@@ -18,11 +17,7 @@ from loopx.kernel.model.repository_names import plain_name
 from loopx.kernel.model.state import Transaction
 from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing.confinement import Confinement, is_exposed
-from loopx.system import requester
-
-
-def lock_of(home: Path, repository: str, purpose: str) -> Path:
-    return home / "locks" / f"{purpose}-{plain_name(repository)}"
+from loopx.system import locks, requester
 
 
 class Source:
@@ -30,12 +25,8 @@ class Source:
         self.workspace, self.repository = workspace, repository
         self.name = plain_name(repository.name)
         self.repo = self._open()
-        self.target = Target(
-            self.repo,
-            repository.target,
-            repository.remote,
-            lock_of(workspace.home, repository.name, "fetch"),
-        )
+        lock = locks.file_of(workspace.home, "fetch", repository.name)
+        self.target = Target(self.repo, repository.target, repository.remote, lock)
 
     def writing(self) -> AbstractContextManager[Transaction]:
         return self.workspace.transaction(NOBODY, "land")

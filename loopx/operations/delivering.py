@@ -16,7 +16,7 @@ from loopx.kernel.runs import runs
 from loopx.landing import candidates, changes, confinement, passes
 from loopx.landing.check_tree import CheckTree
 from loopx.landing.checks import Shell
-from loopx.landing.sources import Source, lock_of
+from loopx.landing.sources import Source
 from loopx.operations import worktrees
 from loopx.operations.caller import Caller
 from loopx.system import locks, requester
@@ -45,7 +45,7 @@ def check(
             confinement.mark_exposed(place)
         return tuple(map(shell.run, commands))
     commit = changes.last_commit(source, todo) if todo else None
-    with locks.held(lock_of(caller.workspace.home, repository.name, "queue"), stop):
+    with locks.held(locks.file_of(caller.workspace.home, "queue", repository.name), stop):
         return CheckTree(source, stop).rehearse(commit or source.target.newest_known(), commands)
 
 

@@ -18,7 +18,7 @@ from loopx.kernel.model.records import CheckResult, Land, ProviderKind, Reposito
 from loopx.kernel.workspace import Workspace
 from loopx.landing import forges, passes
 from loopx.landing.check_tree import CheckTree
-from loopx.landing.sources import Source, lock_of
+from loopx.landing.sources import Source
 from loopx.operations import workspaces
 from loopx.operations.caller import Caller
 from loopx.system import locks
@@ -107,7 +107,7 @@ def remove(caller: Caller, name: str) -> Repository:
 def try_out(workspace: Workspace, repository: Repository) -> tuple[CheckResult, ...]:
     """The set-up and every check, on the target, so that a wrong command shows at once."""
     source = Source(workspace, repository)
-    with locks.held(lock_of(workspace.home, repository.name, "queue")):
+    with locks.held(locks.file_of(workspace.home, "queue", repository.name)):
         results = CheckTree(source, locks.never).rehearse(source.target.known(), repository.checks)
     with source.writing() as tx:
         check_runs.record_first(tx, repository, results)

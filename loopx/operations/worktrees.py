@@ -21,7 +21,7 @@ from loopx.views.text import encodable
 
 def prepare(workspace: Workspace, todo_id: str, near: Sequence[Path], stop: Stop) -> Prepared:
     home = workspace.home
-    with locks.held(worktrees.lock_of(home, todo_id), stop):
+    with locks.held(locks.file_of(home, "todo", todo_id), stop):
         with workspace.read() as state:
             todo = state.require(Todo, todo_id)
             built_on = rules.built_on(state, todo)
@@ -34,7 +34,7 @@ def prepare(workspace: Workspace, todo_id: str, near: Sequence[Path], stop: Stop
             behind = worktrees.prepare(home, repo, todo, built_on, stop)
             checkout = checkouts.find(worktrees.directory(home, todo_id))
             assert checkout
-            return Prepared(checkout, name, checkouts.trunk(repo.top), behind)
+            return Prepared(checkout, name, checkouts.trunk(repo.top), repo.common, behind)
         except GitError as error:
             raise CheckoutError(f"mend what git says of its worktree: {error}") from None
 
@@ -56,11 +56,11 @@ def sweep(workspace: Workspace) -> Iterator[Step]:
 
 def _own(workspace: Workspace, todos: list[Todo]) -> list[Todo]:
     """Only its host can look at a worktree or a branch."""
-    return [todo for todo in todos if not (workspace.server and worktrees.is_elsewhere(todo))]
+    return [todo for todo in todos if not (workspace.server and branches.is_elsewhere(todo))]
 
 
 def _unless_being_made(workspace: Workspace, todo: Todo) -> AbstractContextManager[object]:
-    return locks.held(worktrees.lock_of(workspace.home, todo.key), locks.at_once)
+    return locks.held(locks.file_of(workspace.home, "todo", todo.key), locks.at_once)
 
 
 def _not_built_on(state: State, todos: list[Todo]) -> list[Todo]:
@@ -118,11 +118,9 @@ def diff(workspace: Workspace, todo: Todo, as_stat: bool) -> str | None:
         return None
     starts = [checkouts.trunk(repo.top) or "HEAD", *filter(None, map(branches.of, built_on))]
     forks = merges.forks(repo, commit, [start for start in starts if repo.commit(start)])
-    return (
-        encodable(repo.run(*merges.diff_arguments(as_stat), *forks[:1], commit, "--"))
-        if forks
-        else None
-    )
+    if not forks:
+        return None
+    return encodable(repo.run(*merges.diff_arguments(as_stat), forks[0], commit, "--"))
 
 
 def _near(workspace: Workspace, state: State) -> list[Path]:

@@ -17,7 +17,6 @@ from loopx.kernel.runs import runs
 from loopx.kernel.workspace import Workspace
 from loopx.landing import checkouts, saving
 from loopx.landing.checkouts import Prepared
-from loopx.landing.sources import Source
 from loopx.operations import worktrees as unregistered
 from loopx.runner import environment
 from loopx.system.locks import Stop
@@ -84,8 +83,7 @@ def _in_checkout(
     workspace: Workspace, repository: Repository, todo: Todo, stop: Stop, to_work: bool
 ) -> Place:
     prepared = checkouts.prepare(workspace, repository, todo.todo_id, stop, to_work)
-    common = Source(workspace, repository).repo.common
-    return Place(prepared.checkout.top, prepared.checkout, prepared, (common,))
+    return Place(prepared.checkout.top, prepared.checkout, prepared, (prepared.source,))
 
 
 def _in_worktree(tree: Checkout, prepared: Prepared | None) -> Place:

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
+
+from loopx.kernel.model.repository_names import plain_name
 
 Stop = Callable[[], bool]
 """Whether this process has been asked to stop."""
@@ -19,6 +22,11 @@ def never() -> bool:
 def at_once() -> bool:
     """As a `Stop`, it gives up on a lock that is taken."""
     return True
+
+
+def file_of(home: Path, purpose: Literal["todo", "queue", "fetch"], name: str) -> Path:
+    """A todo's is held to make, change or remove its directory. The others are a repository's."""
+    return home / "locks" / f"{purpose}-{plain_name(name)}"
 
 
 @contextmanager
