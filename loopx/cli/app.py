@@ -84,7 +84,7 @@ _GROUPS = {
     "Look after the workspace": {
         "admin.doctor": "doctor",
         "admin.log": "log",
-        "admin.store": "config",
+        "admin.settings": "config",
         "admin.extensions": "extension",
         "admin.backups": "verify export restore",
     },
@@ -273,12 +273,17 @@ _GLOBAL_OPTIONS = inspect.signature(_global_options).parameters
 
 
 def _build(path: str, command: Command) -> Any:
+    _, *declared = inspect.signature(command, eval_str=True).parameters.values()
+
+    def with_values(call: Call, **values: Any) -> Reply:
+        return command(call, **options.arguments(declared, values))
+
     def callback(**values: Any) -> int:
         call = Call(path, Actor(), values["json"])
         call._for_runs = load_for_runs
         try:
             with progress.shown(not call.as_json):
-                reply = _answer(call, command, built.params, values)
+                reply = _answer(call, with_values, built.params, values)
         finally:
             call.close()
             _keep_from_git(call)
@@ -286,10 +291,7 @@ def _build(path: str, command: Command) -> Any:
             output.answer(call, reply)
         return reply.exit_code
 
-    parameters = [
-        *list(inspect.signature(command, eval_str=True).parameters.values())[1:],
-        *_GLOBAL_OPTIONS.values(),
-    ]
+    parameters = [*options.parameters(declared), *_GLOBAL_OPTIONS.values()]
     vars(callback)["__signature__"] = inspect.Signature(parameters)
     callback.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app = typer.Typer(add_completion=False, rich_markup_mode=None)

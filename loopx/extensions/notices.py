@@ -143,8 +143,7 @@ def _is_old(state: State, message: Message) -> bool:
 def _report(state: State) -> str:
     """Without times, so that it changes only when something has happened."""
     report = status.report(state)
-    counts = (f"{n:,} {name.replace('_', ' ')}" for name, n in report.work.items() if n)
-    lines = [", ".join(counts) or "No todos"]
+    lines = [report.work_in_words or "No todos"]
     for name, (items, total) in report.sections().items():
         if total:
             lines += ["", f"{name.replace('_', ' ').capitalize()} ({total:,})"]

@@ -14,7 +14,7 @@ from loopx.views import choices, inbox
 from loopx.views.choices import Choice
 from loopx.views.inbox import Entry
 from loopx.views.items import Item
-from loopx.views.text import clip, numbered
+from loopx.views.text import clip, counted, numbered
 
 WITHOUT_WORDS = {"reject": "No reason was given."}
 """The choices that ask for words and can do with these, so that "no" is one tap, as "yes" is."""
@@ -72,16 +72,14 @@ def _size(delivery: Delivery) -> str:
         return "no change"
     if not (size := delivery.size):
         return "its size wasn't recorded"
-    files = "1 file" if size.files == 1 else f"{size.files:,} files"
-    return f"{files}, +{size.insertions:,} -{size.deletions:,}"
+    return f"{counted(size.files, 'file')}, +{size.insertions:,} -{size.deletions:,}"
 
 
 def _covered(state: State, todo: Todo) -> Iterator[str]:
     """The first by their titles, and the others by their ids."""
     rows = state.select("SELECT key FROM todos_awaits WHERE value = ? ORDER BY key", todo.key)
     if keys := [key for (key,) in rows]:
-        todos = "1 todo" if len(keys) == 1 else f"{len(keys):,} todos"
-        yield f"It {'covers' if todo.is_gate else 'holds up'} {todos}:"
+        yield f"It {'covers' if todo.is_gate else 'holds up'} {counted(len(keys), 'todo')}:"
     for waiter in state.todos(keys[:_TITLED]):
         yield f"- {waiter.key}: {clip(waiter.title, _SHORT_LINE)}"
         yield from _work(waiter) if todo.is_gate else ()

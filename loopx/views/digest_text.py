@@ -11,6 +11,7 @@ from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.times import format_duration
 from loopx.views.digest import Digest, Finished, Returned, Spent
 from loopx.views.items import Item
+from loopx.views.sections import shares
 from loopx.views.text import counted, dollars, visible
 
 WIDTH = 80
@@ -127,10 +128,8 @@ def _sections(digest: Digest, height: int | None) -> list[Section]:
 
 
 def _shortened(sections: list[Section], room: int) -> list[Section]:
-    """They take rows in turn, so that a thousand landings don't hide one question."""
-    turns = sorted((rank, n) for n, some in enumerate(sections) for rank in range(len(some.rows)))
-    takers = [n for _, n in turns[:room]]
-    return [some._replace(rows=some.rows[: takers.count(n)]) for n, some in enumerate(sections)]
+    counts = shares([len(section.rows) for section in sections], room)
+    return [some._replace(rows=some.rows[:n]) for some, n in zip(sections, counts, strict=True)]
 
 
 def _asked(item: Item) -> Row:

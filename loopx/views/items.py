@@ -7,7 +7,7 @@ from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.liveness.next_steps import Liveness, takeover_command
 from loopx.kernel.liveness.pending import PendingRequest
 from loopx.kernel.model import repositories
-from loopx.kernel.model.actors import BOARD, agent_in
+from loopx.kernel.model.actors import agent_in
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import (
     Action,
@@ -29,7 +29,7 @@ from loopx.kernel.notices import alerts
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import gates, holds, readiness, statuses
-from loopx.views.text import numbered
+from loopx.views.text import numbered, party
 
 
 class Item(NamedTuple):
@@ -126,7 +126,7 @@ def _held(state: State, todo: Todo, run: Run) -> Item:
 
 
 def _reviewed(todo: Todo, reviewer: str) -> Item:
-    detail = f"in review with {'a person' if reviewer == BOARD else reviewer}"
+    detail = f"in review with {party(reviewer)}"
     if todo.delivery and todo.delivery.is_checked and todo.delivery.checks:
         detail = f"passed its checks, and is {detail}"
     if todo.review_rounds:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import dropwhile
 
-from loopx.kernel.model.actors import BOARD, Actor
+from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.codec import decode
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import (
@@ -23,6 +23,7 @@ from loopx.kernel.notices import alerts
 from loopx.kernel.runs import runs
 from loopx.kernel.team import refusals
 from loopx.views import serializers
+from loopx.views.text import party
 
 Version = tuple[int, Todo]
 """A todo as a commit left it."""
@@ -166,7 +167,7 @@ def _handed_in(state: State, after: Sequence[Version]) -> str:
     if not decided:
         todo = after[-1][1]
         if todo.reviewer:
-            return f"in review with {_party(todo.reviewer)}"
+            return f"in review with {party(todo.reviewer)}"
         return todo.delivery.words if todo.delivery else "in review"
     commit, todo = decided[0]
     if todo.status is Status.DONE:
@@ -184,9 +185,7 @@ def _blocked(state: State, run: Run, todo: Todo) -> str:
     if _has_asked(state, run, todo):
         return "asked a question"
     if todo.route:
-        return (
-            "proposed a plan" if todo.route.for_plan else f"blocked on {_party(todo.route.owner)}"
-        )
+        return "proposed a plan" if todo.route.for_plan else f"blocked on {party(todo.route.owner)}"
     return f"blocked by {format_list(todo.blocked_by)}" if todo.blocked_by else "blocked"
 
 
@@ -199,10 +198,6 @@ def _has_asked(state: State, run: Run, todo: Todo) -> bool:
         for key in todo.gates
     )
     return any(_actor(state, commit).run == run.run_id for commit in openings)
-
-
-def _party(label: str) -> str:
-    return "a person" if label == BOARD else label
 
 
 def _notes(state: State, todo: Todo, commit: int) -> list[Note]:

@@ -3,7 +3,7 @@
 Only those shown are read.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain, islice, tee
 from typing import NamedTuple
@@ -237,14 +237,17 @@ def _listed(found: Iterable[Item]) -> list[Group]:
     return [Group(len(layer), layer, layer.__getitem__) for layer in layers]
 
 
+def shares(sizes: Sequence[int], room: int) -> list[int]:
+    """How many rows each list gets. They take turns, so that a long one doesn't hide the others."""
+    turns = sorted((rank, n) for n, size in enumerate(sizes) for rank in range(min(size, room)))
+    takers = [n for _, n in turns[:room]]
+    return [takers.count(n) for n in range(len(sizes))]
+
+
 def _section(groups: list[Group]) -> Section:
-    """Each group gets its turn, so that a thousand blocked todos don't hide one monitor."""
-    turns = sorted(
-        (rank, n) for n, group in enumerate(groups) for rank in range(min(group.size, SHOWN))
-    )
-    shares = [sum(n == taker for _, taker in turns[:SHOWN]) for n in range(len(groups))]
+    counts = shares([group.size for group in groups], SHOWN)
     shown = [
-        item for group, share in zip(groups, shares, strict=True) for item in group.items(share)
+        item for group, share in zip(groups, counts, strict=True) for item in group.items(share)
     ]
     once = _distinct(shown)
     return Section(once, sum(group.size for group in groups) - len(shown) + len(once))

@@ -53,6 +53,10 @@ class Report(NamedTuple):
     """The agents that wait for their providers."""
 
     @property
+    def work_in_words(self) -> str:
+        return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in self.work.items() if n)
+
+    @property
     def done_in_words(self) -> str:
         return ", ".join(
             f"{self.done_as[k]:,} {words}" for k, words in _DONE_AS.items() if k in self.done_as

@@ -6,9 +6,11 @@ from math import floor, log10
 
 import orjson
 
+from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.codec import plain
 
 NO_GOALS = "No goals yet. Start with: loopx goal add 'What this is all for'"
+NO_REPOSITORY = "No repository is registered: loopx repo add --check COMMAND"
 
 
 def visible(text: str) -> str:
@@ -59,3 +61,8 @@ def dollars(amount: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def party(label: str) -> str:
+    """Whom something waits for, in a sentence."""
+    return "a person" if label == BOARD else label

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.replies import headline
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import TaskClass, Todo
 from loopx.kernel.model.state import State
@@ -116,7 +117,7 @@ def _reply(state: State, gate: Todo, verb: str) -> Reply:
     waiting = [todo.todo_id for todo in gates.waiting(state, gate)]
     facts = {"for": format_list(waiting), "answer": gate.reason if gate.is_answered else ""}
     offered = [f"  {line}" for line in numbered(gate.options)] if gate.is_open else []
-    lines = [f"{verb} {gate.todo_id}: {gate.title}", *offered, *output.details(facts)]
+    lines = [headline(verb, gate), *offered, *output.details(facts)]
     return Reply({"todo": serializers.todo(gate), "waiting": waiting}, lines)
 
 

@@ -35,7 +35,7 @@ def described(entry: Entry, is_whole: bool) -> Iterator[str]:
     item, count = entry.item, entry.holds_up
     facts = [item.kind.replace("_", " ")]
     if count > (item.kind != "gate"):  # that a todo holds itself up goes without saying
-        facts.append(f"holds up {count:,} todos" if count > 1 else "holds up 1 todo")
+        facts.append(f"holds up {text.counted(count, 'todo')}")
     if entry.goal_id:
         facts.append(f"goal {entry.goal_id}")
     yield ""

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -28,19 +28,10 @@ def approve(
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
         todo = verdicts.approve(tx, todo_id, text)
-    verb = (
-        "Approved a stage of"
-        if todo.reviewer
-        else "Approved"
-        if todo.is_open
-        else "Approved and done:"
-    )
-    again = (
-        "To pass this stage too, add a new --comment. No change to"
-        if todo.reviewer
-        else "No change to"
-    )
-    return todo_reply(call, todo, verb, again)
+    if todo.reviewer:
+        again = "To pass this stage too, add a new --comment. No change to"
+        return todo_reply(call, todo, "Approved a stage of", again)
+    return todo_reply(call, todo, "Approved" if todo.is_open else "Approved and done:")
 
 
 @commands.add("review request-changes")
@@ -60,7 +51,7 @@ def request_changes(
 @commands.add("reward")
 def reward(
     call: Call,
-    run_id: Annotated[str, Argument(metavar="RUN", show_default=False)],
+    run_id: options.RunId,
     verdict: Verdict,
     lesson: Annotated[str | None, Option(metavar="TEXT", help="For later runs' context.")] = None,
     file: options.File = None,

@@ -15,7 +15,7 @@ from loopx.operations import delivering
 from loopx.system.locks import Stopped
 from loopx.system.signals import Signals
 from loopx.views import items, serializers
-from loopx.views.text import visible
+from loopx.views.text import NO_REPOSITORY, visible
 
 commands = Commands()
 
@@ -55,11 +55,7 @@ def land(
             if todo.key not in {step.todo_id for step in steps}
         ]
         problems = [a.reason for r in passes.served(state) for a in passes.troubles(state, r)]
-        none = (
-            "Nothing waits to land"
-            if state.every(Repository)
-            else "No repository is registered: loopx repo add --check COMMAND"
-        )
+        none = "Nothing waits to land" if state.every(Repository) else NO_REPOSITORY
     fields = {
         **told,
         "waiting": [todo.todo_id for todo in left],

@@ -15,15 +15,8 @@ COMMANDS = (
     *("issue-fix feasibility", "issue-fix comment"),
     # These only read.
     *("status", "why", "graph", "search", "thread", "doc get", "attachment", "schema"),
-    *(
-        "todo list",
-        "todo show",
-        "goal list",
-        "goal show",
-        "plan show",
-        "gate list",
-        "authority list",
-    ),
+    *("todo list", "todo show", "goal list", "goal show", "plan show"),
+    *("gate list", "authority list"),
     *("monitor list", "wake list", "recovery list", "routine list", "run list", "run show"),
     *("quota should-run", "quota show", "budget show", "repo list", "repo show"),
     *("config get", "digest"),

@@ -1,24 +1,28 @@
 """Options and arguments that several commands share."""
 
 import os
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
+from inspect import Parameter, signature
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Status, Switch
+from loopx.kernel.model.records import Status
 from loopx.kernel.model.times import parse_duration
-from loopx.kernel.team import confinement
 
 _GOAL = ("--goal", "--goal-id")
 
 TodoId = Annotated[str, Argument(metavar="TODO", show_default=False)]
 OptionalTodoId = Annotated[str | None, Argument(metavar="[TODO]", show_default=False)]
+RunId = Annotated[str, Argument(metavar="RUN", show_default=False)]
 Goal = Annotated[str | None, Option(*_GOAL, metavar="GOAL", help="The goal's id.")]
+HomeGoal = Annotated[str | None, Option(*_GOAL, metavar="GOAL", help="The goal that it goes in.")]
 RequiredGoal = Annotated[str, Option(*_GOAL, metavar="GOAL", help="The goal's id.")]
 Limit = Annotated[int, Option(min=0, max=10**9, metavar="N", help="How many to show; 0 shows all.")]
 Statuses = Annotated[list[Status] | None, Option(help="Repeatable. By default, all.")]
+Needs = Annotated[list[str] | None, Option(metavar="CAPABILITY", help="Repeatable.")]
 Description = Annotated[str | None, Option(metavar="TEXT", help="A longer text.")]
 File = Annotated[
     str | None,
@@ -43,21 +47,9 @@ Setup = Annotated[
     Option(metavar="COMMAND", help="Run once in each fresh checkout, such as 'npm ci'."),
 ]
 
-Confined = Annotated[
-    Switch | None,
-    Option("--sandbox", help="By default on in a registered repository, where bubblewrap works."),
-]
-Writable = Annotated[
-    list[str] | None, Option(metavar="PATH", help="What else the sandbox may write. Repeatable.")
-]
-Readable = Annotated[
-    list[str] | None, Option(metavar="PATH", help="What it would hide, and may read. Repeatable.")
-]
-PassEnv = Annotated[
-    list[str] | None, Option(metavar="VAR", help="A variable that it lets in. Repeatable.")
-]
-NoNetwork = Annotated[
-    bool | None, Option("--no-network/--network", help="Whether it takes the network away.")
+Pid = Annotated[
+    int | None,
+    Option(metavar="PID", help="The agent's process. The run then lasts as long as that does."),
 ]
 
 LIMIT = 50
@@ -70,18 +62,6 @@ def duration(typed: str | None) -> timedelta | None:
 def listed(values: list[str] | None) -> list[str] | None:
     """A repeatable option's new values: None if it wasn't given, and none at all for ''."""
     return [value for value in values if value] if values else None
-
-
-def sandbox(
-    switch: Switch | None,
-    writable: list[str] | None,
-    readable: list[str] | None,
-    pass_env: list[str] | None,
-    no_network: bool | None,
-) -> confinement.Change:
-    return confinement.Change(
-        switch, listed(writable), listed(readable), listed(pass_env), no_network
-    )
 
 
 def long_text(typed: str | None, file: str | None) -> str | None:
@@ -105,7 +85,26 @@ def names_pipe(param: Any, value: object) -> bool:
     return value == "-" or (os.path.exists(value) and not os.path.isfile(value))  # noqa: PTH110, PTH113
 
 
-Pid = Annotated[
-    int | None,
-    Option(metavar="PID", help="The agent's process. The run then lasts as long as that does."),
-]
+def parameters(given: Iterable[Parameter]) -> Iterator[Parameter]:
+    """A parameter whose type is a NamedTuple stands for the options that are its fields."""
+    for parameter in given:
+        if _is_set(parameter):
+            yield from parameters(signature(parameter.annotation).parameters.values())
+        else:
+            yield parameter.replace(kind=Parameter.KEYWORD_ONLY)
+
+
+def arguments(given: Iterable[Parameter], values: Mapping[str, object]) -> dict[str, object]:
+    """The values of `parameters(given)`, put back into their NamedTuples."""
+
+    def value(parameter: Parameter) -> object:
+        if not _is_set(parameter):
+            return values[parameter.name]
+        fields = signature(parameter.annotation).parameters.values()
+        return parameter.annotation(**arguments(fields, values))
+
+    return {parameter.name: value(parameter) for parameter in given}
+
+
+def _is_set(parameter: Parameter) -> bool:
+    return isinstance(parameter.annotation, type) and hasattr(parameter.annotation, "_fields")

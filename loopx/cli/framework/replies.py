@@ -8,9 +8,13 @@ from loopx.kernel.todos import readiness
 from loopx.views import serializers
 
 
+def headline(verb: str, todo: Todo) -> str:
+    return f"{verb} {todo.todo_id}: {todo.title}"
+
+
 def todo_reply(call: Call, todo: Todo, verb: str, otherwise: str = "No change to") -> Reply:
     """What happened to a todo, and what it now waits for."""
-    lines = [f"{verb if call.changed else otherwise} {todo.todo_id}: {todo.title}"]
+    lines = [headline(output.outcome(call, verb, otherwise), todo)]
     if todo.is_open and todo.is_work and not call.as_json:
         with call.read() as state:
             waits = readiness.obstacles(state, todo, None)

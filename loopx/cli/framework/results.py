@@ -1,11 +1,12 @@
-"""The results of checks, as people read them."""
+"""What commands say about a repository, and the results of its checks."""
 
 from collections.abc import Sequence
 
 from loopx.cli.framework import output
 from loopx.cli.framework.calls import Call
+from loopx.kernel.model import repositories
 from loopx.kernel.model.records import CheckResult, Repository
-from loopx.operations import unconfined
+from loopx.operations import registering, unconfined
 from loopx.views import serializers
 
 
@@ -25,8 +26,14 @@ def fields(results: Sequence[CheckResult]) -> dict[str, object]:
     }
 
 
-def of_first_try(call: Call, repository: Repository, results: Sequence[CheckResult]) -> list[str]:
-    """What a person is told on registering a repository."""
+def shape(call: Call, repository: Repository) -> serializers.Shape:
+    with call.read() as state:
+        return serializers.repository(repository, repositories.directory(state, repository))
+
+
+def first_try(call: Call, repository: Repository) -> tuple[dict[str, object], list[str]]:
+    """Run the checks of a repository that has just been registered, and say how that went."""
+    results = registering.try_out(call.workspace, repository)
     name, target, told = repository.name, repository.target, lines(results)
     if not all(result.passed for result in results):
         told.append(
@@ -37,7 +44,7 @@ def of_first_try(call: Call, repository: Repository, results: Sequence[CheckResu
         told.append(f"It has no check yet: loopx repo set {name} --check COMMAND")
     if lack := unconfined.find(call.workspace):
         told.append(f"Note: {lack.warning}. To mend it: {lack.mend}")
-    return told
+    return fields(results), told
 
 
 def destination(repository: Repository) -> str:

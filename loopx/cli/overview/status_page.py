@@ -29,13 +29,12 @@ def _draw(console: Console, report: Report) -> None:
     if report.is_empty:
         console.print(NO_GOALS)
         return
-    counts = (f"{n:,} {status.replace('_', ' ')}" for status, n in report.work.items() if n)
     empty = (
         "Only gates and monitors"
         if any(report.counts.values())
         else "No todos: loopx todo add TITLE"
     )
-    console.print(Text(", ".join(counts) or empty, "bold"))
+    console.print(Text(report.work_in_words or empty, "bold"))
     if report.done_as:
         console.print(Text(f"Done: {report.done_in_words}"))
     for wait in report.limited.values():

@@ -58,7 +58,7 @@ def show(call: Call, goal_id: GoalId) -> Reply:
         "parent": goal.parent_id,
         "sub-goals": children,
         "progress": f"{own.done:,} of {own.total:,} done" if own.total else "",
-        "todos": [f"{n:,} {name.replace('_', ' ')}" for name, n in report.work.items() if n],
+        "todos": report.work_in_words,
         "authority": granted,
     }
     return Reply(

@@ -91,15 +91,12 @@ def _fields(plan: Plan, revision: int) -> dict[str, object]:
 
 
 def _standing(plan: Plan, revision: int) -> str:
-    waits = plan.pending and revision == plan.revision
-    state = (
-        "is accepted"
-        if revision == plan.accepted
-        else "waits for a person"
-        if waits
-        else "is not accepted"
-    )
-    return f"Revision {revision} of the plan for {plan.todo_id} {state}"
+    standing = "is not accepted"
+    if revision == plan.accepted:
+        standing = "is accepted"
+    elif plan.pending and revision == plan.revision:
+        standing = "waits for a person"
+    return f"Revision {revision} of the plan for {plan.todo_id} {standing}"
 
 
 def _split(record: Decomposition) -> Reply:

@@ -19,7 +19,7 @@ commands = Commands()
 def propose(
     call: Call,
     file: Annotated[str, Argument(help='JSON: {"proposals": [...]}, or - for stdin.')],
-    goal: options.Goal = None,
+    goal: options.HomeGoal = None,
 ) -> Reply:
     """Offer proposals. Each is accepted, unchanged, gated or refused."""
     offered = _read(file)

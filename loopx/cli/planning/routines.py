@@ -7,14 +7,13 @@ from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.planning import todos as shared
+from loopx.cli.planning.todo_options import OwnerOptions, TodoOptions
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import ProviderKind, Routine
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
 from loopx.kernel.notices import outbox
 from loopx.kernel.planning import routines
-from loopx.kernel.todos import creation
 from loopx.runner import digests
 from loopx.system import zones
 from loopx.views import serializers
@@ -35,37 +34,13 @@ def add(
         bool, Option("--digest", help="Add no todo, and send the digest as a notification.")
     ] = False,
     routine_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
-    goal: options.Goal = None,
-    priority: shared.Priority = None,
-    description: options.Description = None,
-    file: options.File = None,
-    label: shared.Labels = None,
-    repository: shared.Repository = None,
-    scope: shared.Scopes = None,
-    needs: shared.Needs = None,
-    authority: shared.Authority = None,
-    reviewer: shared.Reviewers = None,
-    to_agent: shared.ToAgent = None,
-    to_user: shared.ToUser = None,
+    *,
+    given: TodoOptions,
+    owner: OwnerOptions,
 ) -> Reply:
     """Add a todo at each due time, unless the last is still open. For people only."""
-    new = creation.NewTodo(
-        title,
-        todo_id=routine_id,
-        goal_id=goal,
-        priority=priority,
-        description=options.long_text(description, file) or "",
-        labels=label or (),
-        repository=repository,
-        write_scopes=scope or (),
-        capabilities=needs or (),
-        authority=authority or (),
-        reviewers=reviewer or (),
-        agent=to_agent,
-        user=to_user,
-    )
-    about_work = (priority, description, file, label, repository, scope, needs, authority, reviewer)
-    if digest and (catch_up or any(v is not None for v in (*about_work, to_agent, to_user))):
+    new = given.new(title, routine_id, owner)
+    if digest and (catch_up or given != TodoOptions(given.goal) or owner != OwnerOptions()):
         raise BadInput(
             "a --digest routine adds no todo: it takes only --cron, --tz, --goal and --id"
         )

@@ -8,10 +8,10 @@ from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.cli.framework.options import TodoId
 from loopx.cli.framework.replies import todo_reply
+from loopx.cli.planning.todo_options import OwnerOptions, TodoOptions
 from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Repository as Registered
-from loopx.kernel.model.records import TaskClass, Todo
+from loopx.kernel.model.records import Repository, TaskClass, Todo
 from loopx.kernel.todos import closing, creation, deferrals, dependencies
 from loopx.kernel.work import edits
 from loopx.views import listings, serializers
@@ -19,31 +19,10 @@ from loopx.views import listings, serializers
 commands = Commands({"todo": "Add, list and change todos."})
 
 Parent = Annotated[str | None, Option(metavar="TODO", help="What it is part of. Not a dependency.")]
-Priority = Annotated[int | None, Option(metavar="0-4", help="0 comes first.")]
-Labels = Annotated[list[str] | None, Option(metavar="LABEL", help="Repeatable.")]
 Kind = Annotated[str | None, Option(metavar="TOKEN", help="A word for the kind of action.")]
-Repository = Annotated[
-    str | None,
-    Option(metavar="REPO", help="A registered one's name, a path, OWNER/NAME or a remote's URL."),
-]
-Scopes = Annotated[list[str] | None, Option(metavar="GLOB", help="Paths it may write. Repeatable.")]
-Needs = Annotated[
-    list[str] | None, Option(metavar="CAPABILITY", help="What its agent must have. Repeatable.")
-]
-Authority = Annotated[
-    list[str] | None, Option(metavar="SCOPE", help="What a person must allow. Repeatable.")
-]
-ToAgent = Annotated[
-    str | None, Option("--assign-agent", metavar="NAME", help="Give it to an agent.")
-]
-ToUser = Annotated[str | None, Option("--assign-user", metavar="NAME", help="Give it to a person.")]
 ResumeWhen = Annotated[
     str | None,
     Option(metavar="CONDITION", help="Defer it until todo_done:TODO, at:TIME or an event."),
-]
-Reviewers = Annotated[
-    list[str] | None,
-    Option(metavar="WHO", help="agent:NAME or user:NAME. Repeat it for each stage."),
 ]
 Checks = Annotated[
     list[str] | None,
@@ -61,26 +40,17 @@ def add(
     call: Call,
     title: str,
     todo_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
-    goal: options.Goal = None,
+    *,
+    given: TodoOptions,
+    owner: OwnerOptions,
     parent: Parent = None,
     blocked_by: Annotated[
         list[str] | None, Option(metavar="TODO", help="What must be done first. Repeatable.")
     ] = None,
-    priority: Priority = None,
-    description: options.Description = None,
-    file: options.File = None,
-    label: Labels = None,
     action_kind: Kind = None,
-    repository: Repository = None,
-    scope: Scopes = None,
-    needs: Needs = None,
-    authority: Authority = None,
-    reviewer: Reviewers = None,
     check: Checks = None,
     prove: Annotated[bool, Option("--prove", help=_PROVE)] = False,
     no_repository: NoRepository = False,
-    to_agent: ToAgent = None,
-    to_user: ToUser = None,
     backlog: Annotated[bool, Option("--backlog", help="Park it.")] = False,
     resume_when: ResumeWhen = None,
     allow_duplicate: Annotated[
@@ -88,23 +58,10 @@ def add(
     ] = False,
 ) -> Reply:
     """Add a todo. Adding the same one twice returns the first."""
-    new = creation.NewTodo(
-        title,
-        todo_id=todo_id,
-        goal_id=goal,
+    new = given.new(title, todo_id, owner)._replace(
         parent_id=parent,
         blocked_by=blocked_by or (),
-        priority=priority,
-        description=options.long_text(description, file) or "",
-        labels=label or (),
         action_kind=action_kind,
-        repository=repository,
-        write_scopes=scope or (),
-        capabilities=needs or (),
-        authority=authority or (),
-        reviewers=reviewer or (),
-        agent=to_agent,
-        user=to_user,
         backlog=backlog,
         resume_when=resume_when,
         checks=check or (),
@@ -115,8 +72,8 @@ def add(
         todo = creation.add(tx, new, allow_duplicate)
         if not (tx.writes or todo_id or creation.describes(tx, new, todo)):
             output.warn(f"{todo.todo_id} has this title and stays as it is; see todo edit")
-        if repository and tx.every(Registered) and not repositories.of(tx, todo):
-            output.warn(f"{repository} is not registered, so work in it goes unchecked")
+        if new.repository and tx.every(Repository) and not repositories.of(tx, todo):
+            output.warn(f"{new.repository} is not registered, so work in it goes unchecked")
     return todo_reply(call, todo, "Added", "There is already")
 
 
@@ -181,18 +138,10 @@ def edit(
     call: Call,
     todo_id: TodoId,
     title: Annotated[str | None, Option(metavar="TEXT")] = None,
-    goal: options.Goal = None,
+    *,
+    given: TodoOptions,
     parent: Parent = None,
-    priority: Priority = None,
-    description: options.Description = None,
-    file: options.File = None,
-    label: Labels = None,
     action_kind: Kind = None,
-    repository: Repository = None,
-    scope: Scopes = None,
-    needs: Needs = None,
-    authority: Authority = None,
-    reviewer: Reviewers = None,
     check: Checks = None,
     prove: Annotated[bool | None, Option("--prove/--no-prove", help=_PROVE)] = None,
     no_repository: NoRepository = False,
@@ -201,19 +150,10 @@ def edit(
 
     Loosening it (wider scopes, less authority or review, another goal) is for people only.
     """
-    changes = edits.Edit(
+    changes = given.edit()._replace(
         title=title,
-        description=options.long_text(description, file),
-        priority=priority,
-        labels=options.listed(label),
-        action_kind=action_kind,
-        goal_id=goal,
         parent_id=parent,
-        task_repository=repository,
-        required_write_scopes=options.listed(scope),
-        required_capabilities=options.listed(needs),
-        authority=options.listed(authority),
-        reviewers=options.listed(reviewer),
+        action_kind=action_kind,
         checks=options.listed(check),
         prove=prove,
         no_repository=no_repository or None,
@@ -229,15 +169,14 @@ def edit(
 def assign(
     call: Call,
     todo_id: TodoId,
-    to_agent: ToAgent = None,
-    to_user: ToUser = None,
+    owner: OwnerOptions,
     nobody: Annotated[bool, Option("--nobody", help="Put it in the pool.")] = False,
 ) -> Reply:
     """Give a todo or a monitor an owner. Replacing an owner is for people only."""
-    if [to_agent is not None, to_user is not None, nobody].count(True) != 1:
+    if [owner.to_agent is not None, owner.to_user is not None, nobody].count(True) != 1:
         raise BadInput("give one of --assign-agent, --assign-user and --nobody")
     with call.transaction() as tx:
-        todo = edits.assign(tx, todo_id, to_agent, to_user)
+        todo = edits.assign(tx, todo_id, owner.to_agent, owner.to_user)
     return todo_reply(call, todo, f"Gave {todo.owner or 'the pool'}")
 
 

@@ -22,7 +22,7 @@ def import_(
     format_: Annotated[
         Format | None, Option("--format", help="Without it, the file tells.")
     ] = None,
-    goal: options.Goal = None,
+    goal: options.HomeGoal = None,
     source: Annotated[
         str | None,
         Option(metavar="NAME", help="Which backlog the file is, if its path doesn't say."),

@@ -13,7 +13,6 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.git.git import GitError
 from loopx.kernel import store_url
 from loopx.kernel.delivery.registration import Settings
-from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter
 from loopx.kernel.model.state import State
@@ -127,16 +126,13 @@ def _ask(found: unchecked.Unchecked) -> Settings | None:
 
 def _register(call: Call, is_new: bool, settings: Settings) -> tuple[dict[str, object], list[str]]:
     repository, is_added = registering.add_at_init(call, is_new, settings)
-    with call.read() as state:
-        shape = serializers.repository(repository, repositories.directory(state, repository))
+    fields: dict[str, object] = {"repository": results.shape(call, repository)}
     if not is_added:
         same = f"{repository.name} is registered already, and stays as it is: loopx repo set --help"
-        return {"repository": shape}, [same]
-    tried = registering.try_out(call.workspace, repository)
-    lines = [f"Registered {repository.name}. {results.destination(repository)}"]
-    return {"repository": shape, **results.fields(tried)}, lines + results.of_first_try(
-        call, repository, tried
-    )
+        return fields, [same]
+    more, tried = results.first_try(call, repository)
+    registered = f"Registered {repository.name}. {results.destination(repository)}"
+    return fields | more, [registered, *tried]
 
 
 def _next_step(state: State) -> str:

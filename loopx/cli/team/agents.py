@@ -7,6 +7,7 @@ from typer import Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.sandbox_options import SandboxOptions
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter, Agent, Goal, Mode, Repository, Switch
@@ -40,6 +41,7 @@ def add(
 def set_(
     call: Call,
     name: str,
+    *,
     command: Annotated[
         str | None, Option(metavar="CMD", help="What starts it. No shell; the prompt is on stdin.")
     ] = None,
@@ -77,11 +79,7 @@ def set_(
         Option("--dir", metavar="DIR", help="Where it works. By default, beside .loopx."),
     ] = None,
     capability: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
-    sandbox: options.Confined = None,
-    writable: options.Writable = None,
-    readable: options.Readable = None,
-    pass_env: options.PassEnv = None,
-    no_network: options.NoNetwork = None,
+    sandbox: SandboxOptions,
     max_memory: Annotated[
         str | None, Option(metavar="SIZE", help="For all of a run's processes, such as 8G.")
     ] = None,
@@ -102,7 +100,7 @@ def set_(
         cheap_model,
         directory,
         options.listed(capability),
-        options.sandbox(sandbox, writable, readable, pass_env, no_network),
+        sandbox.change(),
         max_memory,
         max_processes,
         acp,
@@ -116,7 +114,7 @@ def set_(
         before = tx.require(Agent, name)
         agent = profiles.change(tx, name, new)
         is_off = confinement.switch_of(agent, bool(tx.every(Repository))) is Switch.OFF
-    if is_off and (writable or readable or pass_env):
+    if is_off and (sandbox.writable or sandbox.readable or sandbox.pass_env):
         output.warn(f"{name}'s runs aren't confined, so that has no effect: add --sandbox on")
     if command and before.adapter and not agent.adapter:
         output.warn(
@@ -213,9 +211,6 @@ def set_mode(
         if goal is not None:
             fields = {"goal": serializers.goal(modes.change(tx, tx.require(Goal, goal), mode))}
         else:
-            fields = {
-                "agent": serializers.agent(
-                    modes.change(tx, tx.require(Agent, str(agent_name)), mode)
-                )
-            }
+            agent = modes.change(tx, tx.require(Agent, str(agent_name)), mode)
+            fields = {"agent": serializers.agent(agent)}
     return Reply(fields, [f"{'Goal' if goal else 'Agent'} {goal or agent_name} is {mode}"])

@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from loopx.cli.framework.calls import Call, Reply
+from loopx.cli.framework.options import RunId
 from loopx.kernel.model.errors import NotFound
 from loopx.kernel.model.records import Run, RunStatus
 from loopx.kernel.runs import runs
@@ -18,7 +19,7 @@ _LOOK = 0.25
 
 def show(
     call: Call,
-    run_id: Annotated[str, Argument(metavar="RUN", show_default=False)],
+    run_id: RunId,
     tail: Annotated[int, Option(min=0, metavar="N", help="Only the last lines; 0 shows all.")] = 0,
     raw: Annotated[bool, Option("--raw", help="The stream, as its program printed it.")] = False,
     follow: Annotated[bool, Option("--follow", "-f", help="Go on until the run ends.")] = False,

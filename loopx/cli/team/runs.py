@@ -1,19 +1,22 @@
 """Commands about runs."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from loopx.cli.framework import ids, options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.cli.framework.options import RunId
 from loopx.cli.framework.replies import deadline
 from loopx.cli.team import run_logs
 from loopx.kernel import processes
 from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.model.records import Run, RunStatus
 from loopx.kernel.model.state import State
+from loopx.kernel.model.steps import Step
 from loopx.kernel.model.times import parse_duration, relative
 from loopx.kernel.runs import runs
 from loopx.kernel.work import run_control
@@ -22,8 +25,6 @@ from loopx.views import listings, outcomes, serializers
 from loopx.views.text import dollars
 
 commands = Commands({"run": "Start, finish and look at runs."})
-
-RunId = Annotated[str, Argument(metavar="RUN", show_default=False)]
 
 
 class End(StrEnum):
@@ -74,20 +75,20 @@ def finish(
         tokens,
         options.duration(retry_after),
     )
-    run, steps = run_endings.finish(call, Path(directory), run_id, result)
-    fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
-    ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"
-    return Reply(fields, [f"Run {run_id} {ended}", *(step.line for step in steps)])
+    return _ended(*run_endings.finish(call, Path(directory), run_id, result))
 
 
 @commands.add("run cancel")
 def cancel(call: Call, run_id: RunId) -> Reply:
     """End a run and, if the heartbeat started it, all its processes."""
     run_endings.stop_at_once(call, run_id)
-    run_id = ids.whole(call, Run, run_id)
-    run, steps = run_endings.cancel(call, run_id)
+    return _ended(*run_endings.cancel(call, ids.whole(call, Run, run_id)))
+
+
+def _ended(run: Run, steps: Sequence[Step]) -> Reply:
     fields = {"run": serializers.run(run), "steps": [serializers.filled(step) for step in steps]}
-    return Reply(fields, [f"Run {run_id} has ended: {run.status}", *(step.line for step in steps)])
+    ended = f"has ended: {run.status}" if run.ended_at else "ends when its process does"
+    return Reply(fields, [f"Run {run.run_id} {ended}", *(step.line for step in steps)])
 
 
 commands.add("run logs")(run_logs.show)

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from loopx.cli.framework import options
+from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
-from loopx.cli.framework.replies import deadline
+from loopx.cli.framework.replies import deadline, headline
 from loopx.kernel.model.errors import BadInput
-from loopx.kernel.model.records import Run
+from loopx.kernel.model.records import Run, Todo
 from loopx.kernel.runs import runs
 from loopx.kernel.work import claims
 from loopx.operations import claiming
@@ -40,11 +40,9 @@ def claim(
     claimed = claiming.claim(call, Path(directory), todo_id, goal, options.duration(ttl), pid)
     if claimed is None:
         with call.read() as state:
-            lines = ["Nothing is ready", f"Why: loopx quota should-run --agent {state.actor.agent}"]
-        return Reply({"todo": None, "run_id": None, "expires_at": None}, lines, exit_code=1)
+            return _nothing(f"loopx quota should-run --agent {state.actor.agent}")
     todo, run, place, behind = claimed
     lines = [
-        f"{'Claimed' if call.changed else 'Already holding'} {todo.todo_id}: {todo.title}",
         deadline(run),
         *(behind.in_words() if behind else ()),
         *([f"  work in:    {encodable(str(place))}"] if place else ()),
@@ -52,29 +50,35 @@ def claim(
         f"  keep it:    loopx renew --run {run.run_id}",
         f"  finish it:  loopx done {todo.todo_id} --run {run.run_id} --evidence TEXT",
     ]
-    fields = {"todo": serializers.todo(todo), **_run_fields(run)}
-    if place:
-        fields |= {"directory": encodable(str(place)), "branch": todo.branch}
+    fields = _run_fields(run)
     if behind and behind.is_merging:
         fields["conflicts"] = [encodable(path) for path in behind.conflicts]
-    return Reply(fields, lines)
+    return _claimed(call, todo, place, fields, lines)
 
 
 def _claim_as_person(call: Call, todo_id: str | None, goal: str | None) -> Reply:
     todo, place = claiming.claim_as_person(call, todo_id, goal)
-    fields: dict[str, object] = {"todo": None, "run_id": None, "expires_at": None}
     if todo is None:
-        return Reply(fields, ["Nothing is ready", "Why: loopx status"], exit_code=1)
+        return _nothing("loopx status")
     as_them = f"{todo.todo_id} --user {quote(call.actor.user or '')}"
     lines = [
-        f"{'Claimed' if call.changed else 'Already holding'} {todo.todo_id}: {todo.title}",
         *([f"  work in:       {encodable(str(place))}"] if place else ()),
         f"  finish it:     loopx done {as_them}",
         f"  give it back:  loopx release {as_them}",
     ]
-    if place:
-        fields |= {"directory": encodable(str(place)), "branch": todo.branch}
-    return Reply(fields | {"todo": serializers.todo(todo)}, lines)
+    return _claimed(call, todo, place, _run_fields(None), lines)
+
+
+def _nothing(why: str) -> Reply:
+    return Reply({"todo": None, **_run_fields(None)}, ["Nothing is ready", f"Why: {why}"], 1)
+
+
+def _claimed(
+    call: Call, todo: Todo, place: Path | None, fields: dict[str, object], lines: list[str]
+) -> Reply:
+    checkout = {"directory": encodable(str(place)), "branch": todo.branch} if place else {}
+    heading = headline(output.outcome(call, "Claimed", "Already holding"), todo)
+    return Reply({"todo": serializers.todo(todo), **fields, **checkout}, [heading, *lines])
 
 
 @commands.add("renew")
@@ -109,5 +113,5 @@ def release(
     return Reply({"todo": serializers.todo(todo)}, [f"{todo.todo_id} is released, and {where}"])
 
 
-def _run_fields(run: Run) -> dict[str, object]:
-    return {"run_id": run.run_id, "expires_at": run.expires_at}
+def _run_fields(run: Run | None) -> dict[str, object]:
+    return {"run_id": run and run.run_id, "expires_at": run and run.expires_at}

@@ -30,9 +30,9 @@ class Result(StrEnum):
 def add(
     call: Call,
     title: str,
-    goal: options.Goal = None,
+    goal: options.HomeGoal = None,
     cadence: Annotated[str | None, Option(metavar="DURATION", help="By default 30m.")] = None,
-    needs: Annotated[list[str] | None, Option(metavar="CAPABILITY", help="Repeatable.")] = None,
+    needs: options.Needs = None,
 ) -> Reply:
     """Add a monitor for --agent. It is first due after one cadence."""
     with call.transaction() as tx:

@@ -123,9 +123,8 @@ class Ntfy:
     def _publish(self, message: dict[str, Any]) -> str:
         message = message | {"topic": self._settings.topic}
         answer = self._api.post("", message)
-        if (
-            answer.get("code") == _BAD_ACTIONS
-        ):  # an older server has no `copy`; the text has the code
+        # An older server has no `copy`. The text has the code as well.
+        if answer.get("code") == _BAD_ACTIONS:
             taps = [action for action in message["actions"] if action["action"] == "http"]
             answer = self._api.post("", message | {"actions": taps})
         return str(_checked(answer)["id"])
