@@ -4,26 +4,27 @@ import errno
 import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
-from loopx.cli.framework import capabilities, confined, confirmation, ids, options, output, progress
+from loopx.cli.framework import (
+    capabilities,
+    confined,
+    invocation,
+    options,
+    output,
+)
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
-from loopx.kernel.model.actors import Actor, named
+from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.errors import (
     BadInput,
-    Conflict,
     LoopxError,
-    NotFound,
-    Refused,
     StoreFailure,
 )
-from loopx.system import requester
 from loopx_state import StoreError
 
 _GROUPS = {
@@ -98,9 +99,10 @@ _MODULES = {
     for word in words.split()
 }
 
-_HELP = """A control plane for AI agents that work for days.
+_HELP = """Give AI agents a list of todos, and land the work that passes your checks.
 
-Start with `loopx demo`, or with `loopx init` in your project."""
+Start with `loopx demo`, or with `loopx init` in your project. `loopx help COMMAND` explains a
+command. One that is "for people only" needs --user NAME, or asks you at a terminal."""
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -180,7 +182,7 @@ class _Group(TyperGroup):
     def __init__(self, path: str, help: str, commands: Commands | None = None) -> None:
         super().__init__(
             name=path.rpartition(" ")[2] or "loopx",
-            help=help,
+            help=_with_examples(help),
             short_help=_summary(help),
             rich_markup_mode=None,
             context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -188,7 +190,9 @@ class _Group(TyperGroup):
         self._prefix, self._commands = f"{path} ".lstrip(), commands
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args or ["--help"])
+        if args[:1] in ([], ["help"]):
+            args = [*(word for word in args if word != "help"), "--help"]
+        return super().parse_args(ctx, args)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         if command := self.get_command(ctx, args[0]):
@@ -207,7 +211,7 @@ class _Group(TyperGroup):
         if self._commands:
             return super().format_commands(ctx, formatter)
         by_heading = {name: " ".join(group.values()).split() for name, group in _GROUPS.items()}
-        by_heading["Capabilities"] = [w for w in self.list_commands(ctx) if w not in _MODULES]
+        by_heading["Plug-ins"] = [w for w in self.list_commands(ctx) if w not in _MODULES]
         width = max(len(word) for words in by_heading.values() for word in words)
         for heading, words in by_heading.items():
             rows = [(w.ljust(width), self.get_command(ctx, w).short_help) for w in words]
@@ -224,6 +228,27 @@ class _Group(TyperGroup):
             if path in commands.groups:
                 return _Group(path, commands.groups[path], commands)
         return None
+
+
+class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """A command's own options stand apart from those that every command takes."""
+        shared = "Options of every command"
+        rows: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": [], shared: []}
+        for param in self.get_params(ctx):
+            own = "Arguments" if param.param_type_name == "argument" else "Options"
+            if row := param.get_help_record(ctx):
+                rows[shared if param.name in (*invocation.GLOBAL_OPTIONS, "help") else own].append(
+                    row
+                )
+        for heading in filter(rows.get, rows):
+            with formatter.section(heading):
+                formatter.write_dl(rows[heading])
+
+
+def _with_examples(help: str) -> str:
+    """Marks each paragraph that starts with "Example", so that its lines aren't run together."""
+    return help.replace("\n\nExample", "\n\n\b\nExample")
 
 
 def _summary(help: str) -> str:
@@ -245,33 +270,6 @@ def _paths() -> list[str]:
     return list(dict.fromkeys(path for commands in sets for path in commands.by_path))
 
 
-def _global_options(
-    *,
-    agent: Annotated[
-        str | None,
-        typer.Option(
-            "--agent", "--agent-id", "--claimed-by", metavar="NAME", help="Or LOOPX_AGENT."
-        ),
-    ] = None,
-    run: Annotated[
-        str | None, typer.Option("--run", metavar="RUN", help="Or LOOPX_RUN. It implies its agent.")
-    ] = None,
-    user: Annotated[
-        str | None, typer.Option("--user", metavar="NAME", help="Act as a person. Or LOOPX_USER.")
-    ] = None,
-    idempotency_key: Annotated[
-        str | None,
-        typer.Option(metavar="KEY", help="Act once, however often this is repeated with that key."),
-    ] = None,
-    seen: Annotated[str | None, typer.Option("--seen", hidden=True)] = None,  # the inbox gives it
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
-    """The options that every command takes."""
-
-
-_GLOBAL_OPTIONS = inspect.signature(_global_options).parameters
-
-
 def _build(path: str, command: Command) -> Any:
     _, *declared = inspect.signature(command, eval_str=True).parameters.values()
 
@@ -281,76 +279,14 @@ def _build(path: str, command: Command) -> Any:
     def callback(**values: Any) -> int:
         call = Call(path, Actor(), values["json"])
         call._for_runs = load_for_runs
-        try:
-            with progress.shown(not call.as_json):
-                reply = _answer(call, with_values, built.params, values)
-        finally:
-            call.close()
-            _keep_from_git(call)
-        with output.printing():
-            output.answer(call, reply)
-        return reply.exit_code
+        return invocation.run(call, with_values, built.params, values)
 
-    parameters = [*options.parameters(declared), *_GLOBAL_OPTIONS.values()]
+    parameters = [*options.parameters(declared), *invocation.GLOBAL_OPTIONS.values()]
     vars(callback)["__signature__"] = inspect.Signature(parameters)
     callback.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     help = inspect.getdoc(command) or ""
-    app.command(path.rpartition(" ")[2], help=help, short_help=_summary(help))(callback)
+    name, whole = path.rpartition(" ")[2], _with_examples(help)
+    app.command(name, cls=_Command, help=whole, short_help=_summary(help))(callback)
     built = typer.main.get_command(app)
     return built
-
-
-def _keep_from_git(call: Call) -> None:
-    """Again if the project's directory has changed since the last time, as by `git init`."""
-    if "workspace" not in vars(call) or requester.current:
-        return
-    home = call.workspace.home
-    with suppress(OSError):
-        if home.parent.stat().st_ctime_ns < (home / ".git" / "ignored").stat().st_mtime_ns:
-            return
-    if os.access(home / ".git", os.W_OK):
-        from loopx.git import exclude
-
-        exclude.hide_from_git(home)
-
-
-def _answer(call: Call, command: Command, params: Sequence[Any], typed: dict[str, Any]) -> Reply:
-    if requester.current:
-        typed = confined.as_run(requester.current, call.name, typed)
-    values = typed | ids.expanded(call, params, typed)
-    call.actor = named(values["agent"], values["run"], values["user"])
-    own = {name: value for name, value in values.items() if name not in _GLOBAL_OPTIONS}
-    usage = f"loopx {call.name} --help"
-
-    def act() -> Reply:
-        if any(options.names_pipe(param, values[param.name]) for param in params):
-            return command(call, **own)  # a second attempt would find the pipe empty
-        return confirmation.confirming(call, lambda: command(call, **own))
-
-    try:
-        with _if_unchanged(call, values["seen"], own):
-            if values["idempotency_key"] is None:
-                return act()
-            from loopx.cli.framework import repeats
-
-            return repeats.once(call, values["idempotency_key"], own, act)
-    except (Conflict, Refused) as error:
-        about = values.get("todo_id")
-        error.hint = error.hint or (f"loopx todo show {about}" if about else usage)
-        raise
-    except (NotFound, BadInput) as error:
-        from loopx.cli.framework import suggestions
-
-        error.hint = error.hint or usage
-        raise suggestions.for_values(call, params, values, error) from None
-
-
-def _if_unchanged(
-    call: Call, shown: str | None, own: dict[str, Any]
-) -> AbstractContextManager[None]:
-    if shown is None:
-        return nullcontext()
-    from loopx.cli.framework import seen
-
-    return seen.only(call, shown, own)

@@ -11,7 +11,7 @@ from loopx.kernel.model.records import Action, CheckResult, Repository, Run, Tod
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
-from loopx.views import choices, inbox
+from loopx.views import choices, graph, inbox
 from loopx.views.inbox import Entry
 from loopx.views.sections import Sorter
 
@@ -37,16 +37,14 @@ def of(state: State, entry: Entry) -> Ask:
     item, named = entry.item, choices.user_of(state, entry.item)
     mention, alert = state.get(Wake, item.todo_id), state.get(Action, item.todo_id)
     todo = state.get(Todo, mention.todo_id if mention else item.todo_id)
-    waiting = "FROM todos_awaits WHERE value = ?"
-    gate_id = item.todo_id if item.kind == "gate" else None
-    first = state.select(f"SELECT key {waiting} LIMIT {_COVERED}", gate_id)
+    covered = graph.waiting_for(state, item.todo_id) if item.kind == "gate" else []
     run = _troubled_run(state, entry, alert)
     return Ask(
         entry,
         todo,
         work.of(state, todo) if todo and not mention else None,
-        [(t, work.of(state, t)) for t in state.todos(key for (key,) in first)],
-        state.value(f"SELECT count(*) {waiting}", gate_id),
+        [(t, work.of(state, t)) for t in state.todos(covered[:_COVERED])],
+        len(covered),
         activity.span(state, run) if run else None,
         _target_checks(state, alert) if alert else (),
         named if named and named.casefold() != (state.actor.user or "").casefold() else None,

@@ -39,16 +39,14 @@ def of(state: State, todo_id: str, limit: int) -> Detail:
     todo, hold = card.todo, state.get(Hold, todo_id)
     is_rejected, has_plan = todo.decision is Decision.REJECTED, state.get(Plan, todo_id)
 
-    def selected(source: str) -> list[str]:
-        return [key for (key,) in state.select(f"SELECT key FROM {source} = ?", todo_id)]
-
+    parts = state.select("SELECT key FROM todos WHERE parent_id = ?", todo_id)
     is_met = todo.unblocks_dependants and not is_rejected
-    behind = [] if is_met else selected("todos_awaits WHERE value")
+    behind = [] if is_met else graph.waiting_for(state, todo_id)
     related = {
         "Depends on": graph.blockers(todo),
         "Holds up": behind,
         "Part of": [todo.parent_id] if todo.parent_id else [],
-        "Parts": selected("todos WHERE parent_id"),
+        "Parts": [key for (key,) in parts],
     }
     return Detail(
         card,

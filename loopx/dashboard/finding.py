@@ -21,9 +21,9 @@ SHOWS = {
     "open": "Open",
     **{str(phase): title for phase, title in board.TITLES.items()},
     "queue": "In the queue",
-    "stranded": "Stranded",
+    "stranded": "Stuck",
     "cancelled": "Cancelled",
-    "gates": "Gates",
+    "gates": "Questions",
     "monitors": "Monitors",
 }
 _TESTS = {

@@ -142,7 +142,7 @@ class Visit:
         return self._framed("lists/digest", found.needs_you.total, digest=found, since=since)
 
     def table(self) -> Markup:
-        """A capability's panel, with all its rows."""
+        """A plug-in's panel, with all its rows."""
         title = self._query.get("of", "")
         if not (fill := dict(self._site.panels).get(title)):
             raise NotFound(f"there is no table {title[:80]!r}")
@@ -184,7 +184,7 @@ class Visit:
         return ((title, html) for title, html in drawn if html)
 
     def _panel(self, title: str, fill: Filler, is_paged: bool = False) -> Markup | None:
-        """A capability that fails loses only its own panel."""
+        """A plug-in that fails loses only its own panel."""
         try:
             rows = self._page.end if is_paged else self._limit
             panel: Panel | None = fill(Reading(self._state, self._goal_id), rows)
@@ -194,7 +194,7 @@ class Visit:
             shown = {"title": title, "is_wider": is_wider, "is_paged": is_paged}
             return self._render("panel", panel=panel, **shown)
         except (Exception, SystemExit) as error:
-            failure = LoopxError(f"its capability failed: {type(error).__name__}: {error}")
+            failure = LoopxError(f"its plug-in failed: {type(error).__name__}: {error}")
             return self._render("panel", title=title, is_wider=False, error=failure)
 
     def _framed(self, name: str, asked: int | None = None, **context: object) -> Markup:

@@ -32,6 +32,7 @@ from loopx.kernel.workspace import Workspace
 from loopx.operations import delivering
 from loopx.operations.caller import Caller
 from loopx.runner import logs
+from loopx.views.text import failure
 
 T = TypeVar("T")
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -86,8 +87,7 @@ class _Endpoints:
         code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), 503)
         if request.method != "POST":
             return HTMLResponse(self._site.failure(error), code)
-        told = {"code": error.code, "message": str(error), "hint": error.hint}
-        return JSONResponse({"ok": False, "error": told}, code)
+        return JSONResponse(failure(error), code)
 
     async def show(self, request: Request) -> Response:
         path, query = request.scope["path"], request.query_params

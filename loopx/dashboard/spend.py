@@ -54,7 +54,7 @@ def meters(state: State, goal_id: str | None) -> Iterator[Meter]:
         if usage := quota.usage(state, goal):
             note = f"free {relative(usage.free_at, state.now)}" if usage.free_at else "rolling"
             name = f"goal {goal.key} per {format_duration(usage.window)}"
-            yield Meter(name, "slots", usage.used, usage.slots, note)
+            yield Meter(name, "minutes", usage.used, usage.slots, note)
 
 
 def days(state: State, goal_id: str | None) -> Days | None:

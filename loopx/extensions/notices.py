@@ -147,10 +147,7 @@ def _report(state: State) -> str:
     for name, (items, total) in report.sections().items():
         if total:
             lines += ["", f"{name.replace('_', ' ').capitalize()} ({total:,})"]
-        for item in items:
-            lines.append(f"  {item.todo_id} ({item.kind}): {item.title}")
-            if item.command:
-                lines.append(f"    $ {item.command}")
+        lines += [line for item in items for line in item._replace(detail="").lines()]
     lines += ["", f"Goals ({report.goals_total:,})"]
     lines += [
         f"  {goal.goal_id} {goal.done:,}/{goal.total:,}: {goal.title}" for goal in report.goals

@@ -10,7 +10,7 @@ from loopx.kernel.model.records import Delivery, Extension, Message, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import buttons
 from loopx.kernel.notices.outbox import without_markup
-from loopx.views import choices, inbox
+from loopx.views import choices, graph, inbox
 from loopx.views.choices import Choice
 from loopx.views.inbox import Entry
 from loopx.views.items import Item
@@ -29,7 +29,7 @@ _LETTERS, _SECRET_LENGTH = "abcdefghjkmnpqrstuvwxyz", 14
 def text(state: State, item: Item, is_reminder: bool) -> str:
     """Its only empty line comes before the commands."""
     entry = inbox.entry_of(state, item)
-    heading = f"loopx {'still ' if is_reminder else ''}needs you: {item.todo_id} ({item.kind})"
+    heading = f"loopx {'still ' if is_reminder else ''}needs you: {item.todo_id} ({item.label})"
     parts = ([heading, *_about(state, entry)], _commands(entry))
     return "\n\n".join(filter(None, ("\n".join(map(without_markup, part)) for part in parts)))
 
@@ -77,8 +77,7 @@ def _size(delivery: Delivery) -> str:
 
 def _covered(state: State, todo: Todo) -> Iterator[str]:
     """The first by their titles, and the others by their ids."""
-    rows = state.select("SELECT key FROM todos_awaits WHERE value = ? ORDER BY key", todo.key)
-    if keys := [key for (key,) in rows]:
+    if keys := sorted(graph.waiting_for(state, todo.key)):
         yield f"It {'covers' if todo.is_gate else 'holds up'} {counted(len(keys), 'todo')}:"
     for waiter in state.todos(keys[:_TITLED]):
         yield f"- {waiter.key}: {clip(waiter.title, _SHORT_LINE)}"

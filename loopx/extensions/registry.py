@@ -47,7 +47,7 @@ def declared(workspace: Workspace, name: str) -> Declared:
 
 def check_settings(workspace: Workspace, name: str, values: Mapping[str, str]) -> Declared:
     if name not in installed():
-        raise NotFound(f"no provider {name[:80]!r} is installed", "loopx extension list")
+        raise NotFound(f"no extension {name[:80]!r} is installed", "loopx extension list")
     known = declared(workspace, name)
     if known.kind is ProviderKind.FORGE:
         hint = f"loopx repo set REPO --land pr --forge {name}"
@@ -84,7 +84,7 @@ def use_here(extension: Extension, work: Work[T]) -> T:
 
     def connected(provider: Provider) -> T:
         if provider.kind != extension.kind:
-            raise ProviderError(f"it is now a {provider.kind} provider, so enable it again")
+            raise ProviderError(f"it is now a {provider.kind} extension, so enable it again")
         values = inputs.validate(provider.settings, extension.settings, "its settings")
         return work(provider.connect(values), _redactor(provider).clean)
 
@@ -117,7 +117,7 @@ def _load(name: str) -> Provider:
     provider = entry.load()
     version = getattr(provider, "api_version", None)
     if version != API_VERSION or not isinstance(provider, Provider):
-        raise ProviderError(f"it is written for provider API {version}, and this is {API_VERSION}")
+        raise ProviderError(f"it is written for extension API {version}, and this is {API_VERSION}")
     return provider
 
 

@@ -16,7 +16,7 @@ from loopx.kernel.model.errors import LoopxError
 from loopx.mcp.tools import INSTRUCTIONS, READING, WRITING, Tools
 from loopx.system import inputs, requester
 from loopx.views.serializers import Shape
-from loopx.views.text import dumps, encodable
+from loopx.views.text import dumps, failure
 
 
 class _Tool:
@@ -52,8 +52,7 @@ class _Tool:
         try:
             answer = self._function(**dict(inputs.validate(self._arguments, given, self._name)))
         except LoopxError as error:
-            said = {"code": error.code, "message": encodable(str(error)), "hint": error.hint}
-            return _result(dumps({"ok": False, "error": said}).decode(), is_error=True)
+            return _result(dumps(failure(error)).decode(), is_error=True)
         return _result(answer if isinstance(answer, str) else dumps({"ok": True} | answer).decode())
 
 

@@ -65,7 +65,7 @@ class Tools:
         return {"todos": listed, "total": len(every)}
 
     def context(self, todo_id: str) -> str:
-        """All that you need to take up a todo: task, bounds, last handoff, comments."""
+        """All that you need to take up a todo: task, limits, last handoff, comments."""
         return self._loop.context(todo_id)
 
     def claim(self, todo_id: str | None = None, goal_id: str | None = None) -> Shape:
@@ -128,8 +128,9 @@ class Tools:
         run_id: str | None = None,
     ) -> Shape:
         """Let a todo go while it waits, at no cost. Give one of: on (todo ids); question (for a
-        person, with `options` to choose from or the authority `scope` to grant); owner (agent:NAME,
-        user:NAME or board) and their action; check_in (when to look again, such as 20m)."""
+        person, with `options` to choose from or a permission, `scope`, to grant); owner
+        (agent:NAME, user:NAME, or board for any person) and their action; check_in (when to look
+        again, such as 20m)."""
         if sum(map(bool, (on or owner or action, question, check_in))) != 1:
             raise BadInput("give one of on, question, owner with action, and check_in")
         if (scope or options) and not question:
@@ -168,13 +169,13 @@ class Tools:
         return _told(todo)
 
     def comment(self, todo_id: str, text: str) -> Shape:
-        """Say something about any todo. @NAME wakes that agent."""
+        """Say something about any todo. @NAME notifies that agent."""
         self._loop.comment(todo_id, text)
         return {}
 
     def respond(self, todo_id: str, outcome: Outcome, comment: str = "") -> Shape:
         """Answer what should_run called you for: a review (approve, request_changes), a request
-        to unblock (unblocked), a due monitor (changed, unchanged) or another wake (seen)."""
+        to unblock (unblocked), a due monitor (changed, unchanged) or another notice (seen)."""
         if outcome == "approve":
             return _told(self._loop.approve(todo_id, comment))
         if outcome == "request_changes":
@@ -190,7 +191,7 @@ class Tools:
         return _told(self._loop.todo(todo_id))
 
     def recover(self) -> Shape:
-        """Deal with lost runs, when should_run says repair."""
+        """Free the todos of dead runs, when should_run says repair."""
         steps = self._loop.recover()
         return {"steps": steps[:_LISTED], "total": len(steps)}
 

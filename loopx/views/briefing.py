@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from loopx.kernel.delivery import merge_queue
 from loopx.kernel.model import repositories
+from loopx.kernel.model.actors import party
 from loopx.kernel.model.records import Agent, Goal, Note, NoteKind, Plan, Reward, Run, Todo
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.planning import plans
@@ -103,7 +104,7 @@ def _task(state: State, todo: Todo) -> Iterable[Entry]:
     else:
         yield Entry("As written", f"{todo.title}\n\n{todo.description}".strip(), _author(todo))
     if todo.route:
-        yield Entry(f"Asked of {todo.route.owner}", todo.route.action, todo.route.set_by)
+        yield Entry(f"Asked of {party(todo.route.owner)}", todo.route.action, todo.route.set_by)
     for hold in holds.covering(state, todo):
         if not hold.lifted_at:
             yield Entry("Put on hold", hold.reason, hold.placed_by, hold.todo_id)
@@ -135,10 +136,9 @@ def _plan(state: State, todo: Todo) -> Iterable[Entry]:
         return
     if plan.accepted:
         split = plans.decomposition(state, todo.todo_id, plan.accepted)
-        progress = "not decomposed yet" if not split else "decomposed" if split.completed else None
-        progress = (
-            progress or f"in flight, with the keys {', '.join(split.children if split else ())}"
-        )
+        progress = "decomposed" if split else "not decomposed yet"
+        if split and not split.completed:
+            progress = f"in flight, with the keys {', '.join(split.children)}"
         yield _revision(state, plan, plan.accepted, f"accepted, {progress}")
     if plan.revision != plan.accepted:
         yield _revision(
@@ -155,13 +155,8 @@ def _revision(state: State, plan: Plan, revision: int, standing: str) -> Entry:
 
 
 def _gate(gate: Todo) -> Iterable[Entry]:
-    decided = (
-        f"{gate.verdict} by {gate.decided_by}"
-        if gate.decision
-        else "open"
-        if gate.is_open
-        else gate.status
-    )
+    undecided = "open" if gate.is_open else gate.status
+    decided = f"{gate.verdict} by {gate.decided_by}" if gate.decision else undecided
     if gate.decision and gate.reason:
         yield Entry(f"({gate.verdict}), the answer", gate.reason, gate.decided_by or "", gate.key)
     yield Entry(

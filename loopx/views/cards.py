@@ -44,7 +44,7 @@ class Card(NamedTuple):
     phase: Phase
     detail: str = ""
     label: str = ""
-    """A truer word than its phase, such as `rejected` for a gate, or `stranded`."""
+    """A truer word than its phase, such as `rejected` for a gate, or `stuck`."""
 
     @property
     def words(self) -> str:
@@ -63,7 +63,7 @@ def of(state: State, todo_id: str) -> Card:
     if phase is Phase.READY:
         step = _liveness(state).step(todo_id)
         if isinstance(step, NextStep) and not step.live:
-            return Card(todo, Phase.WAITING, step.detail, "stranded")
+            return Card(todo, Phase.WAITING, step.detail, "stuck")
     if phase is Phase.IN_REVIEW and todo.delivery:
         return Card(todo, phase, item.detail, _BY_STAGE.get(todo.delivery.stage, ""))
     return Card(todo, phase, item.detail)

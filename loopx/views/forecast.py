@@ -69,7 +69,7 @@ def _authority(state: State) -> Iterator[Item]:
             # With nothing before it, it is in the inbox already.
             if scope in authority.missing(state, todo) and readiness.awaited(state, todo.key):
                 command = _granting(scope, goal_id)
-                yield items.about(todo, "authority", f"it needs the authority {scope}", command)
+                yield items.about(todo, "authority", f"it needs the permission {scope}", command)
 
 
 def _granting(scope: str, goal_id: str) -> str:
@@ -82,7 +82,7 @@ def _expiring(state: State, until: datetime) -> Iterator[Item]:
         if grant.expires_at and any(authority.covers(grant.scope, scope) for (scope,) in needed):
             detail = f"it expires at {on_the_clock(grant.expires_at, state.now)}"
             command = _granting(grant.scope, grant.goal_id)
-            yield Item(grant.goal_id, f"The authority {grant.scope}", "grant", detail, command)
+            yield Item(grant.goal_id, f"The permission {grant.scope}", "grant", detail, command)
 
 
 def _merges(state: State) -> Iterator[Item]:

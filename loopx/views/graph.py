@@ -116,7 +116,7 @@ def around(state: State, todo_id: str, finished: bool, limit: int) -> Graph:
         return blockers(state.require(Todo, key)) if finished else _holding_up(state, key)
 
     def after(key: str) -> list[str]:
-        return [*_waiting_for(state, key), *former.get(key, ())]
+        return [*waiting_for(state, key), *former.get(key, ())]
 
     def kin(ids: str) -> list[str]:
         sql = f"SELECT id FROM ({ids}) CROSS JOIN queue ON key = id WHERE ? OR +queue_state <> ?"
@@ -167,7 +167,8 @@ def _holding_up(state: State, key: str) -> list[str]:
     return [blocker for blocker, _ in readiness.awaited(state, key)]
 
 
-def _waiting_for(state: State, key: str, limit: int = -1) -> list[str]:
+def waiting_for(state: State, key: str, limit: int = -1) -> list[str]:
+    """The open todos that this todo or gate holds up directly."""
     sql = "SELECT key FROM todos_awaits WHERE value = ? LIMIT ?"
     return [waiter for (waiter,) in state.select(sql, key, limit)]
 
@@ -177,7 +178,7 @@ def _neighbours(state: State) -> Callable[[str], list[str]]:
         todo = state.require(Todo, key)
         settled = blockers(todo) if todo.is_open else []
         before = list(dict.fromkeys([*_holding_up(state, key), *settled]))[:_NEIGHBOURS]
-        return [*before, *_waiting_for(state, key, _NEIGHBOURS)]
+        return [*before, *waiting_for(state, key, _NEIGHBOURS)]
 
     return near
 

@@ -13,7 +13,7 @@ from loopx.kernel.notices.alerts import About
 from loopx.kernel.planning import plans
 from loopx.kernel.team import goals
 from loopx.kernel.todos import documents, thread
-from loopx.views import choices, items, serializers, versions
+from loopx.views import choices, graph, items, serializers, versions
 from loopx.views.choices import Choice
 from loopx.views.items import Item
 from loopx.views.sections import Sorter
@@ -138,12 +138,12 @@ def entry_of(state: State, item: Item, holds_up: int = 0) -> Entry:
             entry = entry._replace(reject_command=choice.command)
     if not (todo := state.get(Todo, key)):
         return entry
-    first = state.select(f"SELECT key FROM todos_awaits WHERE value = ? LIMIT {_WAITING}", key)
+    first = state.todos(graph.waiting_for(state, key, _WAITING))
     entry = entry._replace(
         goal_id=todo.goal_id,
         since=todo.moved_at or todo.created_at,
         text=todo.description,
-        waiting=tuple(Waiter(t.key, t.title) for t in state.todos(key for (key,) in first)),
+        waiting=tuple(Waiter(t.key, t.title) for t in first),
     )
     if item.kind == "gate":
         return entry._replace(decision_scope=" ".join(todo.authority), options=todo.options)

@@ -7,7 +7,7 @@ from loopx.kernel.liveness import run_watchdog
 from loopx.kernel.liveness.next_steps import Liveness, takeover_command
 from loopx.kernel.liveness.pending import PendingRequest
 from loopx.kernel.model import repositories
-from loopx.kernel.model.actors import agent_in
+from loopx.kernel.model.actors import agent_in, party
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import (
     Action,
@@ -29,7 +29,18 @@ from loopx.kernel.notices import alerts
 from loopx.kernel.planning import plans
 from loopx.kernel.runs import runs
 from loopx.kernel.todos import gates, holds, readiness, statuses
-from loopx.views.text import numbered, party
+from loopx.views.text import counted, numbered
+
+_LABELS = {
+    "gate": "question",
+    "authority": "permission",
+    "recovery": "stuck",
+    "allowance": "goal stopped",
+    "failing": "agent paused",
+    "outbox": "not sent",
+    "target": "checks fail",
+}
+"""The kinds whose own names would tell a newcomer little."""
 
 
 class Item(NamedTuple):
@@ -40,6 +51,16 @@ class Item(NamedTuple):
     command: str = ""
     claimed_by: str | None = None
     run_id: str | None = None
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self.kind) or self.kind.replace("_", " ")
+
+    def lines(self) -> list[str]:
+        """As plain text, for a list under a heading."""
+        below = (self.detail, self.command and f"$ {self.command}")
+        head = f"  {self.todo_id} ({self.label}): {self.title}"
+        return [head, *(f"    {line}" for line in below if line)]
 
 
 def about(todo: Todo, kind: str, detail: str = "", command: str = "") -> Item:
@@ -57,14 +78,18 @@ def of_todo(state: State, todo: Todo) -> Item:
     if run := state.get(Run, todo.checkout_run_id or todo.lost_run):
         return _held(state, todo, run)
     if todo.finalize_pending and not todo.is_open:
-        return about(todo, "finalize", f"done; {todo.claimed_by or 'someone'} is to finalize it")
+        return about(
+            todo, "finalize", f"done, but {todo.claimed_by or 'someone'} has yet to save its files"
+        )
     if todo.reviewer:
         return _reviewed(todo, todo.reviewer)
     if plans.is_awaited_by(todo):
         return of_plan(state, state.require(Plan, key))
     if route := todo.route:
         kind, prefix = (
-            ("recovery", "") if route.action_id else ("blocked", f"blocked on {route.owner}: ")
+            ("recovery", "")
+            if route.action_id
+            else ("blocked", f"blocked on {party(route.owner)}: ")
         )
         command = "" if agent_in(route.owner) else statuses.next_command(todo)
         return about(todo, kind, prefix + route.action, command)
@@ -119,7 +144,7 @@ def _held(state: State, todo: Todo, run: Run) -> Item:
     if not runs.is_live(state, run):
         return about(todo, "lost", f"run {run.run_id} is over: {runs.describe_loss(state, run)}")
     spent = format_duration(state.now - (todo.moved_at or run.started_at), 1)
-    how = "confined" if run.confined else "not confined"
+    how = "in the sandbox" if run.confined else "with no sandbox"
     is_told = run.confined or (run.process and state.every(Repository))
     detail = f"{run.agent}, run {run.run_id}, for {spent}"
     return about(todo, "run", f"{detail}, {how}" if is_told else detail)
@@ -130,7 +155,7 @@ def _reviewed(todo: Todo, reviewer: str) -> Item:
     if todo.delivery and todo.delivery.is_checked and todo.delivery.checks:
         detail = f"passed its checks, and is {detail}"
     if todo.review_rounds:
-        detail += f", after requests for changes: {todo.review_rounds}"
+        detail += f", after {counted(todo.review_rounds, 'request')} for changes"
     return about(
         todo, "review", detail, "" if agent_in(reviewer) else f"loopx review approve {todo.key}"
     )
@@ -138,9 +163,9 @@ def _reviewed(todo: Todo, reviewer: str) -> Item:
 
 def _monitor(state: State, todo: Todo) -> Item:
     due_at = state.require(Monitor, todo.todo_id).due_at
-    when = f"due {relative(due_at, state.now)}" if due_at else "run out"
+    when = f"due {relative(due_at, state.now)}" if due_at else "at its limit"
     watching = f"; watches {format_list(todo.subjects)}" if todo.subjects else ""
-    return about(todo, "monitor", f"{todo.claimed_by}'s poll, {when}{watching}")
+    return about(todo, "monitor", f"{todo.claimed_by}'s monitor, {when}{watching}")
 
 
 def of_plan(state: State, plan: Plan) -> Item:
@@ -159,7 +184,7 @@ def of_stranded(state: State, liveness: Liveness, todo_id: str, code: str) -> It
 
 
 def of_ignored(state: State, request: PendingRequest, wake: Wake) -> Item:
-    detail = f"agent {wake.agent} has ignored a wake from {relative(request.since, state.now)}"
+    detail = f"agent {wake.agent} has ignored a notice from {relative(request.since, state.now)}"
     if {WakeReason.REVIEW_REQUESTED, WakeReason.UNBLOCK_REQUESTED} & {*wake.reasons}:
         return of_unanswered(state, request)
     reasons = ", ".join(wake.reasons)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import dropwhile
 
-from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.actors import Actor, party
 from loopx.kernel.model.codec import decode
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import (
@@ -23,7 +23,6 @@ from loopx.kernel.notices import alerts
 from loopx.kernel.runs import runs
 from loopx.kernel.team import refusals
 from loopx.views import serializers
-from loopx.views.text import party
 
 Version = tuple[int, Todo]
 """A todo as a commit left it."""

@@ -1,4 +1,4 @@
-"""What a capability may add to the dashboard: some figures and a table, all of it plain text."""
+"""What a plug-in may add to the dashboard: some figures and a table, all of it plain text."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple

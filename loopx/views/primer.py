@@ -20,7 +20,7 @@ _TITLE = 100
 WAYS_OUT = """\
 - `loopx done {todo} --evidence TEXT` when the work is complete, saying what shows it
 - `loopx handoff {todo} --summary TEXT --next TEXT` to go on in a fresh run
-- `loopx block {todo} --on OTHER`, or `--owner board --action TEXT`, when someone else must act
+- `loopx block {todo} --on OTHER`, or `--owner board --action TEXT` for any person to act
 - `loopx monitor arm {todo} --in 20m` to wait for something outside, at no cost
 
 To ask a person, run `loopx gate open QUESTION --for {todo}` and then `loopx block {todo}`."""
@@ -62,7 +62,7 @@ class Primer(NamedTuple):
             return lines
         lines += ["", "## What you hold", ""]
         for held in self.held:
-            lapsed = "" if held["live"] else ", which has lapsed: claim it again"
+            lapsed = "" if held["live"] else ", which has expired: claim it again"
             lines.append(f"{held['todo_id']}, in run {held['run_id']}{lapsed}")
             lines += quoted(held["title"], ">")
         if self.total > len(self.held):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from loopx.kernel.model.actors import Actor
+from loopx.kernel.model.actors import Actor, party
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import FINISHED, NoteKind, RunStatus, Stage, Status, TaskClass
 from loopx.views import outcomes
@@ -52,7 +52,7 @@ _FORMS: dict[str, list[_Form]] = {
     "todo assign": [
         _Form("gave {key} to {claimed_by}"),
         _Form("gave {key} to {assignee_user}"),
-        _Form("put {key} back in the pool"),
+        _Form("left {key} for any agent"),
     ],
     "todo cancel": _todo("cancelled {keys}", Status.CANCELLED),
     "todo reopen": _todo("opened {key} again"),
@@ -75,7 +75,7 @@ _FORMS: dict[str, list[_Form]] = {
     ],
     "guard": _on("notes", "was refused {todo_id}: {name}"),
     "check": _on("check_runs", "ran the checks"),
-    "finalize": _todo("finalized {key}"),
+    "finalize": _todo("said that the files of {key} are saved"),
     "handoff": _on("notes", "handed off {todo_id}"),
     "block": _todo("blocked {key}"),
     "unblock": _todo("unblocked {key}"),
@@ -129,14 +129,14 @@ _FORMS: dict[str, list[_Form]] = {
         _Form("retired the monitor {key}", "monitors"),
         _Form("retired the monitor {key}"),
     ],
-    "wake ack": _on("wakes", "acknowledged a wake about {todo_id}"),
+    "wake ack": _on("wakes", "saw a notice about {todo_id}"),
     "event emit": [_Form("emitted the event {key}", "events"), _Form("resumed {keys}")],
     "repo add": _on("repositories", "registered the repository {key}"),
     "repo set": _on("repositories", "changed the repository {key}"),
     "repo remove": _on("repositories", "removed the repository {key}"),
     "undo": _on("todos", "asked to undo {undoes}"),
-    "extension enable": _on("extensions", "enabled the provider {key}"),
-    "extension disable": _on("extensions", "disabled the provider {key}"),
+    "extension enable": _on("extensions", "enabled the extension {key}"),
+    "extension disable": _on("extensions", "disabled the extension {key}"),
     "clock": [_Form("saw the grant {keys} expire", "grants"), _Form("resumed {keys} on time")],
     "repository names": _on("clones", "noted the remotes of {keys}"),
     "outbox": [
@@ -169,7 +169,7 @@ _STAGES = {
 
 
 def of(commit: Commit, rows: Rows, changes: str) -> str:
-    """`changes` lists its rows, for a command that has no words here, such as a capability's."""
+    """`changes` lists its rows, for a command that has no words here, such as a plug-in's."""
     actor, command = Actor(**commit.actor), commit.command
     is_automatic = command in (*_BY_ITSELF, "clock", "outbox", "repository names")
     who = actor.agent or actor.user or ("loopx" if is_automatic else "someone")
@@ -256,6 +256,6 @@ def _of_todo(commit: Commit, todo: Fields) -> tuple[str, str]:
     if "checkout_run_id" in todo:
         return "prepared the checkout of", ""
     if "route" in todo:
-        return "blocked", f" on {todo['route']['owner']}"
+        return "blocked", f" on {party(todo['route']['owner'])}"
     owner = f" for {todo['claimed_by']}" if "claimed_by" in todo else ""
     return "added" if "routines" in commit.ledgers else "lined up", owner

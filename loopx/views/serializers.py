@@ -50,13 +50,7 @@ _TODO = (
 )
 _LONG = ("description", "evidence")
 _BRIEF = (
-    "todo_id",
-    "title",
-    "status",
-    "task_class",
-    "action_kind",
-    "priority",
-    "goal_id",
+    *("todo_id", "title", "status", "task_class", "action_kind", "priority", "goal_id"),
     "claimed_by",
 )
 
@@ -118,19 +112,8 @@ def listed(record: Todo) -> Shape:
 
 
 def monitor(record: Todo, clock: Monitor) -> Shape:
-    times = _picked(
-        encode(clock),
-        (
-            "due_at",
-            "polled_at",
-            "unchanged_polls",
-            "attempts",
-            "max_attempts",
-            "timeout_at",
-            "policy",
-            "exhausted",
-        ),
-    )
+    bounds = ("attempts", "max_attempts", "timeout_at", "policy", "exhausted")
+    times = _picked(encode(clock), ("due_at", "polled_at", "unchanged_polls", *bounds))
     return listed(record) | times | {"cadence_seconds": clock.cadence}
 
 
@@ -157,16 +140,8 @@ def sandbox(record: Sandbox | None) -> Shape:
 
 def run(record: Run) -> Shape:
     names = (
-        "run_id",
-        "agent",
-        "status",
-        "todo_id",
-        "started_at",
-        "expires_at",
-        "ended_at",
-        "summary",
-        "report",
-        *("cost_usd", "tokens", "status_only", "output_at", "snoozed_until"),
+        *("run_id", "agent", "status", "todo_id", "started_at", "expires_at", "ended_at"),
+        *("summary", "report", "cost_usd", "tokens", "status_only", "output_at", "snoozed_until"),
         *("goal_id", "reason", "cap_usd"),
     )
     pid = {"pid": record.process.pid} if record.process else {}

@@ -6,8 +6,8 @@ from math import floor, log10
 
 import orjson
 
-from loopx.kernel.model.actors import BOARD
 from loopx.kernel.model.codec import plain
+from loopx.kernel.model.errors import LoopxError
 
 NO_GOALS = "No goals yet. Start with: loopx goal add 'What this is all for'"
 NO_REPOSITORY = "No repository is registered: loopx repo add --check COMMAND"
@@ -63,6 +63,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def party(label: str) -> str:
-    """Whom something waits for, in a sentence."""
-    return "a person" if label == BOARD else label
+def failure(error: LoopxError) -> dict[str, object]:
+    """What a program is told of an error, by the command line, the MCP server or the dashboard."""
+    told = {"code": error.code, "message": encodable(str(error)), "hint": error.hint}
+    return {"ok": False, "error": told | error.details}

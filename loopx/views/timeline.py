@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from loopx.kernel.model.actors import Actor, agent_label
+from loopx.kernel.model.actors import Actor, agent_label, party
 from loopx.kernel.model.codec import decode
 from loopx.kernel.model.records import Delivery, Note, NoteKind, Reward, Run, Stage, Todo
 from loopx.kernel.model.state import State
@@ -109,16 +109,16 @@ def _differences(before: Fields, after: Fields) -> Iterator[tuple[str, str, str]
         whose = f", for {owner}" if owner else ""
         yield "transition", f"added as {after['status']}{whose}", ""
     elif changed("status"):
-        whose = f", for {waits_on}" if waits_on else ""
+        whose = f", for {party(waits_on)}" if waits_on else ""
         yield "transition", f"{before['status']} -> {after['status']}{whose}", said
     elif changed("reviewer", "route") and waits_on:
-        yield "transition", f"now for {waits_on}", said
+        yield "transition", f"now for {party(waits_on)}", said
     elif changed("claimed_by", "assignee_user"):
-        yield "transition", f"gave it to {owner or 'the pool'}", ""
+        yield "transition", f"gave it to {owner or 'any agent'}", ""
     elif changed("checkout_run_id") and "checkout_run_id" in after:
         yield "transition", "took it up again", ""
     elif changed("finalize_pending"):
-        yield "transition", "finalized", ""
+        yield "transition", "its files are saved", ""
     was, now = before.get("delivery", {}), after.get("delivery", {})
     if now.get("stage") not in (was.get("stage"), Stage.RETURNED):
         delivery = decode(Delivery, now)

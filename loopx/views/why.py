@@ -81,7 +81,7 @@ class Why(NamedTuple):
             ]
         lines = [line for branch, words in tree for line in _wrapped(branch, words, width)]
         if not self.path.live:
-            return [*lines, f"To mend it: {self.path.hint}"]
+            return [*lines, f"To fix it: {self.path.hint}"]
         if self.path.code == "allowance":
             return [*lines, f"A person can run: {self.path.hint}"]
         if self.asked:
@@ -92,7 +92,7 @@ class Why(NamedTuple):
 
     def _verdict(self) -> str:
         if not self.path.live:
-            return "is stranded"
+            return "is stuck"
         if self.asked or self.path.code == "allowance":
             return "waits for a person"
         if self.todo.status is Status.DONE and self.todo.delivery and self.path.code == "status":

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -33,7 +34,40 @@ def every_command(group, path=()):
 def test_a_list_of_commands_gives_each_ones_first_sentence_whole(loopx):
     listed = " ".join(loopx.text("--help").split())
     assert "restore Fill a new or empty workspace from a backup, history included." in listed
-    assert "quota Whether an agent should run now, and how much a goal may spend." in listed
+    assert "quota Ask whether an agent should run now, or limit a goal's minutes of work." in listed
+
+
+@pytest.mark.parametrize("path", ["", "todo", "todo add", "hold"])
+def test_the_help_command_prints_what_the_flag_does(loopx, path):
+    assert loopx.text(f"help {path}") == loopx.text(f"{path} --help")
+
+
+def test_help_about_an_unknown_command_suggests_one(loopx):
+    assert "Did you mean 'status'" in loopx.fails(2, "help statsu")["message"]
+
+
+def found(path):
+    command = app.root()
+    for word in path.split():
+        command = command.get_command(None, word)
+    return command
+
+
+def test_every_option_and_argument_says_what_it_is_for():
+    paths = [path for path in every_command(app.root()) if path.split()[0] in app._MODULES]
+    bare = [(path, p.name) for path in paths for p in found(path).params if not p.help]
+    assert {name for _, name in bare} == {"seen"}, bare  # which is hidden
+
+
+def test_every_example_in_the_help_is_a_valid_command_line():
+    paths = list(every_command(app.root()))
+    helps = [found(path).help for path in {*paths, *(path.split()[0] for path in paths)}]
+    examples = [line for help in helps for line in re.findall(r"^  loopx (.*)", help, re.M)]
+    assert len(examples) > 30
+    for example in examples:
+        path = next(path for path in paths if example.startswith(f"{path} "))
+        words = shlex.split(example.removeprefix(path).partition("&&")[0])
+        found(path).make_context(path, words)
 
 
 def test_every_command_has_help_and_answers_a_usage_error_in_json(loopx):
@@ -233,5 +267,5 @@ def test_help_lists_each_command_once_under_its_heading(loopx):
     listed = {heading: re.findall(r"^  ([a-z][\w-]*)  ", rows, re.M) for heading, rows in sections}
     del listed["Options"]
     assert listed["Get started"] == ["init", "demo", "import", "setup", "completion"]
-    assert "pr-lifecycle" in listed["Capabilities"]
+    assert "pr-lifecycle" in listed["Plug-ins"]
     assert [word for words in listed.values() for word in words] == app.root().list_commands(None)

@@ -53,7 +53,7 @@ def test_a_lapsed_claim_says_so_and_can_be_taken_again(loopx):
     loopx.add("t")
     loopx.claim("t")
     loopx.wait("1h")
-    assert "has lapsed: claim it again" in loopx.text("prime --agent ada")
+    assert "has expired: claim it again" in loopx.text("prime --agent ada")
     loopx.claim("t")
     assert [held["live"] for held in loopx("prime --agent ada")["held"]] == [True]
 

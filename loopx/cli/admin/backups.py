@@ -24,13 +24,16 @@ commands = Commands()
 def verify(
     call: Call,
     file: Annotated[
-        str | None, Argument(metavar="[FILE]", help="A backup, or - for standard input.")
+        str | None, Argument(metavar="[FILE]", help="A backup to check instead, or - for stdin.")
     ] = None,
     repair: Annotated[
-        bool, Option("--repair", help="Go back to the last good commit. For people only.")
+        bool,
+        Option(
+            "--repair", help="Set aside what is damaged, and all that followed it. For people only."
+        ),
     ] = False,
 ) -> Reply:
-    """Check every checksum in the ledgers, or in a backup."""
+    """Check the workspace's whole history, or a backup, for damage."""
     if repair and file is not None:
         raise BadInput("a backup can't be repaired", "leave out FILE, or --repair")
     with _located():
@@ -65,8 +68,10 @@ def _repair(call: Call) -> Reply:
 
 
 @commands.add("export")
-def export(call: Call, file: Annotated[str, Argument(metavar="FILE")]) -> Reply:
-    """Write the whole history to one file. Writers needn't stop."""
+def export(
+    call: Call, file: Annotated[str, Argument(metavar="FILE", help="Where to write the backup.")]
+) -> Reply:
+    """Write a backup: the whole history, in one file. Agents can keep working meanwhile."""
     if file == "-":
         raise BadInput("a backup is written to a file, so that half of one is never left")
     if state_directory.holds(Path(file), call.workspace.home):
@@ -84,7 +89,9 @@ def export(call: Call, file: Annotated[str, Argument(metavar="FILE")]) -> Reply:
 @commands.add("restore")
 def restore(
     call: Call,
-    file: Annotated[str, Argument(metavar="FILE", help="A backup, or - for standard input.")],
+    file: Annotated[
+        str, Argument(metavar="FILE", help="A backup that loopx export wrote, or - for stdin.")
+    ],
 ) -> Reply:
     """Fill a new or empty workspace from a backup, history included. For people only."""
     with _located():

@@ -12,7 +12,7 @@ from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.errors import LoopxError
 from loopx.views import history
 from loopx.views.history import Entry
-from loopx.views.text import dumps, visible
+from loopx.views.text import dumps, failure, visible
 
 commands = Commands()
 
@@ -23,7 +23,9 @@ _PAGE = 100
 @commands.add("log")
 def log(
     call: Call,
-    todo: Annotated[str | None, Option("--todo", metavar="TODO", help="Only this todo's.")] = None,
+    todo: Annotated[
+        str | None, Option("--todo", metavar="TODO", help="Only what happened to this todo.")
+    ] = None,
     since: Annotated[
         str | None, Option(metavar="TIME", help="Only from then on: 2h (ago), 18:00 or a date.")
     ] = None,
@@ -83,6 +85,6 @@ def _stream_json(pages: Iterator[list[Entry]], total: int) -> int:
                 write(lead + dumps([entry._asdict() for entry in page])[1:-1])
                 lead = b","
         except LoopxError as error:
-            ending, code = output.failure_fields(error), error.exit_code
+            ending, code = failure(error), error.exit_code
         write(b"]," + dumps(ending)[1:] + b"\n")
     return code

@@ -8,12 +8,19 @@ from loopx.cli.framework import output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model import settings
 
-commands = Commands({"config": "Read and change the numbers in the rules."})
+commands = Commands(
+    {"config": "Read and change settings, such as timeouts and numbers of retries."}
+)
 
 
 @commands.add("config get")
-def get(call: Call, name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> Reply:
-    """Show one setting, or all."""
+def get(
+    call: Call,
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="The setting's name. By default, all.")
+    ] = None,
+) -> Reply:
+    """Show one setting, or all of them with their meanings."""
     with call.read() as state:
         if name is not None:
             value = settings.text(state, name)
@@ -24,8 +31,16 @@ def get(call: Call, name: Annotated[str | None, Argument(metavar="[NAME]")] = No
 
 
 @commands.add("config set")
-def set_(call: Call, name: str, value: str) -> Reply:
-    """Change a setting. For people only."""
+def set_(
+    call: Call,
+    name: Annotated[str, Argument(help="The setting's name, from config get.")],
+    value: Annotated[str, Argument(help="Its new value.")],
+) -> Reply:
+    """Change a setting. For people only.
+
+    Example:
+      loopx config set lapse_after 2d --user kim
+    """
     with call.transaction() as tx:
         settings.change(tx, name, value)
         value = settings.text(tx, name)

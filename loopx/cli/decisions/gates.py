@@ -16,29 +16,57 @@ from loopx.kernel.todos import authority, gates, grants
 from loopx.views import listings, serializers
 from loopx.views.text import numbered
 
-commands = Commands(
-    {"gate": "Questions that wait for a person.", "authority": "What agents may do without asking."}
-)
+_GATES = """Ask a person a question that todos wait for, or answer one.
 
-GateId = Annotated[str, Argument(metavar="GATE", show_default=False)]
-Scope = Annotated[str, Argument(help="KIND or KIND:KEY, such as publish.", show_default=False)]
+Open a gate when the work needs a decision or a permission. To wait for another todo, or for
+somebody to do something, use `block`. A person who only wants to pause work uses `hold`.
+
+Examples:
+  loopx gate open 'Drop the old table?' --for migrate --agent ada
+  loopx gate approve gate-1a2b3c --user kim"""
+
+_AUTHORITY = """Give permissions, such as publish, so that agents needn't ask each time.
+
+A todo names the permissions that it needs with `todo add --authority`. It waits until a person
+grants them to its goal, or approves the gate that asks for them."""
+
+commands = Commands({"gate": _GATES, "authority": _AUTHORITY})
+
+GateId = Annotated[str, Argument(metavar="GATE", help="The gate's id, from inbox or gate list.")]
+Scope = Annotated[
+    str,
+    Argument(
+        metavar="PERMISSION",
+        help="A permission, as KIND or KIND:KEY, such as publish or publish:acme/shop.",
+    ),
+]
 
 
 @commands.add("gate open")
 def open_(
     call: Call,
-    question: str,
+    question: Annotated[str, Argument(help="What you ask.")],
     todo_ids: Annotated[
-        list[str], Option("--for", metavar="TODO", help="What waits for the answer. Repeatable.")
+        list[str],
+        Option("--for", metavar="TODO", help="A todo that waits for the answer. Repeatable."),
     ],
     scope: Annotated[
-        str | None, Option("--scope", metavar="SCOPE", help="The authority that approval grants.")
+        str | None,
+        Option(
+            "--scope",
+            metavar="PERMISSION",
+            help="The permission that a yes gives those todos, such as publish.",
+        ),
     ] = None,
     option: Annotated[
         list[str] | None, Option(metavar="TEXT", help="An answer to choose from. Repeatable.")
     ] = None,
 ) -> Reply:
-    """Ask a person. The todo can't be claimed or finished until they answer."""
+    """Ask a person. The todo can't be claimed or finished until they answer.
+
+    Example:
+      loopx gate open 'Which database?' --for api --option SQLite --option MySQL
+    """
     with call.transaction() as tx:
         gate = gates.open_gate(tx, question, todo_ids, scope, option or ())
         return _reply(tx, gate, "Opened" if tx.writes else f"Already {gate.verdict or 'open'}:")
@@ -47,7 +75,7 @@ def open_(
 @commands.add("gate list")
 def list_(
     call: Call,
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     status: options.Statuses = None,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
@@ -75,14 +103,17 @@ def approve(
     call: Call,
     gate_id: GateId,
     standing: Annotated[
-        bool, Option("--standing", help="Grant its scope to the goal for good.")
+        bool,
+        Option(
+            "--standing", help="Also grant its permission to the whole goal, until you revoke it."
+        ),
     ] = False,
     comment: Annotated[
         str | None, Option(metavar="TEXT", help="Your answer, for the agent.")
     ] = None,
     file: options.File = None,
 ) -> Reply:
-    """Say yes, for the todos that wait. For people only."""
+    """Say yes, so that the todos which wait can go on. For people only."""
     answer = options.long_text(comment, file) or ""
     with call.transaction() as tx:
         return _reply(tx, grants.approve(tx, gate_id, standing, answer), "Approved")
@@ -92,11 +123,16 @@ def approve(
 def answer(
     call: Call,
     gate_id: GateId,
-    text: Annotated[str | None, Argument(metavar="[TEXT]", show_default=False)] = None,
-    option: Annotated[int | None, Option(metavar="N", help="Or the number of an option.")] = None,
+    text: Annotated[str | None, Argument(metavar="[TEXT]", help="Your answer.")] = None,
+    option: Annotated[
+        int | None, Option(metavar="N", help="The number of the option that you choose.")
+    ] = None,
     file: options.File = None,
 ) -> Reply:
-    """Answer a question. The agent's next run is told. For people only."""
+    """Answer a question in words, or choose an option. For people only.
+
+    The agent reads your answer in its next run.
+    """
     words = options.long_text(text, file) or ""
     with call.transaction() as tx:
         return _reply(tx, grants.answer(tx, gate_id, words, option), "Answered")
@@ -108,7 +144,10 @@ def reject(
     gate_id: GateId,
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for the agent.")],
 ) -> Reply:
-    """Say no. Its todos stay blocked on you, to cancel, change or grant. For people only."""
+    """Say no. For people only.
+
+    Its todos stay blocked until you cancel them, change them or grant what they need.
+    """
     with call.transaction() as tx:
         return _reply(tx, grants.reject(tx, gate_id, reason), "Rejected")
 
@@ -126,9 +165,21 @@ def grant(
     call: Call,
     scope: Scope,
     goal: options.RequiredGoal,
-    expires: Annotated[str | None, Option(metavar="DURATION", help="Such as 7d.")] = None,
+    expires: Annotated[
+        str | None,
+        Option(
+            metavar="DURATION",
+            help="How long it lasts, such as 7d. By default, until it is revoked.",
+        ),
+    ] = None,
 ) -> Reply:
-    """Allow a scope, and narrower ones, in a goal and its sub-goals. For people only."""
+    """Give a permission to every todo in a goal and its sub-goals. For people only.
+
+    It includes narrower ones: publish covers publish:acme/shop.
+
+    Example:
+      loopx authority grant publish --goal shop --expires 7d --user kim
+    """
     with call.transaction() as tx:
         granted = grants.grant(tx, scope, goal, options.duration(expires))
     until = f"expires {relative(granted.expires_at, tx.now)}" if granted.expires_at else "for good"
@@ -137,7 +188,7 @@ def grant(
 
 @commands.add("authority revoke")
 def revoke(call: Call, scope: Scope, goal: options.RequiredGoal) -> Reply:
-    """Take a scope back. Open todos that need it get a gate. For people only."""
+    """Take a permission back. Open todos that need it ask for it again. For people only."""
     with call.transaction() as tx:
         grants.revoke(tx, scope, goal)
     verb = output.outcome(call, "Revoked", "There was no grant of")
@@ -148,7 +199,7 @@ def revoke(call: Call, scope: Scope, goal: options.RequiredGoal) -> Reply:
 def list_grants(
     call: Call, goal: options.Goal = None, limit: options.Limit = options.LIMIT
 ) -> Reply:
-    """List the grants in force, or those that reach one goal."""
+    """List the permissions that are granted, or those that apply to one goal."""
     with call.read() as state:
         among = [goal] if goal else [found.goal_id for found in goals.open_goals(state)]
         every = list(dict.fromkeys(g for key in among for g in authority.grants(state, key)))
@@ -162,5 +213,5 @@ def list_grants(
         )
         for g in shown
     ]
-    lines = output.table(("GOAL", "BY", "EXPIRES", "SCOPE"), rows, len(every), "No grants")
+    lines = output.table(("GOAL", "BY", "EXPIRES", "PERMISSION"), rows, len(every), "No grants")
     return Reply({"grants": shown, "total": len(every)}, lines)

@@ -19,10 +19,17 @@ commands = Commands()
 def hold(
     call: Call,
     todo_id: options.TodoId,
-    reason: Annotated[str, Option(metavar="TEXT", help="Why.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why it is paused. Status shows this.")],
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
-    """Pause a todo and all below it. For people only."""
+    """Pause a todo and all the todos below it, until unhold. For people only.
+
+    No agent can claim them, but a run that is under way goes on. To pause a whole goal or an agent,
+    use `mode set`. To put one todo off until later, use `todo park`.
+
+    Example:
+      loopx hold redesign --reason 'Waiting for the client' --user kim
+    """
     with call.transaction() as tx:
         holds.place(tx, todo_id, reason)
         todo, members = tx.require(Todo, todo_id), holds.members(tx, todo_id)
@@ -39,7 +46,7 @@ def hold(
 
 @commands.add("unhold")
 def unhold(call: Call, todo_id: options.TodoId) -> Reply:
-    """Lift a hold. For people only."""
+    """Let a todo that is on hold go on. For people only."""
     with call.transaction() as tx:
         todo = holds.lift(tx, todo_id)
     return todo_reply(call, todo, "Lifted the hold on")

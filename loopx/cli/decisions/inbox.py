@@ -32,17 +32,20 @@ _PASTE_SECONDS = 0.05
 @commands.add("inbox")
 def show(
     call: Call,
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     limit: options.Limit = options.LIMIT,
-    only_list: Annotated[bool, Option("--list", help="Ask nothing, even at a terminal.")] = False,
+    only_list: Annotated[
+        bool, Option("--list", help="Only list it. Don't ask for answers.")
+    ] = False,
     everyones: Annotated[
         bool, Option("--all", help="With --user, show what waits for other people too.")
     ] = False,
 ) -> Reply:
-    """Show all that waits for a person, the most blocking first.
+    """Show what waits for a person, and answer it.
 
-    With --user, it leaves out what waits for someone else by name.
-    At a terminal, it stops at each gate, review, plan, request and todo of yours for an answer.
+    What holds up the most work comes first. At a terminal, it asks for your answer to each
+    question, review, plan, request and todo of yours. With --user, it leaves out what waits for
+    someone else by name.
     """
 
     def look() -> Inbox:

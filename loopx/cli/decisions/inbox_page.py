@@ -33,7 +33,7 @@ def heading(total: int) -> str:
 
 def described(entry: Entry, is_whole: bool) -> Iterator[str]:
     item, count = entry.item, entry.holds_up
-    facts = [item.kind.replace("_", " ")]
+    facts = [item.label]
     if count > (item.kind != "gate"):  # that a todo holds itself up goes without saying
         facts.append(f"holds up {text.counted(count, 'todo')}")
     if entry.goal_id:

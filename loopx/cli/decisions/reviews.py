@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -12,9 +12,12 @@ from loopx.kernel.model.records import Verdict
 from loopx.kernel.runs import rewards
 from loopx.views import serializers
 
-commands = Commands({"review": "Decide a review stage."})
+commands = Commands({"review": "Approve work that is in review, or send it back."})
 
-Comment = Annotated[str | None, Option(metavar="TEXT", help="For the todo's thread.")]
+Comment = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="What you have to say about the work. Its agent reads this."),
+]
 
 
 @commands.add("review approve")
@@ -24,7 +27,7 @@ def approve(
     comment: Comment = None,
     file: options.File = None,
 ) -> Reply:
-    """Pass this stage. After the last, the todo lands, or is done."""
+    """Approve the work. It goes to its next reviewer or, after the last, lands or is done."""
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
         todo = verdicts.approve(tx, todo_id, text)
@@ -41,7 +44,11 @@ def request_changes(
     comment: Comment = None,
     file: options.File = None,
 ) -> Reply:
-    """Return the todo to its executor, saying what to change."""
+    """Send the work back to whoever did it, saying what to change.
+
+    Example:
+      loopx review request-changes api --comment 'Test the empty list' --user kim
+    """
     text = options.long_text(comment, file) or ""
     with call.transaction() as tx:
         todo = verdicts.request_changes(tx, todo_id, text)
@@ -52,11 +59,18 @@ def request_changes(
 def reward(
     call: Call,
     run_id: options.RunId,
-    verdict: Verdict,
-    lesson: Annotated[str | None, Option(metavar="TEXT", help="For later runs' context.")] = None,
+    verdict: Annotated[Verdict, Argument(help="How the run went.")],
+    lesson: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="Advice that later runs in the same goal are given."),
+    ] = None,
     file: options.File = None,
 ) -> Reply:
-    """Give a verdict on a run. For people only."""
+    """Rate a run, and leave a lesson for later runs. For people only.
+
+    Example:
+      loopx reward r-1a2b3c negative --lesson 'Never edit dist/' --user kim
+    """
     text = options.long_text(lesson, file) or ""
     with call.transaction() as tx:
         given = rewards.give(tx, run_id, verdict, text)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from loopx.cli.framework import options, output, results
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -18,7 +18,12 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @commands.add("check")
-def check(call: Call, todo_id: options.OptionalTodoId = None) -> Reply:
+def check(
+    call: Call,
+    todo_id: Annotated[
+        str | None, Argument(metavar="[TODO]", help="The todo whose checkout to check.")
+    ] = None,
+) -> Reply:
     """Run the checks in a todo's checkout, or in this one. Exit 1 if one fails.
 
     It is a rehearsal: before work lands, loopx runs them again itself.
@@ -34,7 +39,9 @@ def check(call: Call, todo_id: options.OptionalTodoId = None) -> Reply:
 def diff(
     call: Call,
     todo_id: options.TodoId,
-    stat: Annotated[bool, Option("--stat", help="Only the files, and how much of each.")] = False,
+    stat: Annotated[
+        bool, Option("--stat", help="Only list the files, with the lines added and removed.")
+    ] = False,
 ) -> Reply:
     """Show what a todo changes, before or after it has landed."""
     text = delivering.diff(call, todo_id, stat)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from loopx.cli.framework import options, output
+from loopx.cli.framework import options, output, results
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import Repository, Todo
@@ -27,7 +27,10 @@ def land(
         bool, Option("--dry-run", help="Say what would be tried. No check runs, and nothing moves.")
     ] = False,
 ) -> Reply:
-    """Check the work that has been handed in, and land what passes. Each heartbeat does too."""
+    """Check the work that has been handed in, and merge what passes.
+
+    Each heartbeat does this too. It exits 7 while GitHub or Gitea refuses loopx.
+    """
     steps: list[Step] = []
 
     def tell(step: Step) -> None:
@@ -56,6 +59,7 @@ def land(
         ]
         problems = [a.reason for r in passes.served(state) for a in passes.troubles(state, r)]
         none = "Nothing waits to land" if state.every(Repository) else NO_REPOSITORY
+        refusal = None if dry_run or signals.stop else results.forge_refusal(state)
     fields = {
         **told,
         "waiting": [todo.todo_id for todo in left],
@@ -63,9 +67,9 @@ def land(
         "steps": [serializers.filled(step) for step in steps],
     }
     lines += problems
-    return Reply(
-        fields, lines if lines or steps else [none], output.INTERRUPTED if signals.stop else 0
-    )
+    code = output.INTERRUPTED if signals.stop else 0
+    reply = Reply(fields, lines if lines or steps else [none], code)
+    return output.failed(reply, refusal) if refusal else reply
 
 
 @commands.add("undo")
@@ -77,6 +81,9 @@ def undo(
     """Revert a todo's landed work, and open it again. For people only.
 
     The revert is checked and lands as any work does.
+
+    Example:
+      loopx undo api --reason 'It breaks the login page' --user kim
     """
     revert, later = delivering.revert(call, todo_id, reason)
     verb = output.outcome(call, "Queued", "There is already")

@@ -23,22 +23,29 @@ from loopx.views.text import NO_REPOSITORY
 
 commands = Commands({"repo": "Register the repositories in which work is checked and landed."})
 
-Name = Annotated[str, Argument(metavar="REPO", show_default=False)]
+Name = Annotated[str, Argument(metavar="REPO", help="The repository's name, from repo list.")]
 
 
 @commands.add("repo add")
 def add(
     call: Call,
-    path: Annotated[str, Argument(metavar="[PATH]", show_default=False)] = ".",
+    path: Annotated[
+        str, Argument(metavar="[PATH]", help="A git checkout. By default, the current directory.")
+    ] = ".",
     name: Annotated[
-        str | None, Option("--name", metavar="REPO", help="By default, its directory's.")
+        str | None,
+        Option("--name", metavar="REPO", help="What to call it. By default, its directory's name."),
     ] = None,
     *,
     given: RepositoryOptions,
 ) -> Reply:
     """Register a repository, and try its checks once. For people only.
 
-    From then on, a todo there is done only once loopx has checked its commit and landed it.
+    From then on, a todo there is done only once loopx has run the checks on its commit and landed
+    it, which means merged it into the target branch.
+
+    Example:
+      loopx repo add --setup 'npm ci' --check 'npm test' --user kim
     """
     repository = registering.add(call, Path(path), name, given.settings())
     fields, tried = results.first_try(call, repository)
@@ -50,20 +57,24 @@ def change(
     call: Call,
     name: Name,
     path: Annotated[
-        str | None, Option("--path", metavar="PATH", help="Where it has moved to.")
+        str | None,
+        Option("--path", metavar="PATH", help="The repository's new place, if it has moved."),
     ] = None,
     *,
     given: RepositoryOptions,
 ) -> Reply:
     """Change a repository's settings. For people only.
 
-    A list replaces the old one, and '' clears a setting.
+    A list replaces the old one, and '' clears a setting. A new --check or --setup is tried once, as
+    by `repo add`.
     """
     new = given.settings()
     if path is None and new == Settings():
         raise BadInput("name something to change", "loopx repo set --help")
     repository = registering.change(call, name, new, None if path is None else Path(path))
-    return _reply(call, repository, "Changed", {}, [])
+    has_new_command = call.changed and (any(new.checks or ()) or new.setup)
+    fields, tried = results.first_try(call, repository) if has_new_command else ({}, [])
+    return _reply(call, repository, "Changed", fields, tried)
 
 
 def _reply(
@@ -72,16 +83,18 @@ def _reply(
     verb = output.outcome(call, verb, "No change to")
     lines = [f"{verb} {repository.name}. {results.destination(repository)}", *more]
     if problem := registering.forge_problem(call.workspace, repository):
-        lines.append(f"Note: {problem}. Nothing is published until that is mended")
+        lines.append(f"Note: {problem}. Nothing is published until that is fixed")
     return Reply({"repository": results.shape(call, repository), **fields}, lines)
 
 
 @commands.add("repo show")
 def show(
     call: Call,
-    name: Annotated[str, Argument(metavar="[REPO]", help="By default, the only one.")] = "",
+    name: Annotated[
+        str, Argument(metavar="[REPO]", help="The repository's name. By default, the only one.")
+    ] = "",
 ) -> Reply:
-    """Show a repository's settings, its queue, and whatever is wrong with it."""
+    """Show a repository's settings, the work that waits to land, and any problems."""
     with call.read() as state:
         repository = repositories.require(state, name)
         queue = merge_queue.in_flight(state, repository)
@@ -103,7 +116,11 @@ def show(
         for t in queue
         if t.delivery
     ]
-    for heading, entries in [("Checks", checks), ("On its way", coming), ("Wrong", problems)]:
+    for heading, entries in [
+        ("Checks", checks),
+        ("Waiting to land", coming),
+        ("Problems", problems),
+    ]:
         lines += [heading, *(f"  {entry}" for entry in entries)] if entries else []
     lines += [f"The last results on {repository.target}", *results.lines(last)] if last else []
     fields = {

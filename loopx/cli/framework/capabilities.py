@@ -1,4 +1,4 @@
-"""Finding the installed capabilities. A broken one is reported and skipped."""
+"""Finding the installed plug-ins. A broken one is reported and skipped."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -29,7 +29,7 @@ def load_each() -> Iterator[tuple[str, Commands | str]]:
 def installed() -> Iterator[Commands]:
     for name, loaded in load_each():
         if isinstance(loaded, str):
-            output.warn(f"the capability {name} was skipped: {loaded}")
+            output.warn(f"the plug-in {name} was skipped: {loaded}")
         else:
             yield loaded
 

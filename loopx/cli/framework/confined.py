@@ -27,6 +27,6 @@ def as_run(requester: Requester, command: str, typed: dict[str, Any]) -> dict[st
     """The values of a command, less those that would name someone else, or a thing outside."""
     if command not in COMMANDS:
         hint = "leave it to a person: they see what waits for them in their inbox"
-        raise NeedsPerson(f"a confined run may not use `loopx {command}`", hint)
+        raise NeedsPerson(f"a run in the sandbox may not use `loopx {command}`", hint)
     fixed = {"agent": None, "user": None, "run": requester.run_id, "directory": ".", "pid": None}
     return typed | {name: value for name, value in fixed.items() if name in typed}

@@ -18,7 +18,7 @@ _BY_METAVAR: dict[str, type[Record]] = {
     "GATE": Todo,
     "GOAL": Goal,
     "RUN": Run,
-    "ACTION": Action,
+    "ALERT": Action,
     "ROUTINE": Routine,
     "AGENT": Agent,
 }

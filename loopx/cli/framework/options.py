@@ -12,39 +12,70 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status
 from loopx.kernel.model.times import parse_duration
 
-_GOAL = ("--goal", "--goal-id")
+GOAL_FLAGS = ("--goal", "--goal-id")
 
-TodoId = Annotated[str, Argument(metavar="TODO", show_default=False)]
-OptionalTodoId = Annotated[str | None, Argument(metavar="[TODO]", show_default=False)]
-RunId = Annotated[str, Argument(metavar="RUN", show_default=False)]
-Goal = Annotated[str | None, Option(*_GOAL, metavar="GOAL", help="The goal's id.")]
-HomeGoal = Annotated[str | None, Option(*_GOAL, metavar="GOAL", help="The goal that it goes in.")]
-RequiredGoal = Annotated[str, Option(*_GOAL, metavar="GOAL", help="The goal's id.")]
+TodoId = Annotated[str, Argument(metavar="TODO", help="The todo's id.")]
+HeldTodoId = Annotated[
+    str | None,
+    Argument(metavar="[TODO]", help="The todo's id. By default, the one that the run holds."),
+]
+RunId = Annotated[str, Argument(metavar="RUN", help="The run's id.")]
+Goal = Annotated[str | None, Option(*GOAL_FLAGS, metavar="GOAL", help="The goal's id.")]
+OnlyGoal = Annotated[
+    str | None, Option(*GOAL_FLAGS, metavar="GOAL", help="Only this goal and its sub-goals.")
+]
+HomeGoal = Annotated[
+    str | None,
+    Option(
+        *GOAL_FLAGS, metavar="GOAL", help="The goal to put it in. Needed if there is more than one."
+    ),
+]
+RequiredGoal = Annotated[str, Option(*GOAL_FLAGS, metavar="GOAL", help="The goal's id.")]
+AgentName = Annotated[str, Argument(help="The agent's name.")]
 Limit = Annotated[int, Option(min=0, max=10**9, metavar="N", help="How many to show; 0 shows all.")]
-Statuses = Annotated[list[Status] | None, Option(help="Repeatable. By default, all.")]
-Needs = Annotated[list[str] | None, Option(metavar="CAPABILITY", help="Repeatable.")]
-Description = Annotated[str | None, Option(metavar="TEXT", help="A longer text.")]
+Statuses = Annotated[list[Status] | None, Option(help="Only those with this status. Repeatable.")]
+Needs = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CAPABILITY",
+        help="A capability that its agent must have (see agent add). Repeatable.",
+    ),
+]
+Description = Annotated[
+    str | None, Option(metavar="TEXT", help="The details, for whoever does the work.")
+]
 File = Annotated[
     str | None,
     Option("--file", metavar="FILE", help="Read the long text from a file, or - for stdin."),
 ]
 Ttl = Annotated[
     str | None,
-    Option(metavar="DURATION", help="How long the run lasts without a write, such as 45m."),
+    Option(
+        metavar="DURATION",
+        help="How long the run may be silent before it loses its todo, such as 45m.",
+    ),
 ]
 
-Revision = Annotated[int | None, Option(metavar="N", help="By default, the newest.")]
+Revision = Annotated[
+    int | None, Option(metavar="N", help="Which revision. By default, the newest.")
+]
 Directory = Annotated[
     str, Option("--dir", metavar="DIR", help="The checkout, for a todo that names a repository.")
 ]
 
 Checks = Annotated[
     list[str] | None,
-    Option("--check", metavar="COMMAND", help="A shell command that has to pass. Repeatable."),
+    Option(
+        "--check",
+        metavar="COMMAND",
+        help="A shell command that work has to pass, such as 'make test'. Repeatable.",
+    ),
 ]
 Setup = Annotated[
     str | None,
-    Option(metavar="COMMAND", help="Run once in each fresh checkout, such as 'npm ci'."),
+    Option(
+        metavar="COMMAND", help="A command to run once in each fresh checkout, such as 'npm ci'."
+    ),
 ]
 
 Pid = Annotated[

@@ -122,18 +122,17 @@ def wrapped(head: str, words: str, margin: str | None = None) -> list[str]:
 
 
 def fail(error: LoopxError, as_json: bool) -> None:
-    message = encodable(str(error))
     if as_json:
-        _print_json(failure_fields(error))
+        _print_json(text.failure(error))
         return
-    _tell(f"error: {message}")
+    _tell(f"error: {encodable(str(error))}")
     if error.hint:
         _tell(f"hint: {error.hint}")
 
 
-def failure_fields(error: LoopxError) -> dict[str, object]:
-    told = {"code": error.code, "message": encodable(str(error)), "hint": error.hint}
-    return {"ok": False, "error": {**told, **error.details}}
+def failed(reply: Reply, error: LoopxError) -> Reply:
+    """For a command that has more to report than its error."""
+    return Reply({**reply.fields, **text.failure(error)}, reply.lines, error.exit_code)
 
 
 def warn(message: str) -> None:

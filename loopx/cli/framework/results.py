@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from loopx.cli.framework import output
 from loopx.cli.framework.calls import Call
 from loopx.kernel.model import repositories
-from loopx.kernel.model.records import CheckResult, Repository
+from loopx.kernel.model.errors import OutsideFailure
+from loopx.kernel.model.records import CheckResult, Repository, Severity
+from loopx.kernel.model.state import State
+from loopx.kernel.notices import alerts
 from loopx.operations import registering, unconfined
 from loopx.views import serializers
 
@@ -32,19 +35,25 @@ def shape(call: Call, repository: Repository) -> serializers.Shape:
 
 
 def first_try(call: Call, repository: Repository) -> tuple[dict[str, object], list[str]]:
-    """Run the checks of a repository that has just been registered, and say how that went."""
+    """Run the checks of a repository whose commands are new, and say how that went."""
     results = registering.try_out(call.workspace, repository)
     name, target, told = repository.name, repository.target, lines(results)
     if not all(result.passed for result in results):
-        told.append(
-            f"Until it passes, only work that mends it will land. Mend that on {target}, or"
-        )
+        told.append(f"Until it passes, only work that fixes it will land. Fix that on {target}, or")
         told.append(f"change the command or what its sandbox allows: loopx repo set {name} --help")
     elif not repository.checks:
         told.append(f"It has no check yet: loopx repo set {name} --check COMMAND")
     if lack := unconfined.find(call.workspace):
-        told.append(f"Note: {lack.warning}. To mend it: {lack.mend}")
+        told.append(f"Note: {lack.warning}. To fix it: {lack.mend}")
     return fields(results), told
+
+
+def forge_refusal(state: State) -> OutsideFailure | None:
+    """What only a person can put right, such as a missing token. An outage passes by itself."""
+    for alert in alerts.all_open(state, alerts.About.FORGE.subject()):
+        if alert.severity is Severity.HIGH:
+            return OutsideFailure(alert.reason, "loopx doctor")
+    return None
 
 
 def destination(repository: Repository) -> str:

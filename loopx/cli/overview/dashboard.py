@@ -23,9 +23,12 @@ commands = Commands()
 @commands.add("dashboard")
 def serve(
     call: Call,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 7433,
+    port: Annotated[
+        int,
+        Option(min=0, max=65535, metavar="N", help="The port to listen on. 0 takes a free one."),
+    ] = 7433,
     browse: Annotated[bool, Option("--open", help="Open it in a browser.")] = False,
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     limit: options.Limit = options.LIMIT,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Where to listen. By default, only to this machine.")
@@ -35,7 +38,11 @@ def serve(
         Option(metavar="NAME", help="A name by which other machines reach it. Repeatable."),
     ] = None,
 ) -> Reply:
-    """Serve a live page until Ctrl-C. With --user, you can answer and change things on it."""
+    """Serve a live web page until Ctrl-C. With --user, you can answer and change things on it.
+
+    Example:
+      loopx dashboard --open --user kim
+    """
     site = _site(call, limit, "starlette", "uvicorn")
     from loopx.dashboard import rendering, server
     from loopx.dashboard.access import Access
@@ -71,7 +78,7 @@ def _announced(url: str, access: "Access") -> Reply:
 def report(
     call: Call,
     html: Annotated[str, Option("--html", metavar="FILE", help="Where to write it; - is stdout.")],
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
     """Write the dashboard as one file, which needs no server and no network."""

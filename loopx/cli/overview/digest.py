@@ -15,9 +15,9 @@ commands = Commands()
 def show(
     call: Call,
     since: Annotated[
-        str, Option(metavar="TIME", help="12h (ago), 18:00 or 2030-01-31T18:00.")
+        str, Option(metavar="TIME", help="Where to start: 12h (ago), 18:00 or 2030-01-31T18:00.")
     ] = "12h",
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     markdown: Annotated[bool, Option("--markdown", help="Print it as Markdown.")] = False,
     limit: Annotated[
         int | None,
@@ -25,7 +25,8 @@ def show(
             min=0,
             max=10**9,
             metavar="N",
-            help="Rows in each part, uncut; 0 shows all. By default, what fits a screen.",
+            help="How many rows each part shows, uncut; 0 shows all. By default, what fits a "
+            "screen.",
         ),
     ] = None,
 ) -> Reply:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from loopx.cli.framework import options
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -17,15 +17,18 @@ _FORMATS = {"tree": graph_formats.tree, "mermaid": graph_formats.mermaid, "dot":
 @commands.add("graph")
 def draw(
     call: Call,
-    todo_id: options.OptionalTodoId = None,
+    todo_id: Annotated[
+        str | None, Argument(metavar="[TODO]", help="Draw only what is around this todo.")
+    ] = None,
     format: Annotated[
-        Literal["tree", "mermaid", "dot"], Option(help="For a terminal, Markdown or Graphviz.")
+        Literal["tree", "mermaid", "dot"],
+        Option(help="tree for a terminal, mermaid for Markdown, dot for Graphviz."),
     ] = "tree",
-    goal: options.Goal = None,
-    every: Annotated[bool, Option("--all", help="Finished work and closed goals too.")] = False,
+    goal: options.OnlyGoal = None,
+    every: Annotated[bool, Option("--all", help="Include finished work and closed goals.")] = False,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
-    """Draw goals, todos and blockers.
+    """Draw the goals and todos, and what waits for what.
 
     With a todo, draw only what it waits for, what waits for it, its parents and its children.
     """

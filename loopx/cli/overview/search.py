@@ -17,13 +17,17 @@ commands = Commands()
 @commands.add("search")
 def find(
     call: Call,
-    texts: Annotated[list[str], Argument(metavar="TEXT...", show_default=False)],
-    goal: options.Goal = None,
+    texts: Annotated[
+        list[str],
+        Argument(metavar="TEXT...", help="Words or quoted phrases. A result contains them all."),
+    ],
+    goal: options.OnlyGoal = None,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
-    """Find text in titles, descriptions and comments, in any case.
+    """Find text in titles, descriptions and comments. Upper and lower case count as the same.
 
-    Given several, it finds what holds them all. Quotes keep a phrase together.
+    Example:
+      loopx search 'rate limit' retry
     """
     with call.read() as state:
         results = search.search(state, texts, goal, limit)

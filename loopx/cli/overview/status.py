@@ -19,14 +19,16 @@ commands = Commands()
 @commands.add("status")
 def show(
     call: Call,
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     watch: Annotated[bool, Option("--watch", help="Keep it up to date, until Ctrl-C.")] = False,
     at: Annotated[
         str | None,
-        Option(metavar="TIME", help="As it was then: 2h (ago), 09:30 or 2030-01-31T09:30."),
+        Option(
+            metavar="TIME", help="Show how things stood then: 2h (ago), 09:30 or 2030-01-31T09:30."
+        ),
     ] = None,
 ) -> Reply:
-    """Show what needs you, what runs and what waits."""
+    """Show what needs you, what is running and what is waiting."""
     if watch and at is not None:
         raise BadInput("give --watch or --at, not both")
     if watch:
@@ -44,7 +46,7 @@ def show(
         _draw(report)
         print(
             "",
-            *output.wrapped("Note: ", output.styled(f"{lack.warning}. To mend it: {lack.mend}")),
+            *output.wrapped("Note: ", output.styled(f"{lack.warning}. To fix it: {lack.mend}")),
             sep="\n",
         )
 

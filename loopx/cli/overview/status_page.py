@@ -30,7 +30,7 @@ def _draw(console: Console, report: Report) -> None:
         console.print(NO_GOALS)
         return
     empty = (
-        "Only gates and monitors"
+        "No todos, only questions and monitors"
         if any(report.counts.values())
         else "No todos: loopx todo add TITLE"
     )
@@ -57,7 +57,8 @@ def _draw(console: Console, report: Report) -> None:
 
 def _section(console: Console, name: str, colour: str, section: Section, seen: set[str]) -> None:
     """A todo is described once. Ids and commands are never broken, so that they can be copied."""
-    console.print(Text(f"\n{name} ({section.total:,})", f"bold {colour}"))
+    meaning = ": stuck, and no agent will take these" if name == "Stranded" else ""
+    console.print(Text.assemble((f"\n{name} ({section.total:,})", f"bold {colour}"), meaning))
     new = [item for item in section.items if item.todo_id not in seen]
     width = max((len(item.todo_id) for item in new if len(item.todo_id) <= COLUMN), default=0)
     margin = " " * (width + 4)
@@ -68,7 +69,7 @@ def _section(console: Console, name: str, colour: str, section: Section, seen: s
             head = margin
         screen.hanging(console, Text(head, colour), Text(visible(item.title)))
         if item.command and following and _advice(following) == _advice(item):
-            continue  # one command mends them all, so it is said once
+            continue  # one command fixes them all, so it is said once
         if item.detail:
             screen.hanging(console, Text(margin), Text(visible(item.detail), "dim"))
         if item.command:

@@ -11,7 +11,7 @@ commands = Commands()
 
 @commands.add("why")
 def explain(call: Call, todo_id: options.TodoId) -> Reply:
-    """Say why a todo is or isn't moving, and what would mend it."""
+    """Say why a todo is or isn't moving, and what would get it going."""
     with call.read() as state:
         found = why.of(state, todo_id)
     return Reply(found.fields(), found.lines(max(get_terminal_size().columns, 40)))

@@ -16,14 +16,25 @@ from loopx.system import inputs
 from loopx.views import serializers
 from loopx.views.text import visible
 
-commands = Commands({"doc": "Texts that belong to a todo, with their revisions."})
+commands = Commands({"doc": "Keep named texts with a todo, such as a design, and their revisions."})
 
-File = Annotated[str, Argument(help="A file, or - for stdin.", show_default=False)]
+File = Annotated[str, Argument(help="A file, or - for stdin.")]
 
 
 @commands.add("doc put")
-def put(call: Call, todo_id: options.TodoId, name: str, file: File) -> Reply:
-    """Store the next revision of a document. One named plan is proposed as the plan."""
+def put(
+    call: Call,
+    todo_id: options.TodoId,
+    name: Annotated[str, Argument(help="The document's name.")],
+    file: File,
+) -> Reply:
+    """Store a document, or its next revision.
+
+    A document named plan is proposed as the todo's plan.
+
+    Example:
+      loopx doc put api design design.md
+    """
     text = inputs.read_text(file)
     with call.transaction() as tx:
         note = plans.put_document(tx, todo_id, name, text)
@@ -31,7 +42,12 @@ def put(call: Call, todo_id: options.TodoId, name: str, file: File) -> Reply:
 
 
 @commands.add("doc get")
-def get(call: Call, todo_id: options.TodoId, name: str, revision: options.Revision = None) -> Reply:
+def get(
+    call: Call,
+    todo_id: options.TodoId,
+    name: Annotated[str, Argument(help="The document's name.")],
+    revision: options.Revision = None,
+) -> Reply:
     """Print a document. Through a pipe it comes exactly as stored."""
     with call.read() as state:
         note = documents.get(state, todo_id, NoteKind.DOCUMENT, name, revision)
@@ -50,9 +66,12 @@ def attach(
     call: Call,
     todo_id: options.TodoId,
     file: File,
-    name: Annotated[str | None, Option("--name", help="By default, the file's.")] = None,
+    name: Annotated[
+        str | None,
+        Option("--name", help="What to call the attachment. By default, the file's name."),
+    ] = None,
 ) -> Reply:
-    """Keep a file with a todo. The same content is stored once."""
+    """Keep a file with a todo, such as a screenshot or a log."""
     content = inputs.read_bytes(file, limits.PAYLOAD_BYTES)
     name = name or ("stdin" if file == inputs.STDIN else Path(file).name)
     with call.transaction() as tx:
@@ -64,11 +83,15 @@ def attach(
 def attachment(
     call: Call,
     todo_id: options.TodoId,
-    name: str,
-    output: Annotated[str, Option(metavar="FILE", help="A new file, or - for stdout.")],
+    name: Annotated[str, Argument(help="The attachment's name.")],
+    output: Annotated[str, Option(metavar="FILE", help="The new file to write, or - for stdout.")],
     revision: options.Revision = None,
 ) -> Reply:
-    """Save an attachment to a file."""
+    """Save a todo's attachment to a file.
+
+    Example:
+      loopx attachment api trace.log --output -
+    """
     with call.read() as state:
         note = documents.get(state, todo_id, NoteKind.ATTACHMENT, name, revision)
         content = state.store.blob(note.sha256)

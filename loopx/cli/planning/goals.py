@@ -11,21 +11,29 @@ from loopx.kernel.team import goals
 from loopx.kernel.todos import authority
 from loopx.views import serializers, status
 
-commands = Commands({"goal": "Goals: what the todos are for."})
+commands = Commands({"goal": "Add, list and close goals, which group the todos."})
 
-GoalId = Annotated[str, Argument(metavar="GOAL", show_default=False)]
+GoalId = Annotated[str, Argument(metavar="GOAL", help="The goal's id.")]
 
 
 @commands.add("goal add")
 def add(
     call: Call,
-    title: str,
-    goal_id: Annotated[str | None, Option("--id", help="By default, made from the title.")] = None,
-    parent: Annotated[str | None, Option(metavar="GOAL", help="Make it a sub-goal.")] = None,
+    title: Annotated[str, Argument(help="What is to be achieved.")],
+    goal_id: Annotated[
+        str | None, Option("--id", help="The id to give it. By default, one made from the title.")
+    ] = None,
+    parent: Annotated[
+        str | None, Option(metavar="GOAL", help="Make it a sub-goal of this goal.")
+    ] = None,
     description: options.Description = None,
     file: options.File = None,
 ) -> Reply:
-    """Add a goal. One without a parent is a mission."""
+    """Add a goal. One without a parent is called a mission.
+
+    Example:
+      loopx goal add 'Open the shop' --id shop
+    """
     text = options.long_text(description, file) or ""
     with call.transaction() as tx:
         goal = goals.add(tx, title, goal_id, parent, text)
@@ -59,7 +67,7 @@ def show(call: Call, goal_id: GoalId) -> Reply:
         "sub-goals": children,
         "progress": f"{own.done:,} of {own.total:,} done" if own.total else "",
         "todos": report.work_in_words,
-        "authority": granted,
+        "permissions": granted,
     }
     return Reply(
         {

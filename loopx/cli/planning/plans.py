@@ -11,16 +11,16 @@ from loopx.kernel.planning import plans
 from loopx.kernel.todos import documents
 from loopx.system import inputs
 
-commands = Commands({"plan": "Propose a plan, accept it, and split it into todos."})
+commands = Commands({"plan": "Agree on a plan for a large todo, and split it into smaller ones."})
 
 
 @commands.add("plan propose")
 def propose(
     call: Call,
     todo_id: options.TodoId,
-    file: Annotated[str, Argument(help="Text, or - for stdin.")],
+    file: Annotated[str, Argument(help="A file with the plan's text, or - for stdin.")],
 ) -> Reply:
-    """Offer the next revision of a todo's plan to a person."""
+    """Ask a person to accept a plan for a todo, or a new revision of it."""
     text = inputs.read_text(file)
     with call.transaction() as tx:
         plan = plans.propose(tx, todo_id, text)
@@ -34,7 +34,7 @@ def accept(
     todo_id: options.TodoId,
     revision: options.Revision = None,
 ) -> Reply:
-    """Accept one revision, which permits one decomposition. For people only."""
+    """Accept a plan, so that its agent may split the todo up, once. For people only."""
     with call.transaction() as tx:
         plan = plans.accept(tx, todo_id, revision)
     accepted = plan.accepted or plan.revision
@@ -45,9 +45,11 @@ def accept(
 def reject(
     call: Call,
     todo_id: options.TodoId,
-    reason: Annotated[str, Option(metavar="TEXT", help="Why.")],
+    reason: Annotated[
+        str, Option(metavar="TEXT", help="What is wrong with it. Its agent reads this.")
+    ],
 ) -> Reply:
-    """Send the newest revision back to its owner. For people only."""
+    """Send a plan back to its agent. For people only."""
     with call.transaction() as tx:
         plan = plans.reject(tx, todo_id, reason)
     return Reply(_fields(plan, plan.revision), [_standing(plan, plan.revision)])
@@ -72,11 +74,21 @@ def decompose(
     call: Call,
     todo_id: options.TodoId,
     children: Annotated[
-        str, Option(metavar="FILE", help='JSON: {"todos": [{"key": "api", "title": "..."}]}')
+        str,
+        Option(
+            metavar="FILE",
+            help='The new todos, as JSON: {"todos": [{"key": "api", "title": "..."}]}',
+        ),
     ],
-    partial: Annotated[bool, Option("--partial", help="More children are to come.")] = False,
+    partial: Annotated[bool, Option("--partial", help="A later call will add more todos.")] = False,
 ) -> Reply:
-    """Create the accepted plan's children, exactly once. The todo then waits for them."""
+    """Split a todo into the smaller ones of its accepted plan. It then waits for them.
+
+    Repeating the command adds nothing twice.
+
+    Example:
+      loopx plan decompose redesign --children todos.json --run r-1a2b3c
+    """
     from loopx.kernel.planning import decompositions  # loads pydantic
 
     asked = inputs.validate(

@@ -1,4 +1,4 @@
-"""The command through which a capability in any language proposes."""
+"""The command through which a plug-in in any language proposes."""
 
 from typing import Annotated
 
@@ -21,7 +21,11 @@ def propose(
     file: Annotated[str, Argument(help='JSON: {"proposals": [...]}, or - for stdin.')],
     goal: options.HomeGoal = None,
 ) -> Reply:
-    """Offer proposals. Each is accepted, unchanged, gated or refused."""
+    """Add the todos, questions and monitors that a program suggests, from JSON.
+
+    Each proposal is accepted, unchanged, refused, or gated: left for a person to allow. `loopx
+    schema proposals` describes the file.
+    """
     offered = _read(file)
     with call.transaction() as tx:
         outcomes = proposals.propose_all(tx, goal, offered)

@@ -18,27 +18,41 @@ from loopx.runner import digests
 from loopx.system import zones
 from loopx.views import serializers
 
-commands = Commands(
-    {"routine": "What the heartbeat does on a schedule: add a todo, or send the digest."}
-)
+commands = Commands({"routine": "Add a todo, or send the digest, on a schedule."})
 
 
 @commands.add("routine add")
 def add(
     call: Call,
-    title: str,
-    cron: Annotated[str, Option(metavar="EXPR", help="Such as '0 9 * * 1-5', or @daily.")],
-    tz: Annotated[str | None, Option(metavar="ZONE", help="By default, this machine's.")] = None,
+    title: Annotated[str, Argument(help="The title of each todo that it adds.")],
+    cron: Annotated[
+        str, Option(metavar="EXPR", help="When, as in a crontab: '0 9 * * 1-5', or @daily.")
+    ],
+    tz: Annotated[
+        str | None,
+        Option(
+            metavar="ZONE", help="The time zone, such as Europe/Berlin. By default, this machine's."
+        ),
+    ] = None,
     catch_up: Annotated[bool, Option("--catch-up", help="Make up for every missed time.")] = False,
     digest: Annotated[
         bool, Option("--digest", help="Add no todo, and send the digest as a notification.")
     ] = False,
-    routine_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
+    routine_id: Annotated[
+        str | None,
+        Option("--id", help="The id to give the routine. By default, loopx makes one up."),
+    ] = None,
     *,
     given: TodoOptions,
     owner: OwnerOptions,
 ) -> Reply:
-    """Add a todo at each due time, unless the last is still open. For people only."""
+    """Have the heartbeat add a todo on a schedule. For people only.
+
+    It adds none while the last one is still open.
+
+    Example:
+      loopx routine add 'Update the dependencies' --cron '0 9 * * 1' --user kim
+    """
     new = given.new(title, routine_id, owner)
     if digest and (catch_up or given != TodoOptions(given.goal) or owner != OwnerOptions()):
         raise BadInput(
@@ -78,7 +92,9 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
 
 
 @commands.add("routine remove")
-def remove(call: Call, routine_id: Annotated[str, Argument(metavar="ROUTINE")]) -> Reply:
+def remove(
+    call: Call, routine_id: Annotated[str, Argument(metavar="ROUTINE", help="The routine's id.")]
+) -> Reply:
     """End a routine. Its todos stay. For people only."""
     with call.transaction() as tx:
         routine = routines.remove(tx, routine_id)

@@ -45,9 +45,16 @@ _MODELS: dict[Name, type[BaseModel]] = {
 
 @commands.add("schema")
 def schema(
-    call: Call, name: Annotated[Name | None, Argument(help="By default, all.")] = None
+    call: Call,
+    name: Annotated[
+        Name | None,
+        Argument(
+            help="proposals is what propose reads, outcomes what it prints, and children what "
+            "plan decompose reads. By default, all."
+        ),
+    ] = None,
 ) -> Reply:
-    """Print JSON Schemas: of a file of proposals, of its answer, and of a file of children."""
+    """Print the JSON Schemas of the files for propose and plan decompose."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     every = {key.value: dialect | model.model_json_schema() for key, model in _MODELS.items()}
     fields, printed = (

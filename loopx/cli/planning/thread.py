@@ -17,17 +17,23 @@ commands = Commands()
 def comment(
     call: Call,
     todo_id: options.TodoId,
-    text: Annotated[str | None, Argument(metavar="[TEXT]", show_default=False)] = None,
+    text: Annotated[str | None, Argument(metavar="[TEXT]", help="What you have to say.")] = None,
     file: options.File = None,
 ) -> Reply:
-    """Say something about a todo. @NAME reaches that agent or person. It grants nothing."""
+    """Comment on a todo. @NAME notifies that agent or person.
+
+    A comment gives no permission: only `gate approve` and `authority grant` do.
+
+    Example:
+      loopx comment api '@ada keep the old route working' --user kim
+    """
     said = options.long_text(text, file) or ""
     with call.transaction() as tx:
         note = thread.comment(tx, todo_id, said)
         todo, named = tx.require(Todo, todo_id), thread.mentioned(tx, said)
     lines = [f"Commented on {todo_id}", *output.details({"mentions": named})]
     if todo.is_open and todo.claimed_by and todo.claimed_by not in named and not tx.actor.label:
-        lines.append(f"  This doesn't wake {todo.claimed_by}: add --user NAME, or mention them")
+        lines.append(f"  {todo.claimed_by} isn't notified: add --user NAME, or mention them")
     return Reply({"comment": serializers.note(note), "mentions": named}, lines)
 
 

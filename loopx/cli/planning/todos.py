@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -16,48 +16,70 @@ from loopx.kernel.todos import closing, creation, deferrals, dependencies
 from loopx.kernel.work import edits
 from loopx.views import listings, serializers
 
-commands = Commands({"todo": "Add, list and change todos."})
+commands = Commands({"todo": "Add, list and change todos, the pieces of work that agents take."})
 
-Parent = Annotated[str | None, Option(metavar="TODO", help="What it is part of. Not a dependency.")]
-Kind = Annotated[str | None, Option(metavar="TOKEN", help="A word for the kind of action.")]
+Parent = Annotated[
+    str | None,
+    Option(metavar="TODO", help="The larger todo that it is part of. This is not a dependency."),
+]
+Kind = Annotated[
+    str | None, Option(metavar="TOKEN", help="A word of your own for the kind of work.")
+]
 ResumeWhen = Annotated[
     str | None,
-    Option(metavar="CONDITION", help="Defer it until todo_done:TODO, at:TIME or an event."),
+    Option(
+        metavar="CONDITION",
+        help="Set it aside until todo_done:TODO, at:TIME, or a key given to event emit.",
+    ),
 ]
 Checks = Annotated[
     list[str] | None,
-    Option("--check", metavar="COMMAND", help="A check of its own. For people only. Repeatable."),
+    Option(
+        "--check",
+        metavar="COMMAND",
+        help="A further command that this todo's work has to pass. For people only. Repeatable.",
+    ),
 ]
 NoRepository = Annotated[
     bool, Option("--no-repository", help="It changes no code, so nothing is checked or landed.")
 ]
-_PROVE = "Its tests have to fail without the rest of its change."
-On = Annotated[list[str], Option(metavar="TODO", help="The blocker. Repeatable.")]
+_PROVE = "Land it only if its tests fail without the rest of its change."
+On = Annotated[
+    list[str], Option(metavar="TODO", help="The todo that has to be done first. Repeatable.")
+]
 
 
 @commands.add("todo add")
 def add(
     call: Call,
-    title: str,
-    todo_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
+    title: Annotated[str, Argument(help="What is to be done, in a line.")],
+    todo_id: Annotated[
+        str | None, Option("--id", help="The id to give it. By default, loopx makes one up.")
+    ] = None,
     *,
     given: TodoOptions,
     owner: OwnerOptions,
     parent: Parent = None,
     blocked_by: Annotated[
-        list[str] | None, Option(metavar="TODO", help="What must be done first. Repeatable.")
+        list[str] | None,
+        Option(metavar="TODO", help="A todo that has to be done first. Repeatable."),
     ] = None,
     action_kind: Kind = None,
     check: Checks = None,
     prove: Annotated[bool, Option("--prove", help=_PROVE)] = False,
     no_repository: NoRepository = False,
-    backlog: Annotated[bool, Option("--backlog", help="Park it.")] = False,
+    backlog: Annotated[bool, Option("--backlog", help="Set it aside until todo unpark.")] = False,
     resume_when: ResumeWhen = None,
     allow_duplicate: Annotated[
-        bool, Option("--allow-duplicate", help="Even if an open todo has this title.")
+        bool, Option("--allow-duplicate", help="Add it even if an open todo has this title.")
     ] = False,
 ) -> Reply:
-    """Add a todo. Adding the same one twice returns the first."""
+    """Add a todo. Adding the same one twice returns the first.
+
+    Examples:
+      loopx todo add 'Add a search box' --id search --description 'On every page'
+      loopx todo add 'Document it' --blocked-by search --reviewer user:kim
+    """
     new = given.new(title, todo_id, owner)._replace(
         parent_id=parent,
         blocked_by=blocked_by or (),
@@ -80,9 +102,12 @@ def add(
 @commands.add("todo list")
 def list_(
     call: Call,
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     status: options.Statuses = None,
-    task_class: Annotated[TaskClass | None, Option("--class")] = None,
+    task_class: Annotated[
+        TaskClass | None,
+        Option("--class", help="Only ordinary work (advancement_task), monitors or gates."),
+    ] = None,
     ready: Annotated[
         bool, Option("--ready", help="Only what can be claimed now, by --agent if given.")
     ] = False,
@@ -137,7 +162,7 @@ def show(call: Call, todo_id: TodoId) -> Reply:
 def edit(
     call: Call,
     todo_id: TodoId,
-    title: Annotated[str | None, Option(metavar="TEXT")] = None,
+    title: Annotated[str | None, Option(metavar="TEXT", help="Its new title.")] = None,
     *,
     given: TodoOptions,
     parent: Parent = None,
@@ -148,7 +173,7 @@ def edit(
 ) -> Reply:
     """Change a todo. A list replaces the old one, and '' clears a field.
 
-    Loosening it (wider scopes, less authority or review, another goal) is for people only.
+    Only a person may loosen it: a wider write scope, fewer permissions or reviewers, another goal.
     """
     changes = given.edit()._replace(
         title=title,
@@ -170,21 +195,28 @@ def assign(
     call: Call,
     todo_id: TodoId,
     owner: OwnerOptions,
-    nobody: Annotated[bool, Option("--nobody", help="Put it in the pool.")] = False,
+    nobody: Annotated[
+        bool, Option("--nobody", help="Take its owner off, so that any agent can claim it.")
+    ] = False,
 ) -> Reply:
-    """Give a todo or a monitor an owner. Replacing an owner is for people only."""
+    """Give a todo or a monitor to an agent or a person.
+
+    Only a person may replace an owner.
+    """
     if [owner.to_agent is not None, owner.to_user is not None, nobody].count(True) != 1:
         raise BadInput("give one of --assign-agent, --assign-user and --nobody")
     with call.transaction() as tx:
         todo = edits.assign(tx, todo_id, owner.to_agent, owner.to_user)
-    return todo_reply(call, todo, f"Gave {todo.owner or 'the pool'}")
+    return todo_reply(call, todo, f"Gave {todo.owner}" if todo.owner else "Any agent can take")
 
 
 @commands.add("todo cancel")
 def cancel(
-    call: Call, todo_id: TodoId, reason: Annotated[str, Option(metavar="TEXT", help="Why.")] = ""
+    call: Call,
+    todo_id: TodoId,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why it is cancelled.")] = "",
 ) -> Reply:
-    """Cancel a todo. What it blocks stays blocked, and is shown to a person."""
+    """Cancel a todo. Todos that wait for it stay blocked, and show in the inbox."""
     with call.transaction() as tx:
         todo = closing.cancel(tx, todo_id, reason)
     return todo_reply(call, todo, "Cancelled")
@@ -204,7 +236,15 @@ def reopen(
 
 @commands.add("todo park")
 def park(call: Call, todo_id: TodoId, resume_when: ResumeWhen = None) -> Reply:
-    """Move a todo to the backlog."""
+    """Set a todo aside in the backlog, where no agent takes it.
+
+    Park what can wait: it comes back with `todo unpark`, or by itself with --resume-when. To wait
+    for another todo, use `todo depend`. To pause a todo with all below it, so that only a person
+    can resume it, use `hold`.
+
+    Example:
+      loopx todo park cleanup --resume-when at:2030-01-31T09:00
+    """
     with call.transaction() as tx:
         todo = deferrals.park(tx, todo_id, resume_when)
     return todo_reply(call, todo, "Parked")
@@ -220,7 +260,11 @@ def unpark(call: Call, todo_id: TodoId) -> Reply:
 
 @commands.add("todo depend")
 def depend(call: Call, todo_id: TodoId, on: On) -> Reply:
-    """Make a todo wait until another is done."""
+    """Make a todo wait until another is done.
+
+    Example:
+      loopx todo depend docs --on api
+    """
     with call.transaction() as tx:
         todo = dependencies.depend(tx, todo_id, on)
     return todo_reply(call, todo, "Changed")
@@ -228,7 +272,7 @@ def depend(call: Call, todo_id: TodoId, on: On) -> Reply:
 
 @commands.add("todo undepend")
 def undepend(call: Call, todo_id: TodoId, on: On) -> Reply:
-    """Remove a blocker. Removing one that someone else set is for people only."""
+    """Stop a todo waiting for another. If someone else set that, it is for people only."""
     with call.transaction() as tx:
         todo = dependencies.undepend(tx, todo_id, on)
     return todo_reply(call, todo, "Changed")

@@ -7,7 +7,9 @@ import re
 import shlex
 from collections.abc import Iterable
 from enum import StrEnum, auto
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from typer import Argument
 
 from loopx.cli.framework import ids, options, output, suggestions
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -90,7 +92,7 @@ _CURRENT = {
 
 
 @commands.add("completion")
-def script(call: Call, shell: Shell) -> Reply:
+def script(call: Call, shell: Annotated[Shell, Argument(help="The shell that you use.")]) -> Reply:
     """Print the script that completes commands, flags and ids in a shell.
 
     \b

@@ -20,27 +20,43 @@ def import_(
         str, Argument(help="A table, a checklist, a tracker's file or folder, or - for stdin.")
     ],
     format_: Annotated[
-        Format | None, Option("--format", help="Without it, the file tells.")
+        Format | None, Option("--format", help="The file's format. By default, loopx works it out.")
     ] = None,
     goal: options.HomeGoal = None,
     source: Annotated[
         str | None,
-        Option(metavar="NAME", help="Which backlog the file is, if its path doesn't say."),
+        Option(
+            metavar="NAME",
+            help="A name by which to recognize this backlog next time, if its path may change.",
+        ),
     ] = None,
     column: Annotated[
         list[str] | None,
-        Option(metavar="HEADING=FIELD", help="What a table's column holds. Repeatable."),
+        Option(
+            metavar="HEADING=FIELD",
+            help="Which field of a todo a table's column holds. Repeatable.",
+        ),
     ] = None,
     status: Annotated[
         list[str] | None,
-        Option(metavar="WORD=STATUS", help="What a status or a box means. Repeatable."),
+        Option(
+            metavar="WORD=STATUS",
+            help="Which status a word or a checkbox in the file stands for. Repeatable.",
+        ),
     ] = None,
     tag: Annotated[
-        str | None, Option(metavar="NAME", help="Read only this tag of Task Master.")
+        str | None, Option(metavar="NAME", help="Of a Task Master file, read only this tag.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would happen.")] = False,
 ) -> Reply:
-    """Import a backlog, in one commit. Importing it again undoes nothing done since."""
+    """Import todos from a checklist, a table or another tracker.
+
+    Importing the file again brings in what is new, and undoes nothing done since.
+
+    Examples:
+      loopx import TODO.md --dry-run
+      loopx import issues.csv --column Summary=title --status Shipped=done
+    """
     backlog = formats.read(file, format_, column or (), status or (), tag)
     origin = sources.Origin(file if file == inputs.STDIN else backlog.file, call.project, source)
     with call.transaction(dry_run) as tx:

@@ -37,12 +37,20 @@ def init(
     check: options.Checks = None,
     setup: options.Setup = None,
     store: Annotated[
-        str | None, Option(metavar="URL", help="Keep the ledgers in PostgreSQL, for many hosts.")
+        str | None,
+        Option(
+            metavar="URL",
+            help="Keep the data in PostgreSQL, so that several machines can share it.",
+        ),
     ] = None,
 ) -> Reply:
-    """Start a workspace here, or at LOOPX_HOME. It overwrites nothing.
+    """Start a workspace, the .loopx directory that holds the todos. It overwrites nothing.
 
-    With --check or --setup, it registers the git checkout that it is in, as `repo add` does.
+    It goes here, or at LOOPX_HOME. With --check or --setup, this also registers the git checkout
+    that it is in, as `repo add` does.
+
+    Example:
+      loopx init --check 'make test' --agent-name ada --adapter codex
     """
     if adapter and not agent_name:
         raise BadInput("--adapter says how an agent is started", "name it with --agent-name")

@@ -25,7 +25,12 @@ from loopx.views.text import encodable, visible
 commands = Commands({"setup": "Connect Claude Code or Codex, or schedule the heartbeat."})
 
 AgentName = Annotated[
-    str | None, Option("--agent-name", metavar="NAME", help="Its name here. It is added if new.")
+    str | None,
+    Option(
+        "--agent-name",
+        metavar="NAME",
+        help="The agent's name in this workspace. It is added if new.",
+    ),
 ]
 Undo = Annotated[bool, Option("--undo", help="Take out what setup added.")]
 HowToUndo = Annotated[bool, Option("--undo", help="Print the command that takes it out.")]

@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -17,20 +17,30 @@ from loopx.kernel.runs import runs
 from loopx.kernel.team import agents, confinement, modes, profiles, refusals
 from loopx.views import serializers
 
-commands = Commands(
-    {"agent": "Agents: who can take work.", "mode": "Pause or resume a goal or an agent."}
-)
+_MODE = """Pause or resume a whole goal or an agent.
+
+To pause only one todo and those below it, use `hold`. To limit work without stopping it, use
+`quota set` or `budget set`."""
+
+commands = Commands({"agent": "Add agents, and say how each is started.", "mode": _MODE})
 
 
 @commands.add("agent add")
 def add(
     call: Call,
-    name: str,
+    name: options.AgentName,
     capability: Annotated[
-        list[str] | None, Option(metavar="NAME", help="What it can do. Repeatable.")
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Something that it can do, which todos ask for with --needs. Repeatable.",
+        ),
     ] = None,
 ) -> Reply:
-    """Add an agent, or replace its capabilities."""
+    """Add an agent, or replace its capabilities.
+
+    For the heartbeat to start it, go on with `agent set`.
+    """
     with call.transaction() as tx:
         agent = agents.add(tx, name, capability or ())
     able = f", with {', '.join(agent.capabilities)}" if agent.capabilities else ""
@@ -40,54 +50,108 @@ def add(
 @commands.add("agent set")
 def set_(
     call: Call,
-    name: str,
+    name: options.AgentName,
     *,
     command: Annotated[
-        str | None, Option(metavar="CMD", help="What starts it. No shell; the prompt is on stdin.")
+        str | None,
+        Option(
+            metavar="CMD",
+            help="A command that starts it. It runs without a shell, and gets the prompt on stdin.",
+        ),
     ] = None,
-    adapter: Annotated[Adapter | None, Option(help="Or a program that loopx knows.")] = None,
+    adapter: Annotated[
+        Adapter | None, Option(help="An agent program that loopx knows how to start.")
+    ] = None,
     acp: Annotated[
         str | None,
-        Option(metavar="CMD", help="Or any program that speaks the Agent Client Protocol."),
+        Option(
+            metavar="CMD",
+            help="A command that starts any program which speaks the Agent Client Protocol.",
+        ),
     ] = None,
-    url: Annotated[str | None, Option("--url", metavar="URL", help="Or a hook to call.")] = None,
+    url: Annotated[
+        str | None,
+        Option(
+            "--url",
+            metavar="URL",
+            help="A webhook to post the prompt to, for an agent that runs elsewhere.",
+        ),
+    ] = None,
     model: Annotated[
         str | None, Option("--model", metavar="MODEL", help="The model that its program uses.")
     ] = None,
     fallback: Annotated[
         str | None,
-        Option(metavar="AGENT", help="Who takes its todos while its provider refuses it."),
+        Option(
+            metavar="AGENT",
+            help="The agent that takes its todos while its model's provider refuses it.",
+        ),
     ] = None,
     reports_to: Annotated[
         str | None,
-        Option(metavar="WHO", help="agent:NAME or user:NAME, who hears first of stuck work."),
+        Option(
+            metavar="WHO", help="Who hears first when its work is stuck: agent:NAME or user:NAME."
+        ),
     ] = None,
     requires_env: Annotated[
-        list[str] | None, Option(metavar="VAR", help="A secret that it needs. Repeatable.")
+        list[str] | None,
+        Option(
+            metavar="VAR",
+            help="An environment variable that it needs, such as an API key. Repeatable.",
+        ),
     ] = None,
-    timeout: Annotated[str | None, Option(metavar="DURATION", help="By default 2h.")] = None,
-    max_runs: Annotated[int | None, Option(metavar="N", help="At once. By default 1.")] = None,
-    run_cap_usd: Annotated[float | None, Option(metavar="X", help="What one run may cost.")] = None,
+    timeout: Annotated[
+        str | None, Option(metavar="DURATION", help="How long one run may take. By default, 2h.")
+    ] = None,
+    max_runs: Annotated[
+        int | None, Option(metavar="N", help="How many runs it may have at once. By default, 1.")
+    ] = None,
+    run_cap_usd: Annotated[
+        float | None, Option(metavar="X", help="How many dollars one run may cost.")
+    ] = None,
     cheap_command: Annotated[
-        str | None, Option(metavar="CMD", help="What starts it for status-only recovery,")
+        str | None,
+        Option(metavar="CMD", help="A cheaper command, for runs that only report on stuck work."),
     ] = None,
     cheap_model: Annotated[
-        str | None, Option(metavar="MODEL", help="or its adapter's model then.")
+        str | None,
+        Option(metavar="MODEL", help="A cheaper model, for runs that only report on stuck work."),
     ] = None,
     directory: Annotated[
         str | None,
-        Option("--dir", metavar="DIR", help="Where it works. By default, beside .loopx."),
+        Option(
+            "--dir",
+            metavar="DIR",
+            help="The directory that it works in. By default, the one that holds .loopx.",
+        ),
     ] = None,
-    capability: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
+    capability: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Something that it can do, which todos ask for with --needs. Repeatable.",
+        ),
+    ] = None,
     sandbox: SandboxOptions,
     max_memory: Annotated[
-        str | None, Option(metavar="SIZE", help="For all of a run's processes, such as 8G.")
+        str | None,
+        Option(
+            metavar="SIZE", help="The memory that all of a run's processes may use, such as 8G."
+        ),
     ] = None,
     max_processes: Annotated[
-        int | None, Option(metavar="N", help="Of one run, at once. 0 clears it.")
+        int | None,
+        Option(metavar="N", help="How many processes a run may have at once. 0 clears it."),
     ] = None,
 ) -> Reply:
-    """Say how the heartbeat starts an agent. '' clears a value. For people only."""
+    """Say how the heartbeat starts an agent. '' clears a value. For people only.
+
+    Give one of --adapter, --command, --acp and --url.
+
+    Examples:
+      loopx agent set ada --adapter claude-code --run-cap-usd 2 --user kim
+      loopx agent set bob --command ./my-agent.sh --timeout 30m --user kim
+    """
     new = profiles.Profile(
         command,
         adapter,
@@ -115,7 +179,7 @@ def set_(
         agent = profiles.change(tx, name, new)
         is_off = confinement.switch_of(agent, bool(tx.every(Repository))) is Switch.OFF
     if is_off and (sandbox.writable or sandbox.readable or sandbox.pass_env):
-        output.warn(f"{name}'s runs aren't confined, so that has no effect: add --sandbox on")
+        output.warn(f"{name}'s runs have no sandbox, so that has no effect: add --sandbox on")
     if command and before.adapter and not agent.adapter:
         output.warn(
             f"{name} now runs a plain command, and no longer has the adapter {before.adapter}. "
@@ -173,8 +237,8 @@ def _standing(state: State, agent: Agent) -> str:
 
 
 @commands.add("agent show")
-def show(call: Call, name: str) -> Reply:
-    """Show an agent and its live runs."""
+def show(call: Call, name: options.AgentName) -> Reply:
+    """Show an agent's settings, and its runs that are under way."""
     with call.read() as state:
         agent = state.require(Agent, name)
         live = runs.live(state, name)
@@ -190,8 +254,8 @@ def show(call: Call, name: str) -> Reply:
 
 
 @commands.add("agent retire")
-def retire(call: Call, name: str) -> Reply:
-    """Give an agent no more work. Status asks you to pass on what it owns. For people only."""
+def retire(call: Call, name: options.AgentName) -> Reply:
+    """Give an agent no more work. Status then asks you to reassign its todos. For people only."""
     with call.transaction() as tx:
         agent = agents.retire(tx, name)
     return Reply({"agent": serializers.agent(agent)}, [f"Agent {name} is retired"])
@@ -200,11 +264,28 @@ def retire(call: Call, name: str) -> Reply:
 @commands.add("mode set")
 def set_mode(
     call: Call,
-    mode: Mode,
-    goal: options.Goal = None,
-    agent_name: Annotated[str | None, Option(metavar="NAME", help="The agent's name.")] = None,
+    mode: Annotated[
+        Mode,
+        Argument(
+            help="active allows all work, monitor_only just the checking of monitors, and paused "
+            "none."
+        ),
+    ],
+    goal: Annotated[
+        str | None, Option(*options.GOAL_FLAGS, metavar="GOAL", help="The goal to pause or resume.")
+    ] = None,
+    agent_name: Annotated[
+        str | None, Option(metavar="NAME", help="The agent to pause or resume.")
+    ] = None,
 ) -> Reply:
-    """Set the work mode of a goal, with its sub-goals, or of an agent. For people only."""
+    """Pause or resume a goal, with its sub-goals, or an agent. For people only.
+
+    To pause only one todo and those below it, use `hold`.
+
+    Examples:
+      loopx mode set paused --goal shop --user kim
+      loopx mode set active --agent-name ada --user kim
+    """
     if (goal is None) == (agent_name is None):
         raise BadInput("name either --goal or --agent-name")
     with call.transaction() as tx:

@@ -15,21 +15,39 @@ from loopx.kernel.team import budgets
 from loopx.kernel.team.budgets import Amounts
 from loopx.views import serializers
 
-commands = Commands({"budget": "What runs may spend in a day or a month."})
+_BUDGET = """Limit the dollars, tokens or runs that are spent in a day or a month.
+
+Use a budget to cap the bill. To share the agents' time between goals, use `quota set`, which
+counts minutes of work."""
+
+commands = Commands({"budget": _BUDGET})
 
 
 @commands.add("budget set")
 def set_(
     call: Call,
     per: Annotated[Period, Option(help="The calendar day or month, in UTC.")],
-    agent_name: Annotated[str | None, Option(metavar="NAME", help="For one agent.")] = None,
-    goal: options.Goal = None,
-    usd: Annotated[float | None, Option(metavar="X")] = None,
-    tokens: Annotated[int | None, Option(metavar="N")] = None,
-    runs: Annotated[int | None, Option(metavar="N")] = None,
+    agent_name: Annotated[str | None, Option(metavar="NAME", help="Limit this agent.")] = None,
+    goal: Annotated[
+        str | None,
+        Option(*options.GOAL_FLAGS, metavar="GOAL", help="Limit this goal, with its sub-goals."),
+    ] = None,
+    usd: Annotated[
+        float | None,
+        Option(metavar="X", help="The most dollars, as the agents' programs report them."),
+    ] = None,
+    tokens: Annotated[int | None, Option(metavar="N", help="The most tokens.")] = None,
+    runs: Annotated[int | None, Option(metavar="N", help="The most runs.")] = None,
     unlimited: Annotated[bool, Option("--unlimited", help="Take the budget away.")] = False,
 ) -> Reply:
-    """Limit an agent, a goal or, with neither, the workspace. For people only."""
+    """Limit what an agent, a goal or, with neither, the workspace spends. For people only.
+
+    Once it is spent, no run starts until the next day or month. To limit a goal's minutes of work
+    instead, use `quota set`.
+
+    Example:
+      loopx budget set --usd 20 --runs 100 --per day --user kim
+    """
     amounts = Amounts(usd, tokens, runs)
     if agent_name is not None and goal is not None:
         raise BadInput("name --agent-name or --goal, not both")

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from typer import Option
 
-from loopx.cli.framework import capabilities, moments, options, output
+from loopx.cli.framework import capabilities, moments, options, output, results
 from loopx.cli.framework.calls import Call, Command, Commands, Reply
 from loopx.kernel.model.actors import Actor
-from loopx.kernel.model.errors import BadInput, OutsideFailure
-from loopx.kernel.model.records import Agent, Run, Severity
+from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.records import Agent, Run
 from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
 from loopx.kernel.model.times import on_the_clock
@@ -32,10 +32,10 @@ commands = Commands()
 def heartbeat(
     call: Call,
     loop: Annotated[
-        bool, Option("--loop", help="Keep going, asleep while nothing is due.")
+        bool, Option("--loop", help="Keep going until Ctrl-C, asleep while nothing is due.")
     ] = False,
     until_idle: Annotated[
-        bool, Option("--until-idle", help="Repeat until nothing is left.")
+        bool, Option("--until-idle", help="Keep going until there is nothing more to start.")
     ] = False,
     until: Annotated[
         str | None,
@@ -44,12 +44,19 @@ def heartbeat(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only say what would start, and what will wait for you.")
     ] = False,
-    parallel: Annotated[int, Option(min=1, max=256, metavar="N", help="Runs at once.")] = 8,
+    parallel: Annotated[
+        int, Option(min=1, max=256, metavar="N", help="How many runs may be under way at once.")
+    ] = 8,
 ) -> Reply:
-    """Run each agent that has something to do, and land finished work.
+    """Start each agent that has something to do, and land finished work.
 
-    It recovers lost runs and polls monitors too. With --agent, only that one is run.
-    An idle beat prints nothing unless at a terminal. It exits 7 while a forge refuses loopx.
+    It also retries work whose run died, and checks the monitors that are due. By default it makes
+    one pass, and prints nothing if there was nothing to do, unless at a terminal. With --agent,
+    only that agent is started. It exits 7 while GitHub or Gitea refuses loopx.
+
+    Examples:
+      loopx heartbeat --dry-run
+      loopx heartbeat --until 07:00
     """
     if loop and until_idle:
         raise BadInput("give --loop or --until-idle, not both")
@@ -85,19 +92,16 @@ def heartbeat(
     lines = [idle] if sys.stdout.isatty() and not beating.changed else []
     with call.read() as state:
         told = alerts.all_open(state, About.FORGE.subject())
+        refusal = None if loop else results.forge_refusal(state)
         fields = reporter.fields(state) | ({"until": deadline} if deadline else {})
         if deadline and began < deadline <= state.now:
             lines = [
                 f"The time was up at {deadline.astimezone():%H:%M}. For what happened: loopx digest"
             ]
     lines += [alert.reason for alert in told if not reporter.has_said(alert.reason)]
-    needs_a_person = not loop and any(alert.severity is Severity.HIGH for alert in told)
-    code = OutsideFailure.exit_code if needs_a_person else 0
     fields |= {"problems": [alert.reason for alert in told]} if told else {}
-    if needs_a_person:
-        error = {"code": OutsideFailure.code, "message": told[0].reason, "hint": "loopx doctor"}
-        fields |= {"ok": False, "error": error}
-    return Reply(fields, lines, output.INTERRUPTED if stop == signal.SIGINT else code)
+    reply = output.failed(Reply(fields, lines), refusal) if refusal else Reply(fields, lines)
+    return reply._replace(exit_code=output.INTERRUPTED) if stop == signal.SIGINT else reply
 
 
 def _pollers(call: Call) -> Pollers:

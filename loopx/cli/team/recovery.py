@@ -1,4 +1,4 @@
-"""Commands that find stranded work and deal with it."""
+"""Commands that find stuck work and deal with it."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,7 +14,9 @@ from loopx.kernel.work import resolution
 from loopx.operations import run_endings
 from loopx.views import serializers
 
-commands = Commands({"recovery": "What recovery asks of a person."})
+commands = Commands(
+    {"recovery": "List and resolve alerts: problems that loopx asks a person to look at."}
+)
 
 
 @commands.add("recover")
@@ -23,12 +25,15 @@ def recover(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what it would do.")] = False,
     directory: options.Directory = ".",
 ) -> Reply:
-    """Deal with lost runs, and run the watchdogs. It never completes or reassigns."""
+    """Free the todos of runs that have died, and raise alerts about stuck work.
+
+    Each heartbeat does this too. It never finishes a todo or gives it to another agent.
+    """
     steps, stranded = run_endings.recover(call, Path(directory), dry_run)
     lines = ["A dry run, so nothing is written"] if dry_run else []
     lines += [step.line for step in steps] or ["Nothing to recover"]
     if stranded:
-        lines.append(f"Stranded beyond what recovery may do: {stranded:,}; see loopx status")
+        lines.append(f"Still stuck, for a person to look at: {stranded:,}; see loopx status")
     return Reply(
         {"steps": [serializers.filled(step) for step in steps], "stranded": stranded}, lines
     )
@@ -37,10 +42,12 @@ def recover(
 @commands.add("recovery list")
 def list_(
     call: Call,
-    status: Annotated[Literal["open", "resolved"] | None, Option(help="By default, both.")] = None,
+    status: Annotated[
+        Literal["open", "resolved"] | None, Option(help="Only the open ones, or only the resolved.")
+    ] = None,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
-    """List recovery actions: the open ones, then the resolved, newest first."""
+    """List the alerts: the open ones, then the resolved, newest first."""
     with call.read() as state:
         found = [] if status == "resolved" else alerts.all_open(state)
         if status != "open":
@@ -51,7 +58,7 @@ def list_(
         for a in shown
     ]
     lines = output.table(
-        ("ID", "SEVERITY", "KIND", "TODO", "REASON"), rows, len(found), "No actions"
+        ("ID", "SEVERITY", "KIND", "TODO", "REASON"), rows, len(found), "No alerts"
     )
     return Reply(
         {"actions": [serializers.action(action) for action in shown], "total": len(found)}, lines
@@ -61,16 +68,20 @@ def list_(
 @commands.add("recovery resolve")
 def resolve(
     call: Call,
-    action_id: Annotated[str, Argument(metavar="ACTION", show_default=False)],
-    release: Annotated[bool, Option("--release", help="Put its todo back in the pool.")] = False,
+    action_id: Annotated[
+        str, Argument(metavar="ALERT", help="The alert's id, from inbox or recovery list.")
+    ],
+    release: Annotated[
+        bool, Option("--release", help="Let any agent take its todo, and not only the same one.")
+    ] = False,
     note: Annotated[str, Option(metavar="TEXT", help="What you did about it.")] = "",
 ) -> Reply:
-    """Let the work go on, with its count of losses reset. For people only."""
+    """Close an alert, so that the work which it stopped is tried afresh. For people only."""
     with call.transaction() as tx:
         action = resolution.resolve(tx, action_id, release, note)
         todo = tx.get(Todo, action.todo_id)
     lines = [f"{output.outcome(call, 'Resolved', 'Already resolved:')} {action_id}"]
-    lines += [f"  {todo.todo_id} is {todo.status}, with {todo.owner or 'the pool'}"] if todo else []
+    lines += [f"  {todo.todo_id} is {todo.status}, for {todo.owner or 'any agent'}"] if todo else []
     return Reply(
         {"action": serializers.action(action), "todo": todo and serializers.todo(todo)}, lines
     )
@@ -82,7 +93,10 @@ def watch(
     todo_id: options.TodoId,
     off: Annotated[bool, Option("--off", help="End the watch.")] = False,
 ) -> Reply:
-    """Have recovery wake a todo's owner when nothing under it has a next step."""
+    """Notify a todo's owner if all the work below it gets stuck.
+
+    For a live view of the workspace, use `status --watch`.
+    """
     with call.transaction() as tx:
         if off:
             subtree_watchdog.stop(tx, todo_id)

@@ -75,7 +75,4 @@ def _items(heading: str, part: Part[Item]) -> Iterator[str]:
         shown = f", {len(part.items)} shown" if len(part.items) < part.total else ""
         yield from ("", f"{heading} ({part.total:,}{shown})")
     for item in part.items:
-        yield f"  {item.todo_id}  {item.title}"
-        yield from (
-            f"    {line}" for line in (item.detail, item.command and f"$ {item.command}") if line
-        )
+        yield from item.lines()

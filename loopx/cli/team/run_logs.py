@@ -21,10 +21,12 @@ def show(
     call: Call,
     run_id: RunId,
     tail: Annotated[int, Option(min=0, metavar="N", help="Only the last lines; 0 shows all.")] = 0,
-    raw: Annotated[bool, Option("--raw", help="The stream, as its program printed it.")] = False,
-    follow: Annotated[bool, Option("--follow", "-f", help="Go on until the run ends.")] = False,
+    raw: Annotated[bool, Option("--raw", help="Show exactly what its program printed.")] = False,
+    follow: Annotated[
+        bool, Option("--follow", "-f", help="Keep printing until the run ends.")
+    ] = False,
 ) -> Reply:
-    """Show what a run that the heartbeat started has said, run and changed."""
+    """Show what a run said, ran and changed, if the heartbeat started it."""
     stream = logs.file_of(call.workspace.home, run_id)
 
     def is_live(*statuses: RunStatus) -> bool:

@@ -24,7 +24,9 @@ from loopx.operations import run_endings
 from loopx.views import listings, outcomes, serializers
 from loopx.views.text import dollars
 
-commands = Commands({"run": "Start, finish and look at runs."})
+commands = Commands(
+    {"run": "Look at, start and stop runs, each of which is one session of an agent."}
+)
 
 
 class End(StrEnum):
@@ -36,14 +38,23 @@ class End(StrEnum):
 @commands.add("run start")
 def start(
     call: Call,
-    run_id: Annotated[str | None, Option("--id", help="By default, a new one.")] = None,
+    run_id: Annotated[
+        str | None, Option("--id", help="The id to give the run. By default, loopx makes one up.")
+    ] = None,
     pid: options.Pid = None,
     ttl: options.Ttl = None,
     status_only: Annotated[
-        bool, Option("--status-only", help="It may report, but not finish or change documents.")
+        bool,
+        Option(
+            "--status-only", help="The run may report, but not finish todos or change documents."
+        ),
     ] = False,
 ) -> Reply:
-    """Start a run that lives until it is finished, whatever it claims and lets go."""
+    """Start a run by hand, for an agent that your own script starts.
+
+    It lasts until `run finish`, however many todos it claims. The heartbeat and `claim` start runs
+    by themselves.
+    """
     process = None if pid is None else processes.identify(pid)
     with call.transaction() as tx:
         run = run_control.start(tx, run_id, options.duration(ttl), process, status_only)
@@ -57,17 +68,20 @@ def start(
 def finish(
     call: Call,
     run_id: RunId,
-    status: Annotated[End | None, Option(help="By default, succeeded.")] = None,
-    cost_usd: Annotated[float | None, Option(metavar="X", help="What it cost.")] = None,
-    tokens: Annotated[int | None, Option(metavar="N", help="What it used.")] = None,
+    status: Annotated[End | None, Option(help="How the run ended. By default, succeeded.")] = None,
+    cost_usd: Annotated[float | None, Option(metavar="X", help="What it cost, in dollars.")] = None,
+    tokens: Annotated[int | None, Option(metavar="N", help="How many tokens it used.")] = None,
     summary: Annotated[str, Option(metavar="TEXT", help="A line for the history.")] = "",
     retry_after: Annotated[
         str | None,
-        Option(metavar="DURATION", help="Its provider said to wait. That costs no attempt."),
+        Option(
+            metavar="DURATION",
+            help="Its model's provider said to wait this long. That doesn't count as a failure.",
+        ),
     ] = None,
     directory: options.Directory = ".",
 ) -> Reply:
-    """End a run. A todo that it still holds is not done, and goes to recovery."""
+    """End a run, and record its cost. A todo that it still holds is not done, and is retried."""
     result = run_control.RunResult(
         RunStatus(status) if status else None,
         summary,
@@ -97,8 +111,12 @@ commands.add("run logs")(run_logs.show)
 @commands.add("run list")
 def list_(
     call: Call,
-    status: Annotated[list[RunStatus] | None, Option(help="As recorded. Repeatable.")] = None,
-    todo: Annotated[str | None, Option("--todo", metavar="TODO", help="Only its runs.")] = None,
+    status: Annotated[
+        list[RunStatus] | None, Option(help="Only runs with this recorded status. Repeatable.")
+    ] = None,
+    todo: Annotated[
+        str | None, Option("--todo", metavar="TODO", help="Only this todo's runs.")
+    ] = None,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
     """List runs and what came of each, newest first: all of them, or those of --agent."""
@@ -124,7 +142,7 @@ def list_(
 
 @commands.add("run show")
 def show(call: Call, run_id: RunId) -> Reply:
-    """Show a run, what it holds, and whether it is silent."""
+    """Show a run, the todos that it holds, and whether it has gone silent."""
     with call.read() as state:
         return _reply(state, state.require(Run, run_id))
 
@@ -133,9 +151,9 @@ def show(call: Call, run_id: RunId) -> Reply:
 def snooze(
     call: Call,
     run_id: RunId,
-    duration: Annotated[str, Option("--for", metavar="DURATION", help="How long.")] = "4h",
+    duration: Annotated[str, Option("--for", metavar="DURATION", help="For how long.")] = "4h",
 ) -> Reply:
-    """Quiet the watchdog about a silent run for a while. For people only."""
+    """Stop the alerts about a silent run for a while. For people only."""
     with call.transaction() as tx:
         return _reply(tx, run_watchdog.snooze(tx, run_id, parse_duration(duration)))
 
@@ -149,7 +167,7 @@ def continue_(call: Call, run_id: RunId) -> Reply:
 
 @commands.add("run dismiss")
 def dismiss(call: Call, run_id: RunId) -> Reply:
-    """Never hear of this run's silence again. For people only."""
+    """Stop the alerts about a silent run for good. For people only."""
     with call.transaction() as tx:
         return _reply(tx, run_watchdog.dismiss(tx, run_id))
 

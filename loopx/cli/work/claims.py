@@ -4,7 +4,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -23,17 +23,23 @@ commands = Commands()
 @commands.add("claim")
 def claim(
     call: Call,
-    todo_id: options.OptionalTodoId = None,
-    goal: options.Goal = None,
+    todo_id: Annotated[
+        str | None,
+        Argument(metavar="[TODO]", help="The todo's id. By default, the best ready one."),
+    ] = None,
+    goal: options.OnlyGoal = None,
     ttl: options.Ttl = None,
     pid: options.Pid = None,
     directory: options.Directory = ".",
 ) -> Reply:
-    """Take a todo, or the best ready one. Exit 1 if none is ready.
+    """Take a todo, so that nobody else works on it. Exit 1 if none is ready.
 
-    In a registered repository it gets a checkout of its own, and the answer says where.
-    With --run, that run is created if it is new, so a call whose answer was lost can be repeated.
-    With --user, the todo becomes that person's, and no agent is given it.
+    In a registered repository it gets a checkout of its own, and the answer says where. With --run,
+    that run is created if it is new, so a call whose answer was lost can be repeated. With --user,
+    the todo becomes that person's, and no agent is given it.
+
+    Example:
+      loopx claim --agent ada
     """
     if call.actor.is_person:
         return _claim_as_person(call, todo_id, goal)
@@ -83,7 +89,7 @@ def _claimed(
 
 @commands.add("renew")
 def renew(call: Call, ttl: options.Ttl = None) -> Reply:
-    """Move a run's deadline. Any other write of the run does too."""
+    """Keep a run's claim from expiring. Any other change that the run makes does too."""
     lasting = options.duration(ttl)
     with call.transaction() as tx:
         run = runs.renew(tx, runs.current(tx), lasting)
@@ -93,14 +99,14 @@ def renew(call: Call, ttl: options.Ttl = None) -> Reply:
 @commands.add("release")
 def release(
     call: Call,
-    todo_id: options.OptionalTodoId = None,
+    todo_id: options.HeldTodoId = None,
     force: Annotated[
-        bool, Option("--force", help="Take it from its run. For people only.")
+        bool, Option("--force", help="Take it away from the run that holds it. For people only.")
     ] = False,
-    keep_owner: Annotated[bool, Option("--keep-owner", help="It stays its agent's.")] = False,
+    keep_owner: Annotated[bool, Option("--keep-owner", help="Keep it for the same agent.")] = False,
     directory: options.Directory = ".",
 ) -> Reply:
-    """Give a todo back to the pool, unfinished."""
+    """Give a todo back unfinished, for any agent to take."""
     if not force:
         todo = claiming.release(call, Path(directory), todo_id, keep_owner)
     elif todo_id is None:
@@ -108,7 +114,7 @@ def release(
     else:
         with call.transaction() as tx:
             todo = claims.force_release(tx, todo_id, keep_owner)
-    where = f"stays with {todo.owner}" if todo.owner else "is in the pool"
+    where = f"stays with {todo.owner}" if todo.owner else "any agent can take it"
     where = f"is blocked: {todo.route.action}" if todo.route else where
     return Reply({"todo": serializers.todo(todo)}, [f"{todo.todo_id} is released, and {where}"])
 

@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
@@ -18,7 +18,9 @@ from loopx.kernel.todos import creation
 from loopx.operations import waiting
 from loopx.views import listings, serializers
 
-commands = Commands({"monitor": "Things that an agent checks from time to time."})
+commands = Commands(
+    {"monitor": "Have an agent look at something from time to time, such as a deploy."}
+)
 
 
 class Result(StrEnum):
@@ -29,12 +31,22 @@ class Result(StrEnum):
 @commands.add("monitor add")
 def add(
     call: Call,
-    title: str,
+    title: Annotated[str, Argument(help="What to look at.")],
     goal: options.HomeGoal = None,
-    cadence: Annotated[str | None, Option(metavar="DURATION", help="By default 30m.")] = None,
+    cadence: Annotated[
+        str | None,
+        Option(
+            metavar="DURATION",
+            help="The time between looks, and before the first. By default, 30m.",
+        ),
+    ] = None,
     needs: options.Needs = None,
 ) -> Reply:
-    """Add a monitor for --agent. It is first due after one cadence."""
+    """Add a monitor: something that --agent looks at again and again.
+
+    Example:
+      loopx monitor add 'Is the nightly build green?' --cadence 6h --agent ada
+    """
     with call.transaction() as tx:
         new = creation.NewTodo(
             title, goal_id=goal, capabilities=needs or (), agent=agents.current(tx).name
@@ -48,12 +60,27 @@ def arm(
     todo_id: TodoId,
     wait: Annotated[str, Option("--in", metavar="DURATION", help="When to look again.")],
     max_attempts: Annotated[
-        int | None, Option(metavar="N", help="How often it may be armed.")
+        int | None, Option(metavar="N", help="How many times to look at most.")
     ] = None,
-    timeout: Annotated[str | None, Option(metavar="DURATION", help="For how long, in all.")] = None,
-    on_exhausted: Annotated[Policy | None, Option(help="By default, escalate_to_board.")] = None,
+    timeout: Annotated[
+        str | None, Option(metavar="DURATION", help="How long to keep looking, in all.")
+    ] = None,
+    on_exhausted: Annotated[
+        Policy | None,
+        Option(
+            help="What happens at that limit: tell its agent, add a todo to look into it, or "
+            "alert a person (escalate_to_board, the default)."
+        ),
+    ] = None,
 ) -> Reply:
-    """Let a todo go until one check is due. Exit 4 once its bounds have run out."""
+    """Stop work on a todo, and come back to it after a while.
+
+    Use it to wait for something outside loopx, at no cost. It exits 4 once --max-attempts or
+    --timeout is reached.
+
+    Example:
+      loopx monitor arm deploy --run r-1a2b3c --in 20m --timeout 3h
+    """
     bounds = polling.Bounds(max_attempts, options.duration(timeout), on_exhausted)
     todo = waiting.arm(call, todo_id, parse_duration(wait), bounds)
     with call.read() as state:
@@ -62,9 +89,11 @@ def arm(
 
 @commands.add("monitor poll")
 def poll(
-    call: Call, todo_id: TodoId, result: Annotated[Result, Option(help="What the check found.")]
+    call: Call,
+    todo_id: TodoId,
+    result: Annotated[Result, Option(help="Whether anything has changed since the last look.")],
 ) -> Reply:
-    """Report a check, which arms the monitor again. Quiet monitors slow down."""
+    """Report what a look found, and schedule the next. While nothing changes, looks get rarer."""
     with call.transaction() as tx:
         polling.poll(tx, todo_id, result is Result.CHANGED)
         return _reply(tx, tx.require(Todo, todo_id))
@@ -73,7 +102,7 @@ def poll(
 @commands.add("monitor list")
 def list_(
     call: Call,
-    goal: options.Goal = None,
+    goal: options.OnlyGoal = None,
     status: options.Statuses = None,
     limit: options.Limit = options.LIMIT,
 ) -> Reply:
@@ -98,7 +127,9 @@ def list_(
 
 @commands.add("monitor retire")
 def retire(
-    call: Call, todo_id: TodoId, reason: Annotated[str, Option(metavar="TEXT", help="Why.")] = ""
+    call: Call,
+    todo_id: TodoId,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why it is no longer needed.")] = "",
 ) -> Reply:
     """Stop a monitor for good."""
     with call.transaction() as tx:

@@ -20,7 +20,11 @@ commands = Commands()
 def prime(
     call: Call,
     or_agent: Annotated[
-        str | None, Option(metavar="NAME", help="The agent to be, unless one is named already.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The agent to act as, if neither --agent nor LOOPX_AGENT names one.",
+        ),
     ] = None,
     hook: Annotated[
         bool, Option("--hook", help="Answer the Claude Code or Codex hook event on stdin.")

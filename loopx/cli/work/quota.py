@@ -14,12 +14,21 @@ from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota
 from loopx.kernel.team import goals
 
-commands = Commands({"quota": "Whether an agent should run now, and how much a goal may spend."})
+_QUOTA = """Ask whether an agent should run now, or limit a goal's minutes of work.
+
+Use a quota so that one goal doesn't take all of the agents' time. To cap the bill, use
+`budget set`, which counts dollars, tokens or runs."""
+
+commands = Commands({"quota": _QUOTA})
 
 
 @commands.add("quota should-run")
-def ask(call: Call, goal: options.Goal = None) -> Reply:
-    """Exit 0 if the agent has something to do now, and 1 if not. It writes nothing."""
+def ask(call: Call, goal: options.OnlyGoal = None) -> Reply:
+    """Exit 0 if the agent has something to do now, and 1 if not. It changes nothing.
+
+    Example:
+      loopx quota should-run --agent ada && ./my-agent.sh
+    """
     return should_run.reply(call, goal)
 
 
@@ -28,15 +37,28 @@ def set_(
     call: Call,
     goal: options.RequiredGoal,
     slot_count: Annotated[
-        int | None, Option("--slots", metavar="N", help="Minutes of work in each window.")
+        int | None,
+        Option("--slots", metavar="N", help="The minutes of work that are allowed in each window."),
     ] = None,
     share: Annotated[
-        float | None, Option(metavar="SHARE", help="Or a part of the window, such as 0.25.")
+        float | None,
+        Option(
+            metavar="SHARE", help="The same as a part of the window: 0.25 of 24h is 360 minutes."
+        ),
     ] = None,
-    unlimited: Annotated[bool, Option("--unlimited", help="Or take the quota away.")] = False,
-    window: Annotated[str | None, Option(metavar="DURATION", help="By default 24h.")] = None,
+    unlimited: Annotated[bool, Option("--unlimited", help="Take the quota away.")] = False,
+    window: Annotated[
+        str | None, Option(metavar="DURATION", help="How far back work counts. By default, 24h.")
+    ] = None,
 ) -> Reply:
-    """Limit the work on a goal and its sub-goals in a rolling window. For people only."""
+    """Limit the minutes of work on a goal and its sub-goals. For people only.
+
+    Each minute for which a run holds one of its todos counts, until it is older than --window. To
+    limit dollars, tokens or runs instead, use `budget set`.
+
+    Example:
+      loopx quota set --goal docs --slots 120 --window 24h --user kim
+    """
     if [slot_count is not None, share is not None, unlimited].count(True) != 1:
         raise BadInput("give one of --slots, --share and --unlimited")
     allowance = share if slot_count is None else slot_count
@@ -46,7 +68,7 @@ def set_(
 
 @commands.add("quota show")
 def show(call: Call, goal: options.Goal = None, limit: options.Limit = options.LIMIT) -> Reply:
-    """Show the quotas, or those that bind one goal, and what they have left."""
+    """Show the quotas, or those that apply to one goal, and how much of each is used."""
     with call.read() as state:
         return _usage(state, goals.chain(state, goal) if goal else goals.open_goals(state), limit)
 
@@ -75,7 +97,7 @@ def _usage(state: State, among: list[Goal], limit: int = 0) -> Reply:
         )
         for goal_id, u in used.items()
     ]
-    header = ("GOAL", "USED", "SLOTS", "WINDOW", "FREE AGAIN")
+    header = ("GOAL", "USED", "MINUTES", "WINDOW", "FREE AGAIN")
     return Reply(
         {"quotas": quotas, "total": len(every)}, output.table(header, rows, len(every), "No limit")
     )

@@ -1,5 +1,9 @@
 """Commands about wakes, and the events that resume todos."""
 
+from typing import Annotated
+
+from typer import Argument
+
 from loopx.cli.framework import options, output
 from loopx.cli.framework.calls import Call, Commands, Reply
 from loopx.kernel.model.reasons import format_list
@@ -12,15 +16,15 @@ from loopx.views import serializers
 
 commands = Commands(
     {
-        "wake": "What an agent has yet to hear about.",
-        "event": "Things that deferred todos wait for.",
+        "wake": "Read the notices to an agent, such as a mention or a request to review.",
+        "event": "Report an event that parked todos wait for.",
     }
 )
 
 
 @commands.add("wake list")
 def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
-    """List an agent's undelivered wakes."""
+    """List the notices that an agent hasn't seen yet."""
     with call.read() as state:
         every = wakes.pending(state, agents.current(state).name)
         found, total = every[: limit or None], len(every)
@@ -36,23 +40,33 @@ def list_(call: Call, limit: options.Limit = options.LIMIT) -> Reply:
             )
             for wake in found
         ]
-    lines = output.table(("ID", "WHEN", "WHY", "TODO", "ABOUT"), rows, total, "No wakes")
+    lines = output.table(("ID", "WHEN", "WHY", "TODO", "ABOUT"), rows, total, "No notices")
     if found:
         lines.append("Read it: loopx context TODO. Then act on it, or: loopx wake ack ID")
     return Reply({"wakes": [serializers.wake(wake) for wake in found], "total": total}, lines)
 
 
 @commands.add("wake ack")
-def acknowledge(call: Call, wake_id: str) -> Reply:
-    """Say that a wake has been seen. Any write to its todo does too."""
+def acknowledge(
+    call: Call, wake_id: Annotated[str, Argument(help="The notice's id, from wake list.")]
+) -> Reply:
+    """Mark a notice as seen."""
     with call.transaction() as tx:
         wake = wakes.acknowledge(tx, wake_id)
-    return Reply({"wake": serializers.wake(wake)}, [f"{wake_id} is delivered"])
+    return Reply({"wake": serializers.wake(wake)}, [f"{wake_id} is marked as seen"])
 
 
 @commands.add("event emit")
-def emit(call: Call, key: str) -> Reply:
-    """Record that something has happened, and resume what waits for it. For people only."""
+def emit(
+    call: Call,
+    key: Annotated[str, Argument(help="The event's name, as it was given to --resume-when.")],
+) -> Reply:
+    """Record that something has happened, and resume what waits for it. For people only.
+
+    Example:
+      loopx todo add 'Announce it' --resume-when v2-released
+      loopx event emit v2-released --user kim
+    """
     with call.transaction() as tx:
         resumed = [todo.todo_id for todo in deferrals.announce(tx, key)]
     verb = output.outcome(call, "Recorded", "Already recorded:")
