@@ -124,7 +124,7 @@ def test_spend_agrees_with_budgets_and_quotas(shop):
         days, elsewhere = spend.days(state, None), list(spend.meters(state, "upkeep"))
     today = 4.12 + 1.87 + 2.4 + 5.63 + 6.95
     assert meters["workspace per day", "usd"] == pytest.approx((today, 40))
-    assert meters["goal tax per 1d", "slots"] == (shop("quota show")["quotas"][0]["used"], 240)
+    assert meters["goal tax per 1d", "minutes"] == (shop("quota show")["quotas"][0]["used"], 240)
     assert (days.amounts[date(2030, 1, 17)], days.most) == pytest.approx((today, 40))
     assert {meter.unit for meter in elsewhere} == {"usd", "tokens"}
 
@@ -266,7 +266,7 @@ def test_all_is_not_well_while_work_is_stranded(bare):
     bare("goal add Ship")
     bare("todo add Train")
     page = report(bare)
-    assert "1 todo is stranded" in page and "Nothing needs you" not in page
+    assert "1 todo is stuck" in page and "Nothing needs you" not in page
     bare("agent add ada")
     assert "Nothing needs you" in report(bare)
 

@@ -79,7 +79,7 @@ def test_a_tap_answers_as_the_person_and_the_same_beat_starts_the_run(team, ntfy
     assert team.beat()["steps"][0]["detail"] == "kim's answer through ntfy was taken: Approve"
     assert decided(loopx, gate) == ("approved", "user:kim", "") and team.ran() == ["t"]
     assert phone.titles() == [
-        f"loopx needs you: {gate} (gate)",
+        f"loopx needs you: {gate} (question)",
         f"loopx took your answer to {gate}",
     ]
     assert states(loopx) == ["delivered"] * 2
@@ -215,7 +215,7 @@ def test_what_holds_up_work_is_asked_twice_more_and_any_of_its_buttons_answers(l
         beat(loopx)
         counts.append(len(phone.messages()))
     assert counts == [2, 2, 3, 3, 4, 4]
-    assert phone.titles()[2:] == [f"loopx still needs you: {gate} (gate)"] * 2
+    assert phone.titles()[2:] == [f"loopx still needs you: {gate} (question)"] * 2
     phone.tap(next(m for m in phone.messages() if gate in m["title"])["actions"][0])
     assert beat(loopx) == ["answered"]
 

@@ -13,7 +13,7 @@ from harness import PROGRAM
 PAGE = (Path(__file__).parents[2] / "docs" / "providers.md").read_text()
 JOURNAL = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 FAULTS = {
-    "provider API 2": JOURNAL.replace("api_version=1", "api_version=2"),
+    "extension API 2": JOURNAL.replace("api_version=1", "api_version=2"),
     "ZeroDivisionError": "print('noise'); 1 / 0",
     "SystemExit": "raise SystemExit(3)",
     "crashed": "import os; os._exit(1)",
@@ -118,7 +118,7 @@ def test_doctor_says_how_to_mend_each_finding(loopx):
 
 def test_doctor_without_a_workspace(loopx, monkeypatch):
     monkeypatch.setenv("LOOPX_HOME", str(loopx.directory / "nowhere"))
-    assert "to mend it: loopx init" in loopx.text("doctor", exit=1)
+    assert "to fix it: loopx init" in loopx.text("doctor", exit=1)
 
 
 def test_the_schemas_describe_what_propose_takes_and_prints(loopx):

@@ -95,7 +95,9 @@ def test_the_checks_that_a_run_asks_for_run_inside(box, is_confined):
 def test_a_command_that_is_not_listed_is_refused(box):
     lines = (f"export {box.top}/backup", "heartbeat", "land", "init", "run logs $LOOPX_RUN")
     said = box.probe({str(n): f"loopx {line}" for n, line in enumerate(lines)})
-    assert {(code, "a confined run may not" in text) for code, text in said.values()} == {(4, True)}
+    assert {(code, "a run in the sandbox may not" in text) for code, text in said.values()} == {
+        (4, True)
+    }
     assert not (box.top / "backup").exists()
 
 

@@ -130,12 +130,12 @@ def test_the_first_stranded_leaf_is_found_past_live_ones_and_drawn(loopx):
     loopx.add("middle", "--blocked-by fine --blocked-by first --blocked-by second")
     loopx.add("top", "--blocked-by fine --blocked-by middle")
     assert loopx.text("why top").splitlines() == [
-        "top is stranded: top",
+        "top is stuck: top",
         "|- waits for fine (todo): fine",
         "`- waits for middle (todo): middle",
         "   `- waits for first (backlog): first",
         "      `- it is parked",
-        "To mend it: loopx todo unpark first",
+        "To fix it: loopx todo unpark first",
     ]
 
 
