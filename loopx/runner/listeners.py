@@ -1,14 +1,12 @@
 """How the heartbeat hears people's answers: it asks for them and, if it stays, subscribes."""
 
 import os
-import signal
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from math import inf
 from threading import Thread
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from loopx.extensions.contract import Asker, ProviderError, Reply
 from loopx.extensions.isolation import described
@@ -16,25 +14,21 @@ from loopx.kernel.model.records import Extension, ProviderKind
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import outbox
 from loopx.kernel.workspace import Workspace
-from loopx.runner import forks
+from loopx.runner.forks import Report, Worker
 from loopx.system.signals import Signals
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 10, 60
 """Seconds from one request for replies to the next. ntfy allows one every 5."""
 
 
 class _Listener(NamedTuple):
-    pid: int
+    worker: Worker
     settings: dict[str, str]
-    steps: "Connection"
     started_at: float
 
 
 class Listeners:
-    def __init__(self, workspace: Workspace, report: Callable[[Step], None], stays: bool) -> None:
+    def __init__(self, workspace: Workspace, report: Report, stays: bool) -> None:
         self._workspace, self._report, self._stays = workspace, report, stays
         self._by_name: dict[str, _Listener] = {}
         self._ask_at = -inf
@@ -68,40 +62,20 @@ class Listeners:
             self._report(_deaf(extension, error))
 
     def _tend(self, wanted: dict[str, Extension]) -> None:
-        """One process for each provider. One that crashes is replaced, once a minute at most."""
-        for name, listener in list(self._by_name.items()):
-            has_ended = not self._relay(listener) and _since(listener.started_at) > _LONGEST_PAUSE
-            if has_ended or name not in wanted or wanted[name].settings != listener.settings:
-                os.kill(listener.pid, signal.SIGKILL)
-                os.waitpid(listener.pid, 0)
-                self._by_name.pop(name).steps.close()
+        """One process for each extension. One that crashes is replaced, once a minute at most."""
+        for name, (worker, settings, started_at) in list(self._by_name.items()):
+            worker.relay(self._report)
+            is_due = worker.has_ended and _since(started_at) > _LONGEST_PAUSE
+            if is_due or name not in wanted or wanted[name].settings != settings:
+                self._by_name.pop(name).worker.close()
         for name in wanted.keys() - self._by_name.keys():
-            self._by_name[name] = self._start(wanted[name])
-
-    def _relay(self, listener: _Listener) -> bool:
-        """Report what it has done. False once it has ended."""
-        with suppress(EOFError):
-            while listener.steps.poll():
-                self._report(listener.steps.recv())
-            return True
-        return False
-
-    def _start(self, extension: Extension) -> _Listener:
-        from multiprocessing import Pipe
-
-        reader, writer = Pipe(duplex=False)
-        with writer:
-            work = partial(_listen, self._workspace, extension, writer.send, os.getpid())
-            pid = forks.start(self._workspace, work)
-        return _Listener(pid, extension.settings, reader, time.monotonic())
+            work = partial(_listen, self._workspace, wanted[name], os.getpid())
+            worker = Worker(self._workspace, work)
+            self._by_name[name] = _Listener(worker, wanted[name].settings, time.monotonic())
 
 
 def _listen(
-    workspace: Workspace,
-    extension: Extension,
-    report: Callable[[Step], None],
-    heartbeat: int,
-    signals: Signals,
+    workspace: Workspace, extension: Extension, heartbeat: int, report: Report, signals: Signals
 ) -> None:
     """It gives each answer itself. That is a commit, and any commit wakes the heartbeat."""
     from loopx.extensions import registry
