@@ -55,6 +55,12 @@ def top_of(directory: Path) -> Path | None:
     return Path(found.rstrip("\n")) if found else None
 
 
+def git_directories(directory: Path) -> list[Path]:
+    """Its own, and the one that its repository's worktrees share. None outside a checkout."""
+    found = git.output(directory, "rev-parse", "--git-dir", "--git-common-dir") or ""
+    return [(directory / name).resolve() for name in found.splitlines()]
+
+
 def prefix_of(directory: Path) -> str:
     """The directory's path within its checkout."""
     return (git.output(directory, "rev-parse", "--show-prefix") or "").rstrip("\n")

@@ -58,8 +58,8 @@ def _stop(home: Path, run_id: str, actor: Actor) -> bool:
     if _lives(running.process):  # its supervisor is gone, or stuck
         from loopx.system import process_trees
 
-        pid, grace = running.process.pid, timedelta(seconds=running.grace_seconds)
-        process_trees.end(lambda: [*process_trees.group(pid), *process_trees.below(pid)], grace)
+        grace = timedelta(seconds=running.grace_seconds)
+        process_trees.end_with_its_own(running.process.pid, grace)
     return True
 
 

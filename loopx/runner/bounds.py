@@ -25,9 +25,8 @@ class Bounds:
 
     def overstepped(self) -> Outcome | None:
         if time.monotonic() >= self._deadline:
-            return Outcome(
-                RunStatus.TIMED_OUT, f"it ran past its timeout of {format_duration(self._timeout)}"
-            )
+            timeout = format_duration(self._timeout)
+            return Outcome(RunStatus.TIMED_OUT, f"it ran past its timeout of {timeout}")
         return self.excess()
 
     def excess(self) -> Outcome | None:
@@ -35,8 +34,6 @@ class Bounds:
         if (most := self._agent.max_processes) and len(found) - self._not_its_own > most:
             return Outcome(RunStatus.FAILED, f"it started more than its limit of {most} processes")
         if (most := self._agent.max_memory) and process_trees.memory(found) > most:
-            return Outcome(
-                RunStatus.FAILED,
-                f"it took more than its limit of {limits.size_name(most)} of memory",
-            )
+            size = limits.size_name(most)
+            return Outcome(RunStatus.FAILED, f"it took more than its limit of {size} of memory")
         return None

@@ -45,6 +45,7 @@ def confined(
     """Gives the pid of the socket's server too."""
     with workspace.read() as state:
         agent = state.require(Agent, run.agent)
+    identity = environment.identity(workspace.home, run, place.directory)
     with TemporaryDirectory(prefix="loopx-run-") as name:
         served = Path(name) / "loopx"
         with server.listen(served) as listener:
@@ -53,15 +54,11 @@ def confined(
             )
         try:
             with sandboxed(workspace, agent, sandbox, place, command, served) as inside:
-                given = inside.variables | environment.identity(
-                    workspace.home, run, place.directory
-                )
+                given = inside.variables | identity
                 given["PATH"] = f"{server.INSIDE / 'bin'}{os.pathsep}{given['PATH']}"
                 yield inside._replace(variables=given), pid
         finally:
-            process_trees.end(
-                lambda: [*process_trees.group(pid), *process_trees.below(pid)], _TO_FINISH
-            )
+            process_trees.end_with_its_own(pid, _TO_FINISH)
 
 
 @contextmanager

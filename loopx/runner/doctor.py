@@ -47,14 +47,7 @@ def of_programs() -> Iterator[Finding]:
 def of_workspace(workspace: Workspace) -> Iterator[Finding]:
     home = workspace.store.home
     yield _of_store(workspace)
-    problem = (
-        None
-        if os.access(home / ("cache" if workspace.server else "ledgers"), os.W_OK)
-        else "this user can't write to it"
-    )
-    if shutil.disk_usage(home).free < _LEAST_SPACE:
-        problem = "its disk is nearly full"
-    yield finding("state directory", problem, "it can be written", f"check {home}")
+    yield _of_state_directory(workspace)
     problem = "git tracks live state" if exclude.is_tracked(home) else None
     hint = f"git rm -r --cached {home.name}, and then: loopx init"
     yield finding("version control", problem, "state stays out of git", hint)
@@ -91,6 +84,15 @@ def _of_store(workspace: Workspace) -> Finding:
         return Finding("store", True, f"it is whole, up to commit {commits:,}")
     detail = f"the newest {checked:,} of its {commits:,} commits are whole; loopx verify checks all"
     return Finding("store", True, detail)
+
+
+def _of_state_directory(workspace: Workspace) -> Finding:
+    home, problem = workspace.store.home, None
+    if shutil.disk_usage(home).free < _LEAST_SPACE:
+        problem = "its disk is nearly full"
+    elif not os.access(home / ("cache" if workspace.server else "ledgers"), os.W_OK):
+        problem = "this user can't write to it"
+    return finding("state directory", problem, "it can be written", f"check {home}")
 
 
 def _of_agent(workspace: Workspace, agent: Agent, is_registered: bool) -> Finding:
@@ -139,9 +141,8 @@ def _of_repositories(workspace: Workspace) -> Iterator[Finding]:
 def of_provider(workspace: Workspace, extension: Extension) -> Finding:
     check = f"provider {extension.name}"
     try:
-        return Finding(
-            check, True, registry.use(workspace, extension, lambda it, clean: clean(it.check()))
-        )
+        said = registry.use(workspace, extension, lambda it, clean: clean(it.check()))
     except ProviderError as error:
         hint = "supply what it lacks; loopx extension list names its settings and secrets"
         return Finding(check, False, str(error), hint)
+    return Finding(check, True, said)

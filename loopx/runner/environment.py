@@ -22,10 +22,6 @@ def directory(project: Path, agent: Agent) -> Path:
     return Path(agent.directory) if agent.directory else project
 
 
-def variables(home: Path, run: Run, place: Path, withheld: Collection[str] = ()) -> dict[str, str]:
-    return inherited(withheld) | identity(home, run, place)
-
-
 def inherited(withheld: Collection[str]) -> dict[str, str]:
     """Unconfined. Never LOOPX_USER: whoever started the heartbeat lends a run no authority."""
     dropped = ("LOOPX_USER", "LOOPX_RUN_CAP_USD", HOOK_TOKEN, *withheld)
@@ -47,9 +43,9 @@ def identity(home: Path, run: Run, place: Path) -> dict[str, str]:
 def executable(project: Path, agent: Agent, name: str) -> str | None:
     """A relative path starts at the agent's directory, and not at a todo's worktree."""
     name = os.path.expanduser(name)  # noqa: PTH111 (Path's would raise)
-    found = shutil.which(
-        str(directory(project, agent) / name) if "/" in name else name, path=programs.path()
-    )
+    if "/" in name:
+        name = str(directory(project, agent) / name)
+    found = shutil.which(name, path=programs.path())
     return found and str(Path(found).absolute())
 
 
@@ -64,9 +60,8 @@ def secrets(state: State) -> list[str]:
     required |= confinement.reply_secrets(state)
     team = [agent for agent in agents.active(state) if agent.is_startable]
     required |= {name for a in team for name in adapter_for(a).login.variables if is_secret(name)}
-    found = [
-        value for name in {HOOK_TOKEN, "PGPASSWORD", *required} if (value := os.environ.get(name))
-    ]
+    required |= {HOOK_TOKEN, "PGPASSWORD"}
+    found = [value for name in required if (value := os.environ.get(name))]
     if (server := store_url.named()) and server.secrets:
         found += [os.environ["LOOPX_STORE"], *server.secrets.values()]
     return found

@@ -42,6 +42,7 @@ _FIRST_RETRY = 1
 """Seconds until a store that has failed is tried again."""
 _LONGEST_SLEEP = 60
 """The death of a process that is nobody's child here announces itself by no commit."""
+_NEVER_BEGUN = dispatch.Outcome(RunStatus.FAILED, "its supervisor ended before it began")
 
 
 class Until(Enum):
@@ -144,9 +145,8 @@ class Heartbeat:
                 return self._is_late(state)
             is_staffed = any(a.is_startable and self._serves(a) for a in state.find(Agent))
             due = (routines.next_due(state, routine) for routine in state.find(Routine))
-            has_more = (is_staffed and forecast.open_work(state)) or any(
-                time and time <= self._deadline for time in due
-            )
+            has_routine = any(time and time <= self._deadline for time in due)
+            has_more = has_routine or (is_staffed and forecast.open_work(state))
         return not (has_more and self._vigil.is_ours())
 
     def _is_late(self, state: State) -> bool:
@@ -164,25 +164,22 @@ class Heartbeat:
         self._poll()
 
     def _sweep(self) -> None:
-        version = self._workspace.store.version()
-        for step in worktrees.sweep(self._workspace):
-            self._report(step)
-        self.changed |= version != self._workspace.store.version()
+        with self._noting_changes():
+            for step in worktrees.sweep(self._workspace):
+                self._report(step)
 
     def _poll(self) -> None:
         with self._workspace.read() as state:
-            requests = [
-                request for request in pending.monitor_requests(state) if not request.obstacle
-            ]
-        due = {(c.agent.name, c.todo.action_kind or "") for c in requests if self._serves(c.agent)}
-        pollers, version = self._find_pollers() if due else {}, self._workspace.store.version()
-        for name, kind in sorted(due):
-            try:
-                if kind in pollers:
-                    pollers[kind](Actor(name))
-            except Exception as error:  # a capability's fault mustn't stop the team
-                self._report(Step("error", f"polling {kind} for {name} failed: {error}"))
-        self.changed |= version != self._workspace.store.version()
+            requests = [r for r in pending.monitor_requests(state) if not r.obstacle]
+        due = {(r.agent.name, r.todo.action_kind or "") for r in requests if self._serves(r.agent)}
+        pollers = self._find_pollers() if due else {}
+        with self._noting_changes():
+            for name, kind in sorted(due):
+                try:
+                    if kind in pollers:
+                        pollers[kind](Actor(name))
+                except Exception as error:  # a plug-in's fault mustn't stop the team
+                    self._report(Step("error", f"polling {kind} for {name} failed: {error}"))
 
     def _notify(self) -> None:
         """After dispatch, so that a slow provider keeps no agent waiting."""
@@ -191,10 +188,9 @@ class Heartbeat:
                 return
         from loopx.extensions import sending  # finding entry points is slow
 
-        version = self._workspace.store.version()
-        for problem in sending.drain(self._workspace):
-            self._report(Step("error", problem))
-        self.changed |= version != self._workspace.store.version()
+        with self._noting_changes():
+            for problem in sending.drain(self._workspace):
+                self._report(Step("error", problem))
 
     def _dispatch(self, once: bool) -> None:
         """Give the agents runs in turn, the one with the fewest so far first."""
@@ -223,9 +219,9 @@ class Heartbeat:
 
     def _missing_requirement(self, agent: Agent) -> str | None:
         missing = environment.missing_requirement(self._workspace.project, agent)
-        return (
-            f"on {processes.host()}, {missing}" if missing and self._workspace.server else missing
-        )
+        if missing and self._workspace.server:
+            return f"on {processes.host()}, {missing}"
+        return missing
 
     def _refuse(self, agent: Agent, problem: str, able: list[Agent]) -> None:
         with self._writing() as tx:
@@ -274,10 +270,7 @@ class Heartbeat:
             with self._writing() as tx:  # under the lock, no commit is still on its way
                 run = tx.get(Run, run_id)
                 if run and run.status is RunStatus.QUEUED:  # it rests on this process, which lives
-                    outcome = dispatch.Outcome(
-                        RunStatus.FAILED, "its supervisor ended before it began"
-                    )
-                    run = dispatch.record_outcome(tx, run_id, outcome, None)
+                    run = dispatch.record_outcome(tx, run_id, _NEVER_BEGUN, None)
             self._ended.pop(0)
             if run and run.ended_at:
                 with self._workspace.read() as state:
@@ -318,6 +311,13 @@ class Heartbeat:
 
     def _serves(self, agent: Agent) -> bool:
         return self._only in (None, agent.name)
+
+    @contextmanager
+    def _noting_changes(self) -> Iterator[None]:
+        """For work that has transactions of its own."""
+        version = self._workspace.store.version()
+        yield
+        self.changed |= version != self._workspace.store.version()
 
     @contextmanager
     def _writing(self, actor: Actor = NOBODY) -> Iterator[Transaction]:

@@ -38,9 +38,8 @@ class Minder(Thread):
                 if (newest := workspace.store.version()) != version:
                     with workspace.read() as state:
                         run, version = state.require(Run, self._run_id), newest
-                    self.is_cancelled = (
-                        run.cancelled_by is not None or run.status is RunStatus.CANCELLED
-                    )
+                    is_asked = run.cancelled_by is not None
+                    self.is_cancelled = is_asked or run.status is RunStatus.CANCELLED
         workspace.store.close()
 
     def _since_output(self) -> timedelta | None:

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loopx.git import checkouts as git_checkouts
-from loopx.git import config, git, worktrees
-from loopx.git.git import GitError
+from loopx.git import config, worktrees
 from loopx.git.working_trees import CheckoutError
 from loopx.kernel.model import repositories
 from loopx.kernel.model.actors import agent_label
@@ -54,13 +53,9 @@ def for_run(workspace: Workspace, run: Run, is_confined: bool, stop: Stop) -> Pl
     if todo.task_repository and holds:
         prepared = unregistered.prepare(workspace, todo.todo_id, [own, workspace.project], stop)
         return _in_worktree(prepared.checkout, prepared)
-    if (
-        todo.has_worktree
-        and is_free
-        and not is_confined
-        and (tree := worktrees.existing(workspace.home, todo.key))
-    ):
-        return _in_worktree(tree, None)  # as for a reviewer
+    may_visit = todo.has_worktree and is_free and not is_confined  # as a reviewer does
+    if may_visit and (tree := worktrees.existing(workspace.home, todo.key)):
+        return _in_worktree(tree, None)
     return _in_own_directory(workspace.home.resolve(), agent, own, registered, is_confined)
 
 
@@ -92,11 +87,9 @@ def _in_worktree(tree: Checkout, prepared: Prepared | None) -> Place:
 
 
 def written_by_git(place: Place) -> list[Path]:
-    """Where committing and handing in write. A linked worktree has a git directory of its own."""
-    with suppress(GitError):
-        found = git.run(place.directory, "rev-parse", "--git-dir", "--git-common-dir").splitlines()
-        return [*((place.directory / name).resolve() for name in found), *place.git_directories]
-    return []
+    """Where committing and handing in write."""
+    own = git_checkouts.git_directories(place.directory)
+    return [*own, *place.git_directories] if own else []
 
 
 def leave(workspace: Workspace, run: Run, place: Place) -> Checkout | None:

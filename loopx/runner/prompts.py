@@ -98,10 +98,8 @@ def of(workspace: Workspace, run: Run, place: Place, remarks: Sequence[Entry] = 
         reviews = state.require(Todo, todo_id).reviewer == agent_label(run.agent)
     diff = _diff(workspace, todo_id) if reviews else []
     with workspace.read() as state:
-        todo, told = (
-            state.require(Todo, todo_id),
-            context.of(state, todo_id, recalled, _ROOM * (2 if remarks else 1), remarks),
-        )
+        todo = state.require(Todo, todo_id)
+        told = context.of(state, todo_id, recalled, _ROOM * (2 if remarks else 1), remarks)
         if todo.checkout_run_id == run.run_id:
             verb, body, last = "work on", _to_work(state, todo, told, place), [_FINISH]
         elif reviews:
@@ -125,11 +123,10 @@ def _to_work(state: State, todo: Todo, told: Context, place: Place) -> list[str]
     evidence = [entry for entry in told.parts["evidence"] if entry.id not in ("", todo.todo_id)]
     told = told._replace(parts=told.parts | {"comeback": back, "evidence": evidence})
     repository = repositories.of(state, todo)
+    to_merge = place.prepared.behind.in_words() if place.prepared else []
     return [
         *told.sections(["comeback"]),
-        *_section(
-            "First, finish a merge", place.prepared.behind.in_words() if place.prepared else []
-        ),
+        *_section("First, finish a merge", to_merge),
         *told.sections(("description", "forge", "ancestry", *_BACKGROUND, "evidence", *_ADVICE)),
         *_section("First, judge the issue", _judging(repository, todo)),
         *_section("Where you work", _where(place) + _bounds(told)),
@@ -162,11 +159,8 @@ def _judging(repository: Repository | None, todo: Todo) -> list[str]:
 def _where(place: Place) -> list[str]:
     if not (prepared := place.prepared):
         return [f"- Directory: {encodable(str(place.directory))}"]
-    base = (
-        f", on top of {prepared.base} as it is now"
-        if prepared.base and not prepared.behind.names
-        else ""
-    )
+    is_current = prepared.base and not prepared.behind.names
+    base = f", on top of {prepared.base} as it is now" if is_current else ""
     return [
         f"- Directory: {encodable(str(place.directory))}. It is this todo's own checkout.",
         f"- Branch: {prepared.branch}{base}. Commit there. Don't push.",
@@ -216,18 +210,13 @@ def _to_review(todo: Todo, told: Context, place: Place, diff: list[str]) -> list
     ]
     summary += [f"- It produced {product}" for product in todo.products[:_FILES]]
     results = todo.delivery.checks if todo.delivery and todo.is_in_flight else ()
-    where = (
-        [f"It is checked out in {encodable(str(place.directory))}. Change nothing there.", ""]
-        if place.checkout
-        else []
-    )
+    checks = [f"- `{result.command}` {result.verdict}" for result in results]
+    where = f"It is checked out in {encodable(str(place.directory))}. Change nothing there."
     return [
         *told.sections(("description", "forge", "ancestry", "plan")),
         *_section("The author's summary", summary),
-        *_section(
-            "The checks, as loopx ran them", [f"- `{r.command}` {r.verdict}" for r in results]
-        ),
-        *_section("The change", where + diff),
+        *_section("The checks, as loopx ran them", checks),
+        *_section("The change", [where, "", *diff] if place.checkout else diff),
         *told.sections(("decisions", "reviews", *_ADVICE)),
     ]
 
@@ -259,8 +248,5 @@ def _to_answer(told: Context, wake: Wake | None, is_managing: bool) -> tuple[lis
 
 
 def _section(heading: str, lines: list[str]) -> list[str]:
-    return (
-        ["", f"## {heading}", "", *("\t".join(map(visible, line.split("\t"))) for line in lines)]
-        if lines
-        else []
-    )
+    shown = ["\t".join(map(visible, line.split("\t"))) for line in lines]
+    return ["", f"## {heading}", "", *shown] if shown else []

@@ -43,19 +43,16 @@ def take(workspace: Workspace, provider: str, reply: Reply) -> Step | None:
     except StoreFailure:
         raise
     except LoopxError as error:
-        is_stale, heading = (
-            error.code == "changed",
-            f"loopx did not take your answer to {asked.key}",
-        )
+        is_stale = error.code == "changed"
+        heading = f"loopx did not take your answer to {asked.key}"
         lines, step = [str(error)], _step("refused", provider, button, f"was refused: {error}")
     else:
         heading = f"loopx took your answer to {asked.key}"
         lines = [f"{choice.label}: {clip(words, _ECHO)}" if words else choice.label, choice.effect]
         step = _step("answered", provider, button, f"was taken: {choice.label}")
     with workspace.transaction(NOBODY, _COMMAND) as tx:
-        if outbox.find(tx, provider, key) or not (
-            caller.changed or buttons.find(tx, provider, secret)
-        ):
+        is_ours = caller.changed or buttons.find(tx, provider, secret)
+        if outbox.find(tx, provider, key) or not is_ours:
             return None  # another heartbeat was quicker
         if is_stale:
             buttons.press(tx, button)

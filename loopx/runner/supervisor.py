@@ -48,14 +48,14 @@ from loopx_state import StoreError
 _FIRST_PAUSE = 0.5
 _ANSWER = 2000
 _INTERRUPTED = Outcome(RunStatus.CANCELLED, "its heartbeat was interrupted", interrupted=True)
+_NEVER_STARTED = Outcome(RunStatus.CANCELLED, "it was never started")
 
 
 def fork(workspace: Workspace, run: Run, commands: Commands) -> int:
     """Start supervising a queued run, and return the supervisor's pid."""
     with workspace.read() as state:
-        sandbox = confinement.of_run(
-            state, state.require(Agent, run.agent), state.require(Todo, run.todo_id or "")
-        )
+        agent, todo = state.require(Agent, run.agent), state.require(Todo, run.todo_id or "")
+        sandbox = confinement.of_run(state, agent, todo)
     served = commands if bubblewrap.applies(sandbox) else None
     pid = forks.start(
         workspace, lambda signals: _Supervisor(workspace, run, signals, sandbox, served).run()
@@ -147,7 +147,7 @@ class _Supervisor:
     def run_remotely(self, send: Callable[[str], str | None]) -> Outcome | None:
         prompt = self._prompt()
         if not self._launched(None, None):
-            return Outcome(RunStatus.CANCELLED, "it was never started")
+            return _NEVER_STARTED
         failure = send(prompt)
         return Outcome(RunStatus.FAILED, failure) if failure else None
 
@@ -167,9 +167,8 @@ class _Supervisor:
         place = self._place
         command = environment.command(self._workspace.project, self._agent, invocation)
         if not self._commands:
-            variables = environment.variables(
-                self._home, self._run, place.directory, self._withheld
-            )
+            variables = environment.inherited(self._withheld)
+            variables |= environment.identity(self._home, self._run, place.directory)
             variables |= {**(place.variables or {}), **invocation.variables}
             return self._supervise(command, variables, transcript)
         if place.checkout:
@@ -200,9 +199,8 @@ class _Supervisor:
         output = Output(child, self._files, transcript, self._secrets, self._signals)
         me, agent = processes.identify(os.getpid()), processes.identify(child.process.pid)
         find = partial(process_trees.below, me.pid, helpers)
-        with stop_files.kept(
-            self._home, self._run.run_id, agent, me, self._grace.total_seconds()
-        ) as running:
+        grace = self._grace.total_seconds()
+        with stop_files.kept(self._home, self._run.run_id, agent, me, grace) as running:
             try:
                 stopped = self._watch(child, output, running, find, tend)
             finally:
@@ -218,7 +216,7 @@ class _Supervisor:
     ) -> Outcome | None:
         """Let the process start, and wait for its end, or for a reason to stop it."""
         if not self._launched(running.process, running.supervisor):
-            return Outcome(RunStatus.CANCELLED, "it was never started")
+            return _NEVER_STARTED
         bounds = Bounds(self._agent, self._timeout, find, self._is_confined)
         child.release()
         if not self._minder.ident:

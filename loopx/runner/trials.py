@@ -14,7 +14,7 @@ from loopx.runner import confining, environment
 from loopx.runner.adapters.protocol import Invocation
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.places import Place
-from loopx.system import commands, programs
+from loopx.system import commands, locks, programs
 from loopx.system.launchers import Launcher
 from loopx.system.secrets import Redactor
 
@@ -35,11 +35,8 @@ def of(workspace: Workspace, agent: Agent, is_confined: bool) -> Trial:
     # A plain command would set to work, so it is only looked at.
     for name in adapter.programs():
         file = environment.executable(workspace.project, agent, name)
-        if (
-            file
-            and (needed := _interpreter(file))
-            and not shutil.which(needed, path=programs.path())
-        ):
+        needed = file and _interpreter(file)
+        if needed and not shutil.which(needed, path=programs.path()):
             return Trial(False, f"its first line names {needed!r}, which is not there")
     return Trial(True)
 
@@ -73,7 +70,7 @@ def _start(workspace: Workspace, agent: Agent, invocation: Invocation, is_confin
             place = Place(environment.directory(workspace.project, agent))
         variables |= {**programs.variables(place.directory), **invocation.variables}
         code, printed = commands.run(
-            Launcher(variables, prefix), command, place.directory, _SECONDS, lambda: False
+            Launcher(variables, prefix), command, place.directory, _SECONDS, locks.never
         )
     lines = tail(clean(printed.decode(errors="replace"))).splitlines()
     if code is None:

@@ -65,12 +65,17 @@ def mounts_for(sandbox: Sandbox, layout: Layout) -> Mounts:
         mounts.bind(layout.directory, is_writable=True)
     for directory in layout.git_directories:
         mounts.bind(directory)
+    _hide_git_secrets(mounts, layout, copies)
+    mounts.cover(state)
+    return mounts
+
+
+def _hide_git_secrets(mounts: Mounts, layout: Layout, copies: Path) -> None:
+    """A repository's settings may hold a password, as in the URL of a remote."""
     for directory in (*layout.git_directories, *(top / ".git" for top in layout.repositories)):
         settings = directory.resolve() / "config"
         if mounts.shows(settings) and (copy := home.without_secrets(settings, copies)):
             mounts.cover(settings, "--ro-bind", str(copy))
-    mounts.cover(state)
-    return mounts
 
 
 def prefix(sandbox: Sandbox, layout: Layout, mounts: Mounts) -> list[str]:

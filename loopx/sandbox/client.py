@@ -50,9 +50,8 @@ def with_variables(variables: dict[str, str], words: list[str]) -> list[str]:
 
 def split_variables(words: list[str]) -> tuple[dict[str, str], list[str]]:
     end = words.index("")
-    return {name: value for name, _, value in (w.partition("=") for w in words[:end])}, words[
-        end + 1 :
-    ]
+    pairs = (word.partition("=") for word in words[:end])
+    return {name: value for name, _, value in pairs}, words[end + 1 :]
 
 
 def passed(variables: dict[str, str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ Finder = Callable[[], list[psutil.Process]]
 
 _SET_CHILD_SUBREAPER = 36
 _FIRST_POLL, _POLL = 0.001, 0.02
+_KILOBYTES_HELD = rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+)"
 
 
 def adopt_orphans() -> None:
@@ -30,10 +31,9 @@ def reap_orphans(own: int) -> None:
     """Those that have ended, up to the child whose exit code is someone else's to collect."""
     if sys.platform != "linux":
         return
+    only_looking = os.WEXITED | os.WNOHANG | os.WNOWAIT
     with suppress(ChildProcessError):
-        while (
-            ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        ) and ended.si_pid != own:
+        while (ended := os.waitid(os.P_ALL, 0, only_looking)) and ended.si_pid != own:
             os.waitpid(ended.si_pid, 0)
 
 
@@ -68,7 +68,8 @@ def group(leader: int) -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
         with suppress(OSError):
-            found += [process] if os.getpgid(process.pid) == leader else []
+            if os.getpgid(process.pid) == leader:
+                found.append(process)
     return _living(found)
 
 
@@ -89,12 +90,15 @@ def memory(processes: list[psutil.Process]) -> int:
         with suppress(OSError, psutil.Error):
             if sys.platform == "linux":  # psutil can't tell shared memory from those files
                 status = Path(f"/proc/{process.pid}/status").read_bytes()
-                total += 1024 * sum(
-                    map(int, re.findall(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+)", status))
-                )
+                total += 1024 * sum(map(int, re.findall(_KILOBYTES_HELD, status)))
             else:
                 total += process.memory_info().rss
     return total
+
+
+def end_with_its_own(pid: int, grace: timedelta) -> None:
+    """A process that leads a group, that group, and its descendants."""
+    end(lambda: [*group(pid), *below(pid)], grace)
 
 
 def end(find: Finder, grace: timedelta, pause: Callable[[float], object] = time.sleep) -> None:

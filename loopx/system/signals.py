@@ -5,7 +5,6 @@ import select
 import signal
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from types import FrameType, TracebackType
 from typing import Self
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -29,14 +28,14 @@ class Signals:
         self._handlers = {n: signal.signal(n, self._note) for n in (*caught, signal.SIGCHLD)}
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         signal.set_wakeup_fd(self._wakeup)
         os.close(self._read)
         os.close(self._write)
 
-    def _note(self, number: int, frame: FrameType | None) -> None:
+    def _note(self, number: int, _frame: object) -> None:
         if number in _STOPS:
             self.stop = number
             self._on_stop()

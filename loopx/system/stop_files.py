@@ -46,9 +46,8 @@ def kept(
     """Until the run's processes are gone."""
     (file := _file(home, run_id)).parent.mkdir(exist_ok=True)
     with file.open("w") as stream:
-        print(
-            json.dumps([_identity(file), encode(process), encode(supervisor), grace]), file=stream
-        )
+        fields = [_identity(file), encode(process), encode(supervisor), grace]
+        print(json.dumps(fields), file=stream)
     try:
         yield Running(file, process, supervisor, grace)
     finally:
@@ -62,11 +61,9 @@ def find(home: Path, run_id: str) -> Running | None:
         is_own = identity == _identity(file)
     except (OSError, ValueError):
         return None
-    return (
-        Running(file, decode(Process, process), decode(Process, supervisor), grace)
-        if is_own
-        else None
-    )
+    if not is_own:
+        return None
+    return Running(file, decode(Process, process), decode(Process, supervisor), grace)
 
 
 def _identity(file: Path) -> list[int]:
