@@ -28,9 +28,8 @@ def inspect(state: State, todo: Todo, directory: Path) -> Inspection | None:
         return Inspection(directory, None, failure=str(error))
     if not (checkout and checkout.is_of(todo.task_repository)):
         return Inspection(directory, checkout)
-    carried = (
-        None if lease.checkout == checkout.place else guard.carried_base(state, lease, checkout)
-    )
+    has_moved = lease.checkout != checkout.place
+    carried = guard.carried_base(state, lease, checkout) if has_moved else None
     base = carried or lease.base or _head_at(checkout, lease.taken_at)
     try:
         return Inspection(directory, checkout, base, _changed(checkout, base))
@@ -99,11 +98,8 @@ def _trunks(checkout: Checkout) -> list[str]:
     """The remotes' default branches, a linked worktree's local one, and other todos' merged in."""
     patterns = [f"refs/remotes/*/{name}" for name in ("HEAD", *checkouts.TRUNKS)]
     if checkout.common.parent != checkout.top:
-        patterns += [
-            f"refs/heads/{name}"
-            for name in (checkouts.trunk(checkout.top), *checkouts.TRUNKS)
-            if name
-        ]
+        local = (checkouts.trunk(checkout.top), *checkouts.TRUNKS)
+        patterns += [f"refs/heads/{name}" for name in local if name]
     listing = ("for-each-ref", "--format=%(HEAD)%(objectname)")
     refs = git.run(checkout.top, *listing, *patterns)
     refs += git.run(checkout.top, *listing, "--merged=HEAD", f"refs/heads/{branches.PREFIX}")

@@ -35,6 +35,12 @@ def merge(repo: Repo, ours: str, theirs: str) -> Merge:
     return Merge(git.names(listed)[0], [], True)
 
 
+def gives(repo: Repo, ours: str, theirs: str, commit: str) -> bool:
+    """Whether the two merge cleanly, into the very files of that commit."""
+    merged = merge(repo, ours, theirs)
+    return merged.is_clean and merged.tree == repo.tree(commit)
+
+
 def commit(repo: Repo, tree: str, parents: Sequence[str], title: str, todo_id: str = "") -> str:
     """Signed, if the repository's commits are."""
     message = " ".join(title.replace("\0", " ").split()) + "\n"

@@ -51,11 +51,10 @@ class Repo:
 
     def contains(self, later: str, earlier: str) -> bool:
         """False too if the repository lacks one of them."""
+        if later == earlier:
+            return True
         try:
-            return (
-                later == earlier
-                or self.query("merge-base", "--is-ancestor", earlier, later) is not None
-            )
+            return self.query("merge-base", "--is-ancestor", earlier, later) is not None
         except GitError:
             if self.commit(later) and self.commit(earlier):
                 raise

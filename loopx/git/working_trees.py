@@ -50,10 +50,8 @@ class Behind(NamedTuple):
     def in_words(self) -> list[str]:
         lines = []
         if self.is_merging:
-            files = format_list(
-                (ascii(path)[1:-1] if not path.isprintable() else path for path in self.conflicts),
-                30,
-            )
+            paths = (path if path.isprintable() else ascii(path)[1:-1] for path in self.conflicts)
+            files = format_list(paths, 30)
             conflicts = f"Resolve the conflicts in {files}, and commit" if files else "Finish it"
             lines.append(f"A merge has been begun in the checkout. {conflicts}.")
         for name in self.names:

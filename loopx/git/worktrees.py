@@ -116,11 +116,9 @@ def _add(repo: Repo, place: Path, name: str, start: str) -> None:
     for record in repo.common.glob("worktrees/*/gitdir"):  # its directory was deleted by hand
         if record.read_bytes().strip() == os.fsencode(place.resolve() / ".git"):
             directories.remove(record.parent)
-    onto = (
-        [str(place), name]
-        if branches.tip(repo, name)
-        else ["--no-track", "-b", name, str(place), start]
-    )
+    onto = [str(place), name]
+    if not branches.tip(repo, name):
+        onto = ["--no-track", "-b", name, str(place), start]
     repo.run("worktree", "add", "--quiet", "--no-checkout", *onto)
 
 

@@ -39,11 +39,14 @@ def build(
         )
     merged = merges.merge(repo, parent, delivery.commit)
     if not merged.is_clean:
-        paths = [encodable(path) for path in merged.conflicts]
-        where = f" in {format_list(paths, 10)}" if paths else ""
-        return f"it conflicts with {branch}{where}"
+        return conflict(branch, merged)
     commit = merges.commit(repo, merged.tree, [parent, delivery.commit], todo.title, todo.todo_id)
     return Candidate(todo, parent, commit, merged.tree, commands)
+
+
+def conflict(other: str, merged: merges.Merge) -> str:
+    where = f" in {format_list(map(encodable, merged.conflicts), 10)}" if merged.conflicts else ""
+    return f"it conflicts with {other}{where}"
 
 
 def chain(

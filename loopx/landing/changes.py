@@ -80,10 +80,9 @@ def _same_as(source: Source, todo: Todo, commit: str, forks: list[str]) -> str |
     if not last or last == commit or not source.obtain(todo, last):
         return None
     try:
-        merged = merges.merge(source.repo, last, forks[0])
+        return last if merges.gives(source.repo, last, forks[0], commit) else None
     except GitError:
         return None  # so it counts as new work, and is reviewed again
-    return last if merged.is_clean and merged.tree == source.repo.tree(commit) else None
 
 
 def diff(source: Source, todo: Todo, as_stat: bool) -> str:

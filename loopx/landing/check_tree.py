@@ -10,10 +10,19 @@ from loopx.git.private_clones import PrivateClone
 from loopx.kernel.model.records import CheckResult
 from loopx.landing.checks import Shell
 from loopx.landing.sources import Source
-from loopx.system import directories
+from loopx.system import directories, locks
 from loopx.system.locks import Stop
 
 _NEEDS = "Each submodule's commit has to be pushed, and Git LFS installed if it is used."
+
+
+def rehearse(
+    source: Source, commit: str, commands: Sequence[str], stop: Stop
+) -> tuple[CheckResult, ...]:
+    """Every one, for a person or an agent to read. It proves nothing to the queue."""
+    with locks.held(locks.file_of(source.workspace.home, "queue", source.repository.name), stop):
+        ready = CheckTree(source, stop).set_up(commit)
+        return tuple(map(ready.run, commands)) if isinstance(ready, Shell) else (ready,)
 
 
 class CheckTree:
@@ -21,11 +30,6 @@ class CheckTree:
         self._source, self._repository, self._stop = source, source.repository, stop
         top = source.workspace.home.resolve() / "cache" / "queue" / source.name
         self._clone, self._spare_git = PrivateClone(top, source.repo), top.with_suffix(".git")
-
-    def rehearse(self, commit: str, commands: Sequence[str]) -> tuple[CheckResult, ...]:
-        """Every one, for a person or an agent to read. It proves nothing to the queue."""
-        ready = self.set_up(commit)
-        return tuple(map(ready.run, commands)) if isinstance(ready, Shell) else (ready,)
 
     def set_up(self, commit: str) -> Shell | CheckResult:
         """A shell in the commit's files, or what failed. Even git's failure may be the commit's."""

@@ -36,14 +36,12 @@ class Confinement:
         if self.applies or requester.current:
             return self._confined(self._sandbox, directory, spare_git)
         passed = self._sandbox.pass_env
-        return Launcher(
-            {
-                name: value
-                for name, value in git.environment().items()
-                if name in passed or not (name in self.secrets or name.startswith("LOOPX_"))
-            }
-            | programs.variables(directory)
-        )
+        harmless = {
+            name: value
+            for name, value in git.environment().items()
+            if name in passed or not (name in self.secrets or name.startswith("LOOPX_"))
+        }
+        return Launcher(harmless | programs.variables(directory))
 
     def for_git(self, directory: Path) -> Launcher:
         """The tree's settings may be any agent's, so it gets nothing that one was allowed."""

@@ -51,11 +51,9 @@ class Client:
         read = self.call(lambda forge: dict(forge.read(numbers)), 2 + len(numbers) // _AT_A_TIME)
         for number in numbers:
             seen = read.setdefault(number, "it wasn't listed")
-            if (
-                isinstance(seen, Pull)
-                and seen.state == "merged"
-                and seen.base not in (None, target)
-            ):
+            if isinstance(seen, str):
+                continue
+            if seen.state == "merged" and seen.base not in (None, target):
                 read[number] = seen._replace(state="closed")
         return read
 

@@ -71,12 +71,9 @@ class Tracker:
     def converse(self) -> None:
         """Post agents' questions, and wake the todos that have had a reply."""
         for todo in self._linked():
-            if (
-                todo.issue
-                and todo.issue.asked
-                and (todo.issue.question or issues.awaits_reply(todo))
-            ):
-                self._converse(todo, todo.issue, todo.issue.asked)
+            issue = todo.issue
+            if issue and issue.asked and (issue.question or issues.awaits_reply(todo)):
+                self._converse(todo, issue, issue.asked)
 
     def _converse(self, todo: Todo, issue: IssueLink, key: str) -> None:
         with self._source.workspace.read() as state:

@@ -232,9 +232,12 @@ class MergeQueue:
             if results:
                 check_runs.record_target(tx, self._repository, results)
         for todo in filter(None, now):
-            self._report(Step("landed", stages.submitted(todo).words, todo.todo_id))
-            if todo.undoes:
-                self._report(Step("undone", "undone, and open again", todo.undoes))
+            self._report_landed(todo, stages.submitted(todo).words)
+
+    def _report_landed(self, todo: Todo, how: str) -> None:
+        self._report(Step("landed", how, todo.todo_id))
+        if todo.undoes:
+            self._report(Step("undone", "undone, and open again", todo.undoes))
 
     def _record_not_landed(self, todos: Sequence[Todo]) -> None:
         with self._source.writing() as tx:

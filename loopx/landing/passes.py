@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from loopx.git.working_trees import CheckoutError
-from loopx.kernel import processes
 from loopx.kernel.delivery import merge_queue, pull_requests, stages, worktrees
 from loopx.kernel.model import repositories
 from loopx.kernel.model.errors import OutsideFailure
@@ -18,7 +17,7 @@ from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing import forge_passes, removal
 from loopx.landing.checks import Shell
 from loopx.landing.merge_queue import MergeQueue
-from loopx.landing.sources import Source
+from loopx.landing.sources import Source, host_of
 from loopx.landing.trials import Trials
 from loopx.system import locks
 from loopx.system.locks import Stop, Stopped
@@ -122,5 +121,5 @@ def _sweep(source: Source, report: Callable[[Step], None]) -> None:
 
 
 def _left(workspace: Workspace, state: State, repository: Repository) -> list[Todo]:
-    found = worktrees.left_checkouts(state, processes.host() if workspace.server else None)
+    found = worktrees.left_checkouts(state, host_of(workspace))
     return [todo for todo in found if repositories.of(state, todo) == repository]

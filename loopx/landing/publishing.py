@@ -8,7 +8,6 @@ from loopx.git import branches, merges, remote_branches
 from loopx.git.git import GitError
 from loopx.kernel.delivery import merge_queue, protection, pull_requests, stages
 from loopx.kernel.model import repository_names, scopes
-from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import PullState, Stage, Todo
 from loopx.kernel.model.repository_names import plain_name
 from loopx.kernel.model.steps import Step
@@ -17,7 +16,6 @@ from loopx.landing.candidates import Candidate
 from loopx.landing.merge_queue import MergeQueue, returned
 from loopx.landing.sources import Source
 from loopx.landing.trials import Trials
-from loopx.views.text import encodable
 
 
 class Publisher(MergeQueue):
@@ -159,8 +157,7 @@ class Publisher(MergeQueue):
             elif not repo.contains(commit, other):
                 merged = merges.merge(repo, commit, other)
                 if not merged.is_clean:
-                    paths = format_list(map(encodable, merged.conflicts), 10)
-                    return f"it conflicts with {name} in {paths}"
+                    return candidates.conflict(name, merged)
                 commit = merges.commit(repo, merged.tree, [commit, other], f"Merge {name}")
         self._source.share(todo.todo_id, commit)
         base = merges.forks(repo, commit, [self.target])[0]
@@ -198,9 +195,7 @@ class Publisher(MergeQueue):
             now = pull_requests.record_merged(
                 tx, self._repository, now, seen.merge_commit or target
             )
-        self._report(Step("landed", f"merged in {seen.url}", todo.todo_id))
-        if now.undoes:
-            self._report(Step("undone", "undone, and open again", now.undoes))
+        self._report_landed(now, f"merged in {seen.url}")
         return True
 
     def _was_merged(self, todo: Todo, seen: Pull, commit: str) -> bool:
@@ -214,5 +209,4 @@ class Publisher(MergeQueue):
 
     def _adds_nothing(self, commit: str) -> bool:
         repo = self._source.repo
-        merged = merges.merge(repo, self.target, commit) if repo.commit(commit) else None
-        return bool(merged and merged.is_clean and merged.tree == repo.tree(self.target))
+        return bool(repo.commit(commit)) and merges.gives(repo, self.target, commit, self.target)

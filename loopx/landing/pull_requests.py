@@ -44,7 +44,8 @@ class Watcher:
                 if isinstance(seen := read[number], str):
                     raise ProviderError(seen)
                 self._see(todo, seen)
-                unmerged |= {todo.todo_id} if seen.state != "merged" else set()
+                if seen.state != "merged":
+                    unmerged.add(todo.todo_id)
             except (ProviderError, GitError) as error:
                 self._queue.failures.append(forges.failure(pull_requests.of(todo).url, error))
         return unmerged
@@ -79,9 +80,8 @@ class Watcher:
                 if not (now := merge_queue.current(tx, self._repository, todo)):
                     return
                 now = pull_requests.send_back(tx, now, faults, reviews)
-            self._report(
-                returned(now, "; ".join(dict.fromkeys([*faults, *dict(reviews).values()])))
-            )
+            causes = dict.fromkeys([*faults, *dict(reviews).values()])
+            self._report(returned(now, "; ".join(causes)))
             return
         first = next(found for found in seen.findings if found.needs != "answer")
         if first.needs == "conflict":
@@ -130,9 +130,8 @@ class Watcher:
         try:
             self._forge.call(lambda forge: forge.merge(number, head))
         except Rejected as error:
-            self._wait(
-                todo, seen, Finding("merge", f"it is ready, but loopx couldn't merge it ({error})")
-            )
+            reason = f"it is ready, but loopx couldn't merge it ({error})"
+            self._wait(todo, seen, Finding("merge", reason))
             return
         self._queue.see_to_end(todo, self._forge.read_one(number, self._repository.target))
 

@@ -52,9 +52,8 @@ def _saved_for_good(source: Source, todo: Todo) -> Todo:
     if not was_clean and not all(map(source.repo.commit, clone.side_commits())):
         raise CheckoutError(f"save or delete the stash and the other branches in {clone.top}")
     clone.require_submodules_pushed()
-    if status.head == todo.branch_commit or (
-        source.host and branches.is_elsewhere(todo) and source.repo.commit(status.head)
-    ):
+    has_moved_on = source.host and branches.is_elsewhere(todo)
+    if status.head == todo.branch_commit or (has_moved_on and source.repo.commit(status.head)):
         return todo
     save(source, todo)
     if not source.repo.contains(f"refs/heads/{todo.branch}", status.head):

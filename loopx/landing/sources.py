@@ -20,21 +20,21 @@ from loopx.landing.confinement import Confinement, is_exposed
 from loopx.system import locks, requester
 
 
+def host_of(workspace: Workspace) -> str | None:
+    """None where there is only one, whose name may change."""
+    return processes.host() if workspace.server else None
+
+
 class Source:
     def __init__(self, workspace: Workspace, repository: Repository) -> None:
         self.workspace, self.repository = workspace, repository
-        self.name = plain_name(repository.name)
+        self.name, self.host = plain_name(repository.name), host_of(workspace)
         self.repo = self._open()
         lock = locks.file_of(workspace.home, "fetch", repository.name)
         self.target = Target(self.repo, repository.target, repository.remote, lock)
 
     def writing(self) -> AbstractContextManager[Transaction]:
         return self.workspace.transaction(NOBODY, "land")
-
-    @property
-    def host(self) -> str | None:
-        """None where there is only one, whose name may change."""
-        return processes.host() if self.workspace.server else None
 
     @property
     def relay(self) -> str | None:
@@ -135,11 +135,8 @@ class Source:
 
 class Missing(CheckoutError):
     def __init__(self, todo: Todo, commit: str) -> None:
-        where = (
-            f"fetch it from {todo.branch_host}"
-            if todo.branch_host != processes.host()
-            else "restore it"
-        )
+        is_ours = todo.branch_host == processes.host()
+        where = "restore it" if is_ours else f"fetch it from {todo.branch_host}"
         super().__init__(f"the commit {commit} of {todo.todo_id} is missing: {where}")
 
 

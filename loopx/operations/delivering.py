@@ -13,13 +13,12 @@ from loopx.kernel.model.records import CheckResult, Land, Repository, Run, Stage
 from loopx.kernel.model.state import State
 from loopx.kernel.model.steps import Step
 from loopx.kernel.runs import runs
-from loopx.landing import candidates, changes, confinement, passes
-from loopx.landing.check_tree import CheckTree
+from loopx.landing import candidates, changes, check_tree, confinement, passes
 from loopx.landing.checks import Shell
 from loopx.landing.sources import Source
 from loopx.operations import worktrees
 from loopx.operations.caller import Caller
-from loopx.system import locks, requester
+from loopx.system import requester
 from loopx.system.locks import Stop
 
 
@@ -31,11 +30,8 @@ def check(
         todo = state.require(Todo, todo_id) if todo_id else _at_hand(state, directory)
         repository = _of(state, todo) if todo else _around(state, directory)
     commands = merge_queue.commands(repository, [todo] if todo else [])
-    place = (
-        repositories.checkout_directory(caller.workspace.home, todo.key)
-        if todo
-        else checkouts.top_of(directory)
-    )
+    home = caller.workspace.home
+    place = repositories.checkout_directory(home, todo.key) if todo else checkouts.top_of(directory)
     source = Source(caller.workspace, repository)
     if requester.current and place != requester.current.directory:
         raise Refused("a confined run checks only its own checkout", "loopx check", "not_yours")
@@ -45,8 +41,7 @@ def check(
             confinement.mark_exposed(place)
         return tuple(map(shell.run, commands))
     commit = changes.last_commit(source, todo) if todo else None
-    with locks.held(locks.file_of(caller.workspace.home, "queue", repository.name), stop):
-        return CheckTree(source, stop).rehearse(commit or source.target.newest_known(), commands)
+    return check_tree.rehearse(source, commit or source.target.newest_known(), commands, stop)
 
 
 def _at_hand(state: State, directory: Path) -> Todo | None:
@@ -72,11 +67,8 @@ def _around(state: State, directory: Path) -> Repository:
         path = repositories.directory(state, repository)
         if here and (here.top == path or here.is_at(str(path))):
             return repository
-    hint = (
-        "name a todo: loopx check TODO"
-        if state.every(Repository)
-        else "loopx repo add --check COMMAND"
-    )
+    has_any = bool(state.every(Repository))
+    hint = "name a todo: loopx check TODO" if has_any else "loopx repo add --check COMMAND"
     raise BadInput("this directory is in no registered repository", hint, "no_repository")
 
 
@@ -159,7 +151,6 @@ def _is_one_step(source: Source, todo: Todo, landed: str) -> bool:
     if repo.commit(f"{landed}^2"):
         return repo.contains(f"{landed}^2", commit) and not repo.contains(f"{landed}^", commit)
     fork = merges.forks(repo, commit, [f"{landed}^"])[0]
-    merged = merges.merge(repo, f"{landed}^", commit)
     own = {*merges.changed_paths(repo, fork, commit)}
     is_whole = own == {*merges.changed_paths(repo, f"{landed}^", landed)}
-    return is_whole and merged.is_clean and merged.tree == repo.tree(landed)
+    return is_whole and merges.gives(repo, f"{landed}^", commit, landed)

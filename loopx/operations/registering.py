@@ -9,16 +9,15 @@ from loopx.extensions.contract import ProviderError
 from loopx.git import git, merges, remote_branches
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
-from loopx.kernel import processes, store_url
+from loopx.kernel import store_url
 from loopx.kernel.delivery import check_runs, registration
 from loopx.kernel.delivery.registration import Settings
 from loopx.kernel.model import limits, repositories, repository_names
 from loopx.kernel.model.errors import BadInput, Conflict, OutsideFailure
 from loopx.kernel.model.records import CheckResult, Land, ProviderKind, Repository
 from loopx.kernel.workspace import Workspace
-from loopx.landing import forges, passes
-from loopx.landing.check_tree import CheckTree
-from loopx.landing.sources import Source
+from loopx.landing import check_tree, forges, passes
+from loopx.landing.sources import Source, host_of
 from loopx.operations import workspaces
 from loopx.operations.caller import Caller
 from loopx.system import locks
@@ -71,11 +70,8 @@ def describe(workspace: Workspace, directory: Path, name: str | None, new: Setti
         raise BadInput(
             f"{repo.top} is on no branch", "name the one that work lands on: --target BRANCH"
         )
-    return _verified(
-        workspace,
-        repo,
-        registration.configured(same or registration.blank(name, path, target), new),
-    )
+    before = same or registration.blank(name, path, target)
+    return _verified(workspace, repo, registration.configured(before, new))
 
 
 def change(caller: Caller, name: str, new: Settings, directory: Path | None) -> Repository:
@@ -107,8 +103,7 @@ def remove(caller: Caller, name: str) -> Repository:
 def try_out(workspace: Workspace, repository: Repository) -> tuple[CheckResult, ...]:
     """The set-up and every check, on the target, so that a wrong command shows at once."""
     source = Source(workspace, repository)
-    with locks.held(locks.file_of(workspace.home, "queue", repository.name)):
-        results = CheckTree(source, locks.never).rehearse(source.target.known(), repository.checks)
+    results = check_tree.rehearse(source, source.target.known(), repository.checks, locks.never)
     with source.writing() as tx:
         check_runs.record_first(tx, repository, results)
     return results
@@ -158,7 +153,7 @@ def _verified(workspace: Workspace, repo: Repo, repository: Repository) -> Repos
         push_url=remotes[fork] if fork else None,
         forge_secrets=secrets,
         names=repository_names.identities(remotes.values()),
-        host=processes.host() if workspace.server else None,
+        host=host_of(workspace),
     )
 
 

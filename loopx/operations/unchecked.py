@@ -65,9 +65,7 @@ def _suggest(top: Path) -> Suggestion:
             return Suggestion("make test")
     by_file = _BY_FILE
     with suppress(OSError, ValueError, LookupError, TypeError):
-        if (
-            "no test specified"
-            not in json.loads((top / "package.json").read_bytes())["scripts"]["test"]
-        ):
+        script = json.loads((top / "package.json").read_bytes())["scripts"]["test"]
+        if "no test specified" not in script:
             by_file = _NODE
     return next((found for name, found in by_file.items() if (top / name).exists()), Suggestion())

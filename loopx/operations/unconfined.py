@@ -15,9 +15,8 @@ def find(workspace: Workspace) -> "Support | None":
     with workspace.read() as state:
         wanted = [confinement.of_checks(state, r).switch for r in state.every(Repository)]
         if wanted:
-            wanted += [
-                a.sandbox.switch if a.sandbox else None for a in state.find(Agent) if a.is_startable
-            ]
+            team = (agent for agent in state.find(Agent) if agent.is_startable)
+            wanted += [agent.sandbox.switch if agent.sandbox else None for agent in team]
     if all(switch is Switch.OFF for switch in wanted):
         return None
     from loopx.sandbox import support  # `status` asks, and most workspaces get no further
