@@ -69,8 +69,7 @@ def read(found: Records, listing: Listing) -> None:
             issue = records.parse(_Issue, record, place, listing)
             repository = issue.repository
             given |= record.keys()
-            key = listing.add(place, _item(issue))
-            listing.entries[key] = listing.entries[key]._replace(from_outside=True)
+            listing.add(place, _item(issue))
         listing.repository = listing.repository or repository
         if repository not in (None, listing.repository):
             raise BadInput(
@@ -99,6 +98,7 @@ def _item(issue: _Issue) -> Item:
         _links(issue, [issue.parent] if issue.parent else []),
         _links(issue, issue.blocked_by or []),
         [(c.author or "", c.body, c.created_at or "") for c in issue.comments],
+        from_outside=True,
     )
 
 

@@ -45,6 +45,8 @@ class Item(NamedTuple):
     """Each one's author, text and time."""
     not_before: str = ""
     bounds: Bounds = Bounds()
+    from_outside: bool = False
+    """Anyone may have written it."""
 
 
 @dataclass
@@ -141,6 +143,7 @@ class Listing(Backlog):
             tuple(filter(None, comments)),
             bounds=item.bounds,
             not_before=not_before,
+            from_outside=item.from_outside,
         )
 
     def _status(self, place: str, item: Item) -> Status:

@@ -347,6 +347,11 @@ def test_untidy_issues_are_the_clean_ones(read, text):
     assert read(text).entries == read(json.dumps(ISSUES)).entries
 
 
+def test_an_issue_on_two_pages_is_no_fault(read):
+    listing = read(json.dumps(ISSUES[:2]) + "\n" + json.dumps(ISSUES[1:]))
+    assert not listing.skipped and listing.warnings == read(json.dumps(ISSUES)).warnings
+
+
 def test_ghs_default_limit_is_pointed_out(read):
     issues = [{"number": n, "title": "T"} for n in range(1, 31)]
     assert "--limit" in read(json.dumps(issues)).warnings[0]
