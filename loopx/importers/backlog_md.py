@@ -9,8 +9,9 @@ import yaml
 from pydantic import AliasChoices, Field
 
 from loopx.importers import records, words
-from loopx.importers.listing import Item, Listing, as_id, described, has_id, quote, tidy
+from loopx.importers.listing import Item, Listing, has_id
 from loopx.importers.records import Model, Records, Texts
+from loopx.importers.texts import as_id, described, quote, tidy
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import FINISHED, Status
@@ -29,6 +30,7 @@ _COMMENTS = re.compile(
     r"(?:^## Comments\s+)?<!-- COMMENTS:BEGIN -->\n(.*?)(?:<!-- COMMENTS:END -->|\Z)", re.S | re.M
 )
 _COMMENT = re.compile(r"\s*(?:author: (.*)\n)?(?:created: (.*)\n)?---\n((?s:.*?))\n---$", re.M)
+_PADDED = re.compile(r"^(---|<!--.*-->|created: .*\d)[ \t]+$", re.M)
 _MARKER = re.compile(r"^<!-- [A-Z_:]+:(?:BEGIN|END) -->\n?", re.M)
 
 
@@ -57,10 +59,10 @@ class _Printed(_Task):
 
 def read_folder(path: Path, listing: Listing) -> None:
     """The project's folder, its backlog and the backlog's `tasks` all mean the whole backlog."""
-    near = (path / "backlog", path / ".backlog", path, path.resolve().parent)
-    top = next(
-        (p for p in near[: 3 + (path.resolve().name == "tasks")] if (p / "tasks").is_dir()), path
-    )
+    near = [path / "backlog", path / ".backlog", path]
+    if path.resolve().name == "tasks":
+        near.append(path.resolve().parent)
+    top = next((folder for folder in near if (folder / "tasks").is_dir()), path)
     folders = {top / name: fate for name, fate in _FOLDERS.items() if (top / name).is_dir()}
     listing.file, meanings, size = str(top), _configured(top), 0
     for folder, fate in (folders or {top: _FOLDERS.get(top.name)}).items():
@@ -126,18 +128,10 @@ def _boxes(criteria: tuple[dict[str, Any], ...]) -> str:
 def _take(
     text: str, place: str, listing: Listing, meanings: dict[str, Status], fate: Status | None
 ) -> None:
-    if not (
-        parts := _FILE.match(re.sub(r"(?m)^(---|<!--.*-->|created: .*\d)[ \t]+$", r"\1", text))
-    ):
+    if not (parts := _FILE.match(_PADDED.sub(r"\1", text))):
         raise BadInput("it has no front matter between two lines of ---")
-    task, body = records.parse(_Task, _yaml(parts[1]), place, listing), parts[2]
-    comments = []
-    if (section := _COMMENTS.search(body)) and section[1].rstrip().endswith("\n---"):
-        end = 0
-        while said := _COMMENT.match(section[1], end):
-            comments.append((said[1] or "", said[3], _in_utc(said[2] or "")))
-            end = said.end()
-        body = body[: section.start()] + section[1][end:] + body[section.end() :]
+    task = records.parse(_Task, _yaml(parts[1]), place, listing)
+    body, comments = _without_comments(parts[2])
     body = re.sub(r"\A\s*## Description[ \t]*\n", "", _MARKER.sub("", body)).strip()
     meaning = words.status(task.status)
     if not meaning and (meaning := meanings.get(task.status.casefold())):
@@ -149,6 +143,17 @@ def _take(
     item = _item(task, description, meaning)._replace(comments=comments)
     # No word for a status brings a task back from its folder.
     listing.add(place, item._replace(status="") if fate else item)
+
+
+def _without_comments(body: str) -> tuple[str, list[tuple[str, str, str]]]:
+    """A task's text, and the comments that were in it. What isn't one stays in the text."""
+    if not ((section := _COMMENTS.search(body)) and section[1].rstrip().endswith("\n---")):
+        return body, []
+    comments, end = [], 0
+    while said := _COMMENT.match(section[1], end):
+        comments.append((said[1] or "", said[3], _in_utc(said[2] or "")))
+        end = said.end()
+    return body[: section.start()] + section[1][end:] + body[section.end() :], comments
 
 
 def _item(task: _Task, description: str, meaning: Status | None) -> Item:

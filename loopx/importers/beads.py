@@ -5,8 +5,9 @@ import re
 from pydantic import AliasChoices, Field
 
 from loopx.importers import records, words
-from loopx.importers.listing import Item, Listing, as_id, described, plain, quote
+from loopx.importers.listing import Item, Listing
 from loopx.importers.records import Model, Records, Texts
+from loopx.importers.texts import as_id, described, plain, quote
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import FINISHED, Status
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 
 from loopx.importers import spec_kit, words
-from loopx.importers.listing import Item, Listing, tidy
+from loopx.importers.listing import Item, Listing
+from loopx.importers.texts import tidy
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status
@@ -85,11 +86,8 @@ def _neutral(item: _Item, section: str) -> Item:
     is_word = len(mark) > 1
     box, status = (mark, words.status(mark)) if is_word else (f"[{mark or ' '}]", _MARKS.get(mark))
     if struck := re.fullmatch(r"~~([^~]+)~~", title):
-        title, box, status = (
-            struck[1],
-            "",
-            Status.DONE if status is Status.DONE else Status.CANCELLED,
-        )
+        title, box = struck[1], ""
+        status = Status.DONE if status is Status.DONE else Status.CANCELLED
     return Item(
         "",
         tidy(title),
@@ -122,14 +120,11 @@ def _items(text: str, listing: Listing, may_be_spec_kit: bool) -> Iterator[_Item
             continue
         box = None if number in code else _ITEM.match(line)
         bullet = None if number in code else _PLAIN_ITEM.match(line)
-        # One space is a slip, and a line of code may be anywhere.
-        while above and line and indent < above[-1].indent + 2 and not code.get(number):
-            if not (box or bullet or number in headings) and _wraps(above[-1], previous, line):
-                break
-            above.pop()
+        if line and not code.get(number):  # a line of code may be anywhere
+            _dedent(above, raw, "" if box or bullet or number in headings else previous)
         owner = above[-1] if above and above[-1].mark is not None else None
         if box and (title := box[2].strip()):
-            group = _section(above, section)
+            group = above[-1].section if above else section
             above.append(_Item(number, indent, title, box[1] or "", owner, group, heading))
             yield above[-1]
         elif box:
@@ -166,8 +161,11 @@ def _task_headings(
     return ends
 
 
-def _section(above: list[_Item], heading: str) -> str:
-    return above[-1].section if above else heading
+def _dedent(above: list[_Item], raw: str, previous: str) -> None:
+    """Drop the items that a line isn't under, or the rest of. One space is a slip."""
+    indent, line = _indented(raw)
+    while above and indent < above[-1].indent + 2 and not _wraps(above[-1], previous, line):
+        above.pop()
 
 
 def _label(text: str) -> str:

@@ -9,7 +9,8 @@ from pathlib import Path
 from types import ModuleType
 
 from loopx.importers import words
-from loopx.importers.listing import Listing, plain, quote
+from loopx.importers.listing import Listing
+from loopx.importers.texts import plain, quote
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.system import inputs
@@ -26,6 +27,7 @@ class Format(StrEnum):
 
 
 _JSON = (Format.BEADS, Format.GITHUB, Format.TASK_MASTER)
+_FIELD_OF_A_TASK = r"(?im)^(id: *\W?(task|draft)-\d|created_date:|dependencies:)"
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
@@ -42,19 +44,14 @@ def read(
         if not (status := words.status(meant)):
             raise BadInput(f"{quote(meant)} is none of todo, backlog, blocked, done and cancelled")
         listing.statuses[plain(word)] = status
-    for flag, is_given, own in (
-        ("--column", columns, Format.CSV),
-        ("--tag", tag, Format.TASK_MASTER),
-    ):
+    flags = (("--column", columns, Format.CSV), ("--tag", tag, Format.TASK_MASTER))
+    for flag, is_given, own in flags:
         if is_given and (format_ := format_ or own) is not own:
             raise BadInput(f"{flag} is only for the format {own}")
     if Path(file).suffix.lower() in _WORKBOOKS and not format_:
         raise BadInput(f"{file} is a workbook", "save its sheet as CSV in UTF-8, and import that")
-    if (
-        file not in ("", inputs.STDIN)
-        and Path(file).is_dir()
-        and format_ in (None, Format.BACKLOG_MD)
-    ):
+    is_folder = file not in ("", inputs.STDIN) and Path(file).is_dir()
+    if is_folder and format_ in (None, Format.BACKLOG_MD):
         _reader("backlog_md").read_folder(Path(file), listing)
     else:
         _read_file(file, format_, listing)
@@ -150,10 +147,7 @@ def _kind_of_text(lines: list[str], suffix: str, name: str) -> Format:
 
     start = "".join(lines[: tables.HEADER_LINES]).lstrip()
     front = start.partition("\n---")[0] if start.startswith("---") else ""
-    is_task = re.search(
-        r"^(id: *\W?(task|draft)-\d|created_date:|dependencies:)", front, re.M | re.I
-    )
-    if is_task and "\nid:" in front and "\nstatus:" in front:
+    if re.search(_FIELD_OF_A_TASK, front) and "\nid:" in front and "\nstatus:" in front:
         return Format.BACKLOG_MD
     if start.startswith("# Task ID:"):
         raise BadInput(

@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from loopx.importers import records, words
-from loopx.importers.listing import Item, Listing, tidy
+from loopx.importers.listing import Item, Listing
 from loopx.importers.records import Model, Records
+from loopx.importers.texts import tidy
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Status

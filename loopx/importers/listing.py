@@ -1,7 +1,5 @@
 """What every reader fills: a file's items, and a word on all that couldn't be taken as it is."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,20 +7,18 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from loopx.importers import words
+from loopx.importers.texts import as_id, headline, plain, quote
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import FINISHED, Status
 from loopx.kernel.planning.import_bounds import Bounds
 from loopx.kernel.planning.imports import Backlog, Comment, Entry
-from loopx_state import digest
 
 T = TypeVar("T")
 
-HEADLINE = 200
-"""How much of a text that is too long for a title may become one."""
 _NAMED = 10
-_UNFIT_FOR_ID = re.compile(r"[^A-Za-z0-9._-]+")
 _NO_ID = " "
 """Starts the key of an entry that has no id. No id and no reference starts so."""
 
@@ -171,8 +167,7 @@ class Listing(Backlog):
 
     def link(self, key: str, blockers: Sequence[str]) -> None:
         entry = self.entries[key]
-        every = tuple(dict.fromkeys((*entry.blocked_by, *blockers)))
-        self.entries[key] = entry._replace(blocked_by=every)
+        self.entries[key] = entry._replace(blocked_by=distinct(*entry.blocked_by, *blockers))
 
     def finish(self) -> None:
         if not self.entries and (self.first_fault or not self.skipped):
@@ -204,47 +199,6 @@ def parked(entry: Entry) -> Entry:
 
 def has_id(key: str) -> bool:
     return not key.startswith(_NO_ID)
-
-
-def as_id(typed: str) -> str:
-    """The id itself if a todo can have it, else one that only it leads to."""
-    legible = _UNFIT_FOR_ID.sub("-", typed).lstrip("-")
-    if legible == typed and len(typed) <= limits.ID_LENGTH:
-        return typed
-    return f"{legible[:30]}-{digest(ascii(typed))[:6]}".lstrip("-")
-
-
-def headline(text: str) -> tuple[str, str]:
-    """The first sentence and the rest; or, if that is long too, the first words and the whole."""
-    text = text.strip()
-    end = re.search(
-        r"(?<!\b\w\.\w)(?<!\betc)(?<!\bvs)[.!?][*_)]*(?=\s)|[。\uff01\uff1f]", text[10:HEADLINE]
-    )
-    if end:
-        return text[: 10 + end.end()], text[10 + end.end() :].strip()
-    if len(text) <= HEADLINE:
-        return text, ""
-    return re.sub(r"\s+\S{0,30}$", "", text[: HEADLINE // 2]) + "…", text
-
-
-def described(description: str, parts: dict[str, str]) -> str:
-    """A description, and under a heading each the other texts that an item has."""
-    more = (f"## {heading}\n\n{text.strip()}" for heading, text in parts.items() if text.strip())
-    return "\n\n".join(filter(None, (description, *more)))
-
-
-def tidy(title: str) -> str:
-    """A title as it is kept: on one line, and with its accents composed."""
-    return " ".join(unicodedata.normalize("NFC", title).split())
-
-
-def plain(title: str) -> str:
-    """A title as it is compared."""
-    return tidy(title).casefold()
-
-
-def quote(text: str) -> str:
-    return repr(text if len(text) <= 60 else f"{text[:59]}…")
 
 
 @contextmanager

@@ -6,8 +6,9 @@ from collections.abc import Callable, Hashable, Mapping
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from loopx.importers.listing import HEADLINE, Listing, headline, plain
+from loopx.importers.listing import Listing
 from loopx.importers.spec_kit import TASK
+from loopx.importers.texts import HEADLINE, headline, plain
 from loopx.kernel.model.records import FINISHED, Status
 from loopx_state import digest
 

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from loopx.importers import matching, naming, sources
-from loopx.importers.listing import Listing, has_id, parked, plain, quote, warning
+from loopx.importers.listing import Listing, has_id, parked, warning
 from loopx.importers.sources import Origin, Source
+from loopx.importers.texts import plain, quote
 from loopx.kernel.model import graphs
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import Imported, Status, Todo

@@ -6,9 +6,10 @@ from itertools import count
 from pathlib import PurePath
 
 from loopx.importers import sources
-from loopx.importers.listing import Listing, at, has_id, plain, quote
+from loopx.importers.listing import Listing, at, has_id
 from loopx.importers.matching import Profile
 from loopx.importers.sources import Source
+from loopx.importers.texts import plain, quote
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput, Conflict
 from loopx.kernel.model.records import Imported, Todo

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loopx.importers import matching
-from loopx.importers.listing import Listing, has_id, plain, quote
+from loopx.importers.listing import Listing, has_id
 from loopx.importers.matching import Profile
+from loopx.importers.texts import plain, quote
 from loopx.kernel.model import limits
 from loopx.kernel.model.codec import decode
 from loopx.kernel.model.errors import BadInput
@@ -82,10 +83,9 @@ class Source(Record):
                 found[key] = todo_id
                 del old[todo_id]
         for key, todo_id in by_id.items():
-            is_free = key not in found and todo_id in old
-            if is_free and (
-                state.require(Todo, todo_id).is_open or agrees(state, listing.entries[key], todo_id)
-            ):
+            if key in found or todo_id not in old:
+                continue
+            if state.require(Todo, todo_id).is_open or agrees(state, listing.entries[key], todo_id):
                 found[key] = todo_id
                 del old[todo_id]
         return found

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from loopx.importers import tables, words
-from loopx.importers.listing import Item, Listing, at, described, has_id, plain, quote, tidy
+from loopx.importers.listing import Item, Listing, at, has_id
 from loopx.importers.tables import Header, Row
+from loopx.importers.texts import described, plain, quote, tidy
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import FINISHED, Status
 from loopx.kernel.planning.import_bounds import Bounds
@@ -45,7 +47,9 @@ def read(lines: list[str], listing: Listing) -> None:
         raise BadInput(f"{file} has no rows below its header")
     _Links(sheet).resolve()
     unused = [quote(header.typed(h)) for h in dict.fromkeys(header.unused) if h in filled]
-    if unused := unused + ["one without a heading"] * ("" in filled):
+    if "" in filled:
+        unused.append("one without a heading")
+    if unused:
         listing.warnings.append(
             f"columns were left out: {format_list(unused, 100)}; --column HEADING=FIELD reads one"
         )
@@ -86,7 +90,7 @@ class _Sheet:
             self._status(row),
             row.one("priority"),
             self._description(row),
-            [label for cell in row.all("labels") for label in _pieces(cell)],
+            _pieces(row.all("labels")),
             row.one("created"),
             _filled(row, "parent")[:1],
             _filled(row, "blocked_by"),
@@ -108,9 +112,8 @@ class _Sheet:
             h: "\n\n".join(map(_unguarded, dict.fromkeys(row.cells.get(h, ()))))
             for h in (first, *others)
         }
-        return described(
-            texts[first] if first else "", {self.header.typed(h): texts[h] for h in others}
-        )
+        parts = {self.header.typed(heading): texts[heading] for heading in others}
+        return described(texts[first] if first else "", parts)
 
     def _status(self, row: Row) -> Status | None:
         status = words.status(row.one("status"))
@@ -125,19 +128,16 @@ class _Sheet:
         return Status.CANCELLED if is_dropped else status
 
     def _bounds(self, place: str, row: Row) -> Bounds:
-        def each(name: str, piece: str = r"[^,;|\n]+") -> tuple[str, ...]:
-            found = (p.strip() for cell in _filled(row, name) for p in re.findall(piece, cell))
-            return tuple(filter(None, found))
-
-        scopes = each("scope", r"(?:\{[^{}]*\}|[^,;|\n])+")
+        scopes = _pieces(_filled(row, "scope"), r"(?:\{[^{}]*\}|[^,;|\n])+")
         if not all(re.search(r"[/\\.*]", scope) for scope in scopes):
             self.listing.warn(place, "scopes were read as the only paths that a todo may write")
-        checks = each("check", r"(?:\\\n|.)+")
+        checks = _pieces(_filled(row, "check"), r"(?:\\\n|.)+")
         if checks and all(words.status(c) and c not in ("true", "false") for c in checks):
             self.listing.warn(place, "checks that are ticks, and no commands, were left out")
             checks = ()
         repository = None if words.is_blank(row.one("repository")) else row.one("repository")
-        return Bounds(repository, scopes, each("authority"), each("reviewer"), checks)
+        authority, reviewers = (_pieces(_filled(row, name)) for name in ("authority", "reviewer"))
+        return Bounds(repository, scopes, authority, reviewers, checks)
 
 
 class _Links:
@@ -168,7 +168,7 @@ class _Links:
 
     def _keys(self, cells: Iterable[str], place: str) -> tuple[str, ...]:
         try:
-            return tuple(dict.fromkeys(key for cell in cells for key in self._in_cell(cell)))
+            return distinct(*(key for cell in cells for key in self._in_cell(cell)))
         except BadInput as error:
             self.listing.park(place, f"{error}; {error.hint}")
             return ()
@@ -178,7 +178,7 @@ class _Links:
         if key := self._row(cell):
             yield key
             return
-        for piece in _pieces(cell):
+        for piece in _pieces([cell]):
             if key := self._row(piece):
                 yield key
             elif all(self._by_id(word) or re.search(r"\d$", word) for word in piece.split()):
@@ -214,8 +214,9 @@ def _is_set(row: Row, name: str) -> bool:
     return words.status(cell) is Status.DONE or bool(re.search(r"^1$|\d[-/. ]\w+[-/. :]\d", cell))
 
 
-def _pieces(cell: str) -> list[str]:
-    return [piece for part in re.split(r"[,;|\n]", cell) if (piece := part.strip())]
+def _pieces(cells: Iterable[str], piece: str = r"[^,;|\n]+") -> tuple[str, ...]:
+    found = (part.strip() for cell in cells for part in re.findall(piece, cell))
+    return tuple(filter(None, found))
 
 
 def _bare(name: str) -> str:

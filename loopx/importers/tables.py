@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from loopx.importers import words
-from loopx.importers.listing import Listing, quote
+from loopx.importers.listing import Listing
+from loopx.importers.texts import quote
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 

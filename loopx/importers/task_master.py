@@ -1,13 +1,15 @@
 """Task Master's `tasks.json`, with tags or without, and what its `list` and `show` print."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from pydantic import Field
 
 from loopx.importers import records, words
-from loopx.importers.listing import Item, Listing, as_id, described, quote, tidy
+from loopx.importers.listing import Item, Listing
 from loopx.importers.records import Model, Records, Texts
+from loopx.importers.texts import as_id, described, quote, tidy
 from loopx.kernel.model import graphs
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.reasons import format_list
@@ -78,6 +80,18 @@ def _meaning(task: _Task) -> Status | None:
     return Status.BACKLOG if status is Status.BLOCKED else status
 
 
+def _untie(waits: dict[str, list[str]], implied: dict[str, list[str]]) -> Iterator[str]:
+    """Take out each implied link that closes a cycle, and give the task that has lost it."""
+    for _ in range(_CYCLES):
+        cycle = graphs.find_cycle(waits, lambda k: (*waits.get(k, ()), *implied.get(k, ())))
+        if not (
+            link := next(((a, b) for a, b in pairwise(cycle or ()) if b not in waits[a]), None)
+        ):
+            return
+        implied[link[0]].remove(link[1])
+        yield link[0]
+
+
 class _Tag:
     """A list of tasks that has numbers of its own."""
 
@@ -100,13 +114,8 @@ class _Tag:
                 implied[key] += waits[parent]
                 if entries[parent].status is not Status.TODO or places[parent] in listing.doubted:
                     listing.park(places[key], "their task is finished or parked")
-        for _ in range(_CYCLES):
-            cycle = graphs.find_cycle(waits, lambda k: (*waits.get(k, ()), *implied.get(k, ())))
-            edges = zip(cycle or (), (cycle or ())[1:], strict=False)
-            if not (edge := next(((a, b) for a, b in edges if b not in waits[a]), None)):
-                break
-            implied[edge[0]].remove(edge[1])
-            listing.warn(places[edge[0]], "tasks and subtasks lost an order that made a cycle")
+        for key in _untie(waits, implied):
+            listing.warn(places[key], "tasks and subtasks lost an order that made a cycle")
         for key in self.tasks:
             listing.link(key, [*waits[key], *implied[key]])
 

@@ -16,6 +16,7 @@ from loopx.git.working_trees import CheckoutError
 from loopx.kernel import processes
 from loopx.kernel.delivery import issues, merge_queue
 from loopx.kernel.model import repositories, settings
+from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.records import Agent, Process, Run, RunStatus, Sandbox, Todo
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.team import confinement
@@ -160,7 +161,7 @@ class _Supervisor:
         if is_confined:
             own = logins.home_of(self._home, run.agent)
             return Launch(run, place.directory, None, checks, own, session)
-        writable = list(dict.fromkeys([self._home, *places.written_by_git(place)]))
+        writable = distinct(self._home, *places.written_by_git(place))
         return Launch(run, place.directory, writable, checks, Path.home(), session)
 
     def run_process(self, invocation: Invocation, transcript: Transcript) -> Outcome:
