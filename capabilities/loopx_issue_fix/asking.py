@@ -173,9 +173,8 @@ class _Asking:
 
     def _lack_of_authority(self, execution: Execution, row: PullRequestRow) -> Refused | None:
         scope = proposals.publishing(row.repo)
-        if any(
-            execution.may_act(scope, todo_id) for todo_id in self._authorizing_todos(execution, row)
-        ):
+        todos = self._authorizing_todos(execution, row)
+        if any(execution.may_act(scope, todo_id) for todo_id in todos):
             return None
         outcome = execution.propose(proposals.review_request(row, self.reviewer))
         why = outcome.reason or f"{outcome.todo_id} doesn't have it"

@@ -1,7 +1,7 @@
 """Reading many PRs in few GraphQL requests."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from loopx_issue_fix.github import (
     MOST_PAGES,
@@ -20,6 +20,8 @@ from loopx_issue_fix.references import Ref
 SIZE = 10
 """Few enough for GitHub to answer within its ten seconds."""
 
+T = TypeVar("T")
+U = TypeVar("U")
 Path = tuple[str | int, ...]
 
 
@@ -50,6 +52,17 @@ def read(github: GitHub, refs: Sequence[Ref], selection: Selection) -> dict[Ref,
     for start in range(0, len(refs), SIZE):
         found |= _batch(github, refs[start : start + SIZE], selection)
     return found
+
+
+def each(found: Mapping[Ref, T | Failure], work: Callable[[Ref, T], U]) -> dict[Ref, U | Failure]:
+    """One PR's failure, before the work or in it, holds up no other."""
+    done: dict[Ref, U | Failure] = {}
+    for ref, one in found.items():
+        try:
+            done[ref] = one if isinstance(one, Failure) else work(ref, one)
+        except Failure as failure:
+            done[ref] = failure
+    return done
 
 
 def read_one(github: GitHub, ref: Ref, selection: Selection) -> object:

@@ -7,20 +7,12 @@ from typing import NamedTuple
 from pydantic import Field
 
 from loopx.capability import BadInput, Reading
-from loopx_issue_fix import references
+from loopx_issue_fix import references, rows
 from loopx_issue_fix.batches import paged
 from loopx_issue_fix.github import MOST_PAGES, GitHub, bad_input_as_failure, dig, parse
 from loopx_issue_fix.payloads import Connection, Node, Number, Word, at
 from loopx_issue_fix.references import Ref
-from loopx_packs.issue_fix import (
-    FEASIBILITY,
-    PR_LIFECYCLE,
-    FeasibilityRow,
-    PullRequestRow,
-    Route,
-    State,
-    key,
-)
+from loopx_packs.issue_fix import Route, State, key
 
 TERMINAL, TRIAGED, COVERED, UNDER_WAY = "terminal", "triaged", "covered_by_pr", "under_way"
 
@@ -30,12 +22,8 @@ _ISSUE = """
     closedByPullRequestsReferences(first: 20, includeClosedPrs: true) { nodes { state } }
 """
 _NEWEST_OPEN = "states: OPEN, labels: $labels, orderBy: {field: CREATED_AT, direction: DESC}"
-_LIST = f"""query($owner: String!, $name: String!, $labels: [String!], $after: String) {{
-  repository(owner: $owner, name: $name) {{ {paged("issues", _ISSUE, _NEWEST_OPEN)} }}
-}}"""
-_ONE = f"""query($owner: String!, $name: String!, $number: Int!) {{
-  repository(owner: $owner, name: $name) {{ issue(number: $number) {{ {_ISSUE} }} }}
-}}"""
+_LIST = paged("issues", _ISSUE, _NEWEST_OPEN)
+_ONE = f"issue(number: $number) {{ {_ISSUE} }}"
 
 
 class _Label(Node):
@@ -78,9 +66,8 @@ class Choice(NamedTuple):
 
 def settled(reading: Reading) -> dict[str, str]:
     """Why this workspace needn't look at an issue again, by its key."""
-    assessed = map(FeasibilityRow.model_validate, reading.rows(FEASIBILITY))
+    assessed, prs = rows.issues(reading), rows.pulls(reading)
     reasons = {r.key: TRIAGED if r.route is Route.TRIAGE_ONLY else UNDER_WAY for r in assessed}
-    prs = [PullRequestRow.model_validate(record) for record in reading.rows(PR_LIFECYCLE)]
     for state, reason in ((State.OPEN, COVERED), (State.MERGED, TERMINAL)):
         linked = (issue for pr in prs if pr.observation.state is state for issue in pr.issues)
         reasons |= dict.fromkeys(linked, reason)
@@ -89,9 +76,9 @@ def settled(reading: Reading) -> dict[str, str]:
 
 def open_issues(github: GitHub, repo: str, labels: Sequence[str]) -> Iterator[Issue]:
     """Newest first. A page is read only once it is needed."""
-    (owner, name), after = repo.split("/"), None
+    declared, after = "$labels: [String!], $after: String", None
     for _ in range(MOST_PAGES):
-        answer = github.query(_LIST, owner=owner, name=name, labels=labels or None, after=after)
+        answer = github.ask(repo, _LIST, declared, labels=labels or None, after=after)
         page = dig(answer.field("repository"), "issues")
         issues = parse(Connection[Issue], page)
         yield from issues.shown
@@ -102,8 +89,7 @@ def open_issues(github: GitHub, repo: str, labels: Sequence[str]) -> Iterator[Is
 
 def one_issue(github: GitHub, ref: Ref) -> Issue:
     if github.site.token:
-        owner, name = ref.repo.split("/")
-        answer = github.query(_ONE, owner=owner, name=name, number=ref.number)
+        answer = github.ask(ref.repo, _ONE, "$number: Int!", number=ref.number)
         return parse(Issue, dig(answer.field("repository"), "issue"))
     found = github.get(f"/repos/{ref.repo}/issues/{ref.number}")
     if dig(found, "pull_request") is not None:

@@ -32,6 +32,7 @@ Url = Annotated[str | None, Option("--url", metavar="URL", help="Its address on 
 Repo = Annotated[str | None, Option(metavar="OWNER/REPO", help="The repository.")]
 PrRef = Annotated[str | None, Option(metavar="N", help="The PR's number.")]
 IssueRef = Annotated[str | None, Option(metavar="N", help="The issue's number.")]
+HeldTodo = Annotated[str | None, Option("--todo", metavar="TODO", help="If the run holds several.")]
 Executes = Annotated[
     bool, Option("--execute-transition", help="Record it and propose, as --agent.")
 ]
@@ -136,9 +137,7 @@ def assess(
 def comment(
     call: Call,
     text: Annotated[str, Argument(metavar="TEXT", show_default=False)],
-    todo: Annotated[
-        str | None, Option("--todo", metavar="TODO", help="If the run holds several.")
-    ] = None,
+    todo: HeldTodo = None,
 ) -> Reply:
     """Comment on the issue of the todo that --run holds. The todo then waits for a reply.
 
@@ -156,9 +155,7 @@ def validate(
     command: Annotated[list[str], Argument(metavar="-- COMMAND...", show_default=False)],
     label: Annotated[str, Option("--label", metavar="LABEL", help="A name for the check.")],
     phase: Annotated[Literal["before", "after"], Option(help="Before or after the patch.")],
-    todo: Annotated[
-        str | None, Option("--todo", metavar="TODO", help="If the run holds several.")
-    ] = None,
+    todo: HeldTodo = None,
     directory: DirectoryOption = ".",
 ) -> Reply:
     """Run a check for the todo that --run holds, and record how it ended.

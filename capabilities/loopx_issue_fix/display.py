@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 from loopx.capability import BadInput
 from loopx.provider import Letter, Provider, ProviderError
 from loopx_issue_fix import github, references, sites
-from loopx_issue_fix.github import Failure, GitHub, Limited, Missing, dig
+from loopx_issue_fix.github import Failure, GitHub, Missing, dig
 
 
 class Settings(BaseModel):
@@ -33,7 +33,7 @@ class Comment:
 
     def check(self) -> str:
         with self._connected() as site:
-            login = _login(site)
+            login = site.login()
             site.get(f"{self._issues}/{self._ref.number}")
         return f"signed in as {login}, and can read {self._ref.key}"
 
@@ -57,7 +57,7 @@ class Comment:
         """Anyone can copy the marker, so only a comment of the token's own counts."""
         if letter.handle:
             yield letter.handle
-        login = _login(site).removesuffix("[bot]")
+        login = site.login().removesuffix("[bot]")
         for comment in site.get_all(f"{self._issues}/{self._ref.number}/comments"):
             is_own = str(dig(comment, "user", "login")).removesuffix("[bot]") == login
             if is_own and str(dig(comment, "body")).startswith(_marker(letter)):
@@ -69,12 +69,7 @@ class Comment:
             with github.connect(self._ref.host) as site:
                 yield site
         except Failure as failure:
-            wait = failure.wait if isinstance(failure, Limited) else None
-            raise ProviderError(str(failure), wait) from None
-
-
-def _login(site: GitHub) -> str:
-    return str(dig(site.query("query { viewer { login } }").field("viewer"), "login"))
+            raise ProviderError(str(failure), github.asked_wait(failure)) from None
 
 
 def _marker(letter: Letter) -> str:

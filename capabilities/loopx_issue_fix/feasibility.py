@@ -15,7 +15,7 @@ from loopx.capability import (
     TodoFacts,
     checkout_at,
 )
-from loopx_issue_fix import proposals
+from loopx_issue_fix import proposals, rows, sites
 from loopx_issue_fix.causes import WORK
 from loopx_issue_fix.references import Ref
 from loopx_packs.issue_fix import (
@@ -116,11 +116,6 @@ def execute(execution: Execution, decision: Decision) -> Decision:
     return Decision(row, decision.proposals, outcomes, withdrawn)
 
 
-def stored(reading: Reading, key: str) -> FeasibilityRow | None:
-    record = reading.get(FEASIBILITY, key)
-    return None if record is None else FeasibilityRow.model_validate(record)
-
-
 def publisher(reading: Reading, issue: str) -> TodoFacts | None:
     """The todo that publishes an issue's patch. It has the patch's scopes."""
     todos = [t for t in reading.todos_about(issue) if t.in_goal and t.status != "cancelled"]
@@ -138,7 +133,7 @@ def _is_of_route(todo: TodoFacts) -> bool:
 
 
 def _earlier(reading: Reading, row: FeasibilityRow) -> FeasibilityRow | None:
-    earlier = stored(reading, row.key)
+    earlier = rows.issue(reading, row.key)
     if earlier and row.host and earlier.host and row.host != earlier.host:
         raise BadInput(f"this workspace knows {row.key} on {earlier.host}, not on {row.host}")
     return earlier
@@ -191,7 +186,7 @@ def _fix(row: FeasibilityRow, scopes: Sequence[str], needs: Sequence[str]) -> li
         required_write_scopes=scopes,
         required_capabilities=needs,
         authority=needed_authority(row),
-        issue_url=f"https://{row.host or 'github.com'}/{row.repo}/issues/{row.issue_ref}",
+        issue_url=f"https://{row.host or sites.PUBLIC}/{row.repo}/issues/{row.issue_ref}",
     )
     publish = {
         "key": f"{stem}:publish",

@@ -117,9 +117,24 @@ class GitHub:
         self._halt: Failure | None = None
         self._failures_in_a_row = 0
 
-    def query(self, text: str, **variables: object) -> Answer:
+    def require_token(self) -> None:
         if not self.site.token:
             raise Unauthorized(f"this needs a token for {self.site.host}", self.site.login_hint)
+
+    def login(self) -> str:
+        return str(dig(self.query("query { viewer { login } }").field("viewer"), "login"))
+
+    def ask(self, repo: str, fields: str, declared: str = "", **variables: object) -> Answer:
+        """For these fields of a repository, which the answer has under `repository`."""
+        owner, name = repo.split("/")
+        text = (
+            f"query($owner: String!, $name: String! {declared}) "
+            f"{{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+        )
+        return self.query(text, owner=owner, name=name, **variables)
+
+    def query(self, text: str, **variables: object) -> Answer:
+        self.require_token()
         with self._unless_halted():
             body = {"query": text, "variables": variables}
             response = self._retrying("POST", self.site.graphql, body)
@@ -293,6 +308,11 @@ def dig(data: object, *path: str | int) -> object:
         else:
             data = data.get(step) if isinstance(data, dict) else None
     return data
+
+
+def asked_wait(failure: Failure) -> timedelta | None:
+    """How long GitHub itself has asked to be left alone."""
+    return failure.wait if isinstance(failure, Limited) else None
 
 
 def too_long() -> Failure:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from loopx.capability import BadInput, Execution, Outcome, Reading, TodoFacts
-from loopx_issue_fix import feasibility, plans, proposals, table
+from loopx_issue_fix import feasibility, plans, proposals, rows, table
 from loopx_issue_fix.plans import Plan, Setting, Transition
 from loopx_issue_fix.table import Kind
 from loopx_packs.issue_fix import PR_LIFECYCLE, Bucket, PullRequestRow, State
@@ -61,9 +61,8 @@ def _carrier(reading: Reading, row: PullRequestRow) -> TodoFacts | None:
 
 
 def is_url_of(url: str | None, row: PullRequestRow) -> bool:
-    return (
-        (url or "").lower().replace("/pulls/", "/pull/").endswith(f"/{row.repo}/pull/{row.pr_ref}")
-    )
+    plain = (url or "").lower().replace("/pulls/", "/pull/")
+    return plain.endswith(f"/{row.repo}/pull/{row.pr_ref}")
 
 
 def _leave_to(execution: Execution, carrier: TodoFacts, row: PullRequestRow) -> Result:
@@ -77,14 +76,9 @@ def _leave_to(execution: Execution, carrier: TodoFacts, row: PullRequestRow) -> 
     return Result(plan, changed=execution.put(PR_LIFECYCLE, row.key, row.record()))
 
 
-def stored(reading: Reading, key: str) -> PullRequestRow | None:
-    record = reading.get(PR_LIFECYCLE, key)
-    return None if record is None else PullRequestRow.model_validate(record)
-
-
 def known(reading: Reading, seen: PullRequestRow) -> PullRequestRow | None:
     """The row of a PR, which may be under its repository's former name."""
-    row = stored(reading, seen.key) or _before_rename(reading, seen)
+    row = rows.pull(reading, seen.key) or _before_rename(reading, seen)
     if row and seen.host and row.host and seen.host != row.host:
         raise BadInput(
             f"this workspace knows {seen.key} as a PR on {row.host}, not on {seen.host}",

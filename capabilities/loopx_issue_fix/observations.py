@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from loopx.capability import BadInput
-from loopx_issue_fix import checks, references, reviews
+from loopx_issue_fix import checks, references, reviews, table
 from loopx_issue_fix.payloads import Pull
 from loopx_issue_fix.references import Mention
 from loopx_packs.issue_fix import MergeState, Observation, PullRequestRow, ReviewDecision, State
 
 _MERGEABLE: dict[str | None, bool] = {"MERGEABLE": True, "CONFLICTING": False}
-_READY = (MergeState.CLEAN, MergeState.HAS_HOOKS, MergeState.UNSTABLE)
 
 
 def row(pull: Pull, named: Sequence[Mention]) -> PullRequestRow:
@@ -47,7 +46,7 @@ def _observe(pull: Pull, state: State, repo: str) -> Observation:
         draft=True if merge_state is MergeState.DRAFT else pull.is_draft,
         in_merge_queue=True if pull.merge_queue_state else pull.is_in_merge_queue,
         mergeable=False if merge_state is MergeState.DIRTY else _MERGEABLE.get(pull.mergeable),
-        merge_state=None if pull.unread and merge_state in _READY else merge_state,
+        merge_state=None if pull.unread and merge_state in table.READY else merge_state,
         checks=checks.results(pull),
         review_decision=ReviewDecision.__members__.get(pull.review_decision or ""),
         change_requests=reviews.change_requests(pull),

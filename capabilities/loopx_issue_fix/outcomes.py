@@ -6,16 +6,10 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from loopx.capability import Reading, TodoFacts
+from loopx_issue_fix import rows
 from loopx_issue_fix.feasibility import COMMENT, PATCH, PUBLISH
 from loopx_issue_fix.lifecycle import is_url_of
-from loopx_packs.issue_fix import (
-    FEASIBILITY,
-    PR_LIFECYCLE,
-    FeasibilityRow,
-    PullRequestRow,
-    Route,
-    State,
-)
+from loopx_packs.issue_fix import FeasibilityRow, PullRequestRow, Route, State
 
 
 class Stage(StrEnum):
@@ -107,14 +101,13 @@ def cases(reading: Reading, repo: str | None) -> list[Case]:
 
 
 def groups(reading: Reading, repo: str | None) -> list[Group]:
-    rows = {r.key: r for r in map(FeasibilityRow.model_validate, reading.rows(FEASIBILITY))}
-    prs = [PullRequestRow.model_validate(record) for record in reading.rows(PR_LIFECYCLE)]
+    assessed, prs = {row.key: row for row in rows.issues(reading)}, rows.pulls(reading)
     linked = defaultdict(list)
     for pr in prs:
         for issue in pr.issues:
             linked[issue].append(pr)
-    issues = [key for key in sorted({*rows, *linked}) if repo in (None, key.partition("#")[0])]
+    issues = [key for key in sorted({*assessed, *linked}) if repo in (None, key.partition("#")[0])]
     return [
-        *(Group(issue, rows.get(issue), linked[issue]) for issue in issues),
+        *(Group(issue, assessed.get(issue), linked[issue]) for issue in issues),
         *(Group(None, None, [pr]) for pr in prs if not pr.issues and repo in (None, pr.repo)),
     ]

@@ -17,7 +17,7 @@ from loopx.capability import (
     execute,
     read,
 )
-from loopx_issue_fix import lifecycle, proposals, pulls, references
+from loopx_issue_fix import lifecycle, proposals, pulls, references, rows
 from loopx_issue_fix.github import Denied, Failure, Unauthorized, connect
 from loopx_issue_fix.lifecycle import Result
 from loopx_issue_fix.references import Ref
@@ -75,7 +75,7 @@ def _by_host(reading: Reading, subjects: Iterable[str]) -> dict[str | None, list
     for subject in subjects:
         with suppress(BadInput):
             ref = references.identify([references.pull(subject, "a subject")])
-            row = lifecycle.stored(reading, ref.key)
+            row = rows.pull(reading, ref.key)
             hosts[row.host if row else None].append(ref)
     return hosts
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from loopx.capability import Proposal
+from loopx_issue_fix import sites
 from loopx_issue_fix.causes import GATE, MOST_FIXES, WORK, Cause
 from loopx_issue_fix.table import Rule
 from loopx_packs.issue_fix import Bucket, PullRequestRow, State, digest
@@ -71,7 +72,7 @@ _WORDS = {
 
 
 def url(row: PullRequestRow) -> str:
-    return f"https://{row.host or 'github.com'}/{row.repo}/pull/{row.pr_ref}"
+    return f"https://{row.host or sites.PUBLIC}/{row.repo}/pull/{row.pr_ref}"
 
 
 def event(row: PullRequestRow, state: State) -> str:

@@ -70,15 +70,8 @@ def observe(github: GitHub, ref: Ref) -> PullRequestRow:
 
 def observe_all(github: GitHub, refs: Sequence[Ref]) -> dict[Ref, PullRequestRow | Failure]:
     """Needs a token: without one, GitHub allows too few requests to watch anything."""
-    seen: dict[Ref, PullRequestRow | Failure] = {}
-    for ref, node in batches.read(github, refs, _LIFECYCLE).items():
-        try:
-            seen[ref] = (
-                node if isinstance(node, Failure) else row_of(github, ref, parse(Pull, node))
-            )
-        except Failure as failure:
-            seen[ref] = failure
-    return seen
+    nodes = batches.read(github, refs, _LIFECYCLE)
+    return batches.each(nodes, lambda ref, node: row_of(github, ref, parse(Pull, node)))
 
 
 def row_of(github: GitHub, ref: Ref, pull: Pull) -> PullRequestRow:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from loopx.capability import BadInput, Call, Proposal, execute, read
-from loopx_issue_fix import references, sites
+from loopx_issue_fix import references
 from loopx_issue_fix.causes import WORK
 from loopx_issue_fix.github import Denied, Failure, Unauthorized, connect, dig
 from loopx_issue_fix.references import Ref
@@ -27,6 +27,7 @@ def poll(call: Call, goal_id: str | None) -> list[str]:
     for monitor in monitors:
         seen = {comment: _look(comment) for comment in monitor.subjects}
         failure = next((news for news in seen.values() if isinstance(news, Failure)), None)
+        problem = f"GitHub's issues can't be read: {failure}. {failure.hint}" if failure else None
         with execute(call, monitor.goal_id) as execution:
             for comment, news in seen.items():
                 if isinstance(news, Failure) or (news.is_open and not news.has_reply):
@@ -36,9 +37,6 @@ def poll(call: Call, goal_id: str | None) -> list[str]:
                 elif execution.propose(_follow_up(comment, news.issue)).todo_id:
                     execution.unwatch(comment)
                     answered.append(news.issue.key)
-            problem = (
-                f"GitHub's issues can't be read: {failure}. {failure.hint}" if failure else None
-            )
             execution.report_outage("issues", problem, isinstance(failure, Unauthorized))
             execution.polled(monitor.todo_id, False, failure.wait if failure else None)
     return answered
@@ -47,9 +45,8 @@ def poll(call: Call, goal_id: str | None) -> list[str]:
 def _look(comment: str) -> _News | Failure:
     try:
         issue = references.named_issue(comment, None, None)
-        if not (site := sites.find(issue.host)).token:
-            return Unauthorized(f"this needs a token for {site.host}", site.login_hint)
         with connect(issue.host) as github:
+            github.require_token()
             path = f"/repos/{issue.repo}/issues/{issue.number}"
             found, comments = github.get(path), github.get_all(f"{path}/comments")
     except Failure as failure:

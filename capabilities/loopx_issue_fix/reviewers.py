@@ -67,9 +67,9 @@ def _exclusion_reason(name: str, audience: Audience) -> str | None:
         return "is a bot"
     if not re.fullmatch(audiences.REVIEWER, name, re.ASCII):
         return "has no known login"
-    return audience.exclusion_reason(name) or (
-        "already covers it" if audience.reached(name) else None
-    )
+    if reason := audience.exclusion_reason(name):
+        return reason
+    return "already covers it" if audience.reached(name) else None
 
 
 def _base(checkout: Checkout, audience: Audience) -> str:

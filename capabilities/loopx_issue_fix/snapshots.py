@@ -4,20 +4,17 @@ from loopx.capability import Execution
 from loopx_issue_fix.github import GitHub, dig, parse
 from loopx_packs.issue_fix import SNAPSHOTS, Flow, SnapshotRow, Totals
 
-_QUERY = """query($owner: String!, $name: String!) {
-  repository(owner: $owner, name: $name) {
+_TOTALS = """
     open_issues: issues(states: OPEN) { totalCount }
     closed_issues: issues(states: CLOSED) { totalCount }
     open_prs: pullRequests(states: OPEN) { totalCount }
     closed_prs: pullRequests(states: CLOSED) { totalCount }
     merged_prs: pullRequests(states: MERGED) { totalCount }
-  }
-}"""
+"""
 
 
 def count(github: GitHub, repo: str) -> Totals:
-    owner, name = repo.split("/")
-    found = github.query(_QUERY, owner=owner, name=name).field("repository")
+    found = github.ask(repo, _TOTALS).field("repository")
     return parse(Totals, {total: dig(found, total, "totalCount") for total in Totals.model_fields})
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from loopx_packs.issue_fix import Bucket, Check, MergeState, Observation, ReviewDecision, State
 
 Test = Callable[[Observation], bool]
+READY = (MergeState.CLEAN, MergeState.HAS_HOOKS, MergeState.UNSTABLE)
 
 
 class Kind(StrEnum):
@@ -136,7 +137,7 @@ TABLE = (
         Bucket.READY_TO_MERGE,
         Kind.MONITOR_CONTINUATION,
         "a maintainer can merge it",
-        lambda pr: pr.merge_state in (MergeState.CLEAN, MergeState.HAS_HOOKS, MergeState.UNSTABLE),
+        lambda pr: pr.merge_state in READY,
     ),
     Rule(
         Bucket.MERGE_BLOCKED,

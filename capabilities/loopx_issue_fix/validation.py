@@ -18,7 +18,7 @@ from loopx.capability import (
     execute,
     read,
 )
-from loopx_issue_fix import feasibility
+from loopx_issue_fix import rows
 from loopx_packs.issue_fix import FEASIBILITY, FeasibilityRow, Proof, Trial
 
 Phase = Literal["before", "after"]
@@ -88,7 +88,7 @@ def _held(reading: Reading, todo_id: str | None) -> TodoFacts:
 
 
 def _issue(reading: Reading, todo: TodoFacts) -> FeasibilityRow | None:
-    return next(filter(None, (feasibility.stored(reading, key) for key in todo.subjects)), None)
+    return next(filter(None, (rows.issue(reading, key) for key in todo.subjects)), None)
 
 
 def _checkout(directory: Path, todo: TodoFacts) -> Checkout:

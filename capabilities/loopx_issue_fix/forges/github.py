@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 
 from pydantic import BaseModel, Field, field_validator
@@ -57,10 +56,10 @@ class GitHubForge:
 
     def check(self) -> str:
         with self._connected() as repository:
-            viewer = repository.github.query("query { viewer { login } }").field("viewer")
+            login = repository.github.login()
             found = repository.read("nameWithOwner viewerPermission")
         can = "write to" if dig(found, "viewerPermission") in WRITING else "read"
-        return f"signed in as {dig(viewer, 'login')}, and can {can} {dig(found, 'nameWithOwner')}"
+        return f"signed in as {login}, and can {can} {dig(found, 'nameWithOwner')}"
 
     def publish(self, draft: Draft) -> Pull:
         with self._connected() as repository:
@@ -71,7 +70,8 @@ class GitHubForge:
             number = _published(repository, name, draft) or _open(repository, name, draft)
             pull = github_pulls.read(repository, [number])[number]
             if isinstance(pull, Failure):  # not `Rejected`, since something was done
-                raise ProviderError(f"pull request {number} can't be read: {pull}", _wait(pull))
+                detail = f"pull request {number} can't be read: {pull}"
+                raise ProviderError(detail, github.asked_wait(pull))
             return pull
 
     def read(self, numbers: Sequence[int]) -> Mapping[int, Pull | str]:
@@ -127,7 +127,7 @@ class GitHubForge:
         except (Denied, Unauthorized, BadInput) as error:
             raise Rejected(f"{error}: {error.hint}" if error.hint else str(error)) from None
         except Failure as failure:
-            raise ProviderError(str(failure), _wait(failure)) from None
+            raise ProviderError(str(failure), github.asked_wait(failure)) from None
 
 
 def _published(repository: Repository, source: str, draft: Draft) -> int | None:
@@ -150,10 +150,6 @@ def _open(repository: Repository, source: str, draft: Draft) -> int:
         if not isinstance(failure, Limited) and (number := _published(repository, source, draft)):
             return number
         raise
-
-
-def _wait(failure: Failure) -> timedelta | None:
-    return failure.wait if isinstance(failure, Limited) else None
 
 
 provider = Provider("forge", 1, Settings, GitHubForge, sites.TOKENS)

@@ -66,7 +66,7 @@ def labelled(repository: Repository, label: str) -> list[Issue]:
 
 def issue(repository: Repository, number: int) -> Issue:
     fields = f"nameWithOwner issue(number: $number) {{ {_ISSUE} repository {{ nameWithOwner }} }}"
-    answer = repository.ask(fields, "$number: Int!", number=number)
+    answer = repository.github.ask(repository.name, fields, "$number: Int!", number=number)
     name = dig(answer.data, "repository", "nameWithOwner")
     # A repository that the token can't see is missing too, and says nothing of its issues.
     if not (name and isinstance(answer.failures.get("repository"), Missing)):

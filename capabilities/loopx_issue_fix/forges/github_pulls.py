@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -12,6 +12,7 @@ from loopx_issue_fix.forges import findings
 from loopx_issue_fix.forges.github_repository import COMMENT, Comment, Repository
 from loopx_issue_fix.github import Failure, parse
 from loopx_issue_fix.payloads import Connection, Oid, Post, at
+from loopx_issue_fix.references import Ref
 from loopx_packs.issue_fix import ChangeRequest, Check, State, digest
 
 _WANTED = pulls.STANDING.plus(
@@ -20,6 +21,11 @@ _WANTED = pulls.STANDING.plus(
     "url headRefName baseRefName headRepository { nameWithOwner } mergeCommit { oid } "
     "repository { isInOrganization }",
 )
+_STATES: dict[State, Literal["open", "merged", "closed"]] = {
+    State.OPEN: "open",
+    State.MERGED: "merged",
+    State.CLOSED: "closed",
+}
 
 
 class _Pull(payloads.Pull):
@@ -55,22 +61,12 @@ class _Point(NamedTuple):
 
 def read(repository: Repository, numbers: Iterable[int]) -> dict[int, Pull | Failure]:
     refs = [repository.ref(number) for number in dict.fromkeys(numbers)]
-    found: dict[int, Pull | Failure] = {}
-    parsed: dict[int, _Pull] = {}
-    for ref, node in batches.read(repository.github, refs, _WANTED).items():
-        try:
-            if isinstance(node, Failure):
-                raise node
-            parsed[ref.number] = parse(_Pull, node)
-        except Failure as failure:
-            found[ref.number] = failure
-    vouched = _vouched(repository, [pull for pull in parsed.values() if pull.state == "OPEN"])
-    for number, pull in parsed.items():
-        try:
-            found[number] = _described(repository, number, pull, vouched)
-        except Failure as failure:
-            found[number] = failure
-    return found
+    nodes = batches.read(repository.github, refs, _WANTED)
+    parsed = batches.each(nodes, lambda _, node: parse(_Pull, node))
+    still_open = [p for p in parsed.values() if isinstance(p, _Pull) and p.state == "OPEN"]
+    vouched = _vouched(repository, still_open)
+    found = batches.each(parsed, lambda ref, pull: _described(repository, ref, pull, vouched))
+    return {ref.number: pull for ref, pull in found.items()}
 
 
 def remarks(repository: Repository, number: int) -> list[Remark]:
@@ -91,23 +87,19 @@ def _vouched(repository: Repository, among: Iterable[_Pull]) -> set[str]:
     return repository.by_writers(doubtful) or set()
 
 
-def _described(repository: Repository, number: int, pull: _Pull, vouched: set[str]) -> Pull:
+def _described(repository: Repository, ref: Ref, pull: _Pull, vouched: set[str]) -> Pull:
     if any(_may_hide_a_writer(thread) for thread in pull.review_threads.shown):
         pull = pull.model_copy(update={"unread": pull.unread | {"reviewThreads"}})
     requests = tuple(
         ChangeRequest(review=digest(point.posts[-1].id), blocks=point.blocks)
         for point in _points(pull, vouched)
     )
-    seen = pulls.row_of(repository.github, repository.ref(number), pull).observation
+    seen = pulls.row_of(repository.github, ref, pull).observation
     seen = seen.model_copy(update={"change_requests": requests})
     return Pull(
-        number,
+        ref.number,
         pull.url,
-        "open"
-        if seen.state is State.OPEN
-        else "merged"
-        if seen.state is State.MERGED
-        else "closed",
+        _STATES[seen.state],
         head=seen.head,
         branch=pull.head_ref_name,
         source=pull.source,

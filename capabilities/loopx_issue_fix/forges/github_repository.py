@@ -8,7 +8,6 @@ from urllib.parse import quote
 from loopx_issue_fix.github import (
     MOST_PAGES,
     PAGE_SIZE,
-    Answer,
     Failure,
     Forbidden,
     GitHub,
@@ -45,18 +44,8 @@ class Repository:
     def ref(self, number: int) -> Ref:
         return Ref(self.name, number, self.github.site.host)
 
-    def ask(self, fields: str, declared: str = "", **variables: object) -> Answer:
-        owner, name = self.name.split("/")
-        return self.github.query(
-            f"query($owner: String!, $name: String! {declared}) "
-            f"{{ repository(owner: $owner, name: $name) {{ {fields} }} }}",
-            owner=owner,
-            name=name,
-            **variables,
-        )
-
     def read(self, fields: str, declared: str = "", **variables: object) -> object:
-        return self.ask(fields, declared, **variables).field("repository")
+        return self.github.ask(self.name, fields, declared, **variables).field("repository")
 
     def each(
         self, path: Sequence[str], fields: str, declared: str, **variables: object
