@@ -215,7 +215,7 @@ def pr_lifecycle(
 @commands.polls("watch_replies")
 @commands.add("issue-fix poll")
 def poll(call: Call, goal: GoalOption = None) -> Reply:
-    """Read the PRs of the agent's due monitors, act on what changed, and arm the monitors again.
+    """Read the PRs of the agent's due monitors, act on what changed, and set their next look.
 
     A PR that can't be read stays as it was. If none could be read, it exits 7.
     """
@@ -256,7 +256,7 @@ def request_reviewer(
     goal: GoalOption = None,
     directory: DirectoryOption = ".",
 ) -> Reply:
-    """Ask one reviewer, once. It needs the authority publish:OWNER/REPO, and is safe to repeat."""
+    """Ask one reviewer, once. It needs the permission publish:OWNER/REPO, and is safe to repeat."""
     from loopx_issue_fix import asking, audiences, github, references, replies
 
     ref = references.identify(references.named_pull(url, repo, pr_ref))

@@ -35,7 +35,7 @@ class Round(NamedTuple):
     def require_some_read(self) -> None:
         if self.failures and not self.results:
             first = next(iter(self.failures.values()))
-            message = f"no PR could be read, and the monitors are armed for later: {first}"
+            message = f"no PR could be read, so the monitors will look again later: {first}"
             raise OutsideFailure(message, first.hint, first.code)
 
 

@@ -46,7 +46,7 @@ class GitError(OutsideFailure):
     """Git failed, or couldn't be run. The message is git's own."""
 
     def __init__(self, message: str, status: int | None = None, printed: str = "") -> None:
-        super().__init__(message, "mend what git says, and try again", "git_failed")
+        super().__init__(message, "fix what git reports, and try again", "git_failed")
         self.status, self.printed = status, printed
 
 

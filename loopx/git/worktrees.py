@@ -39,7 +39,7 @@ def source(home: Path, todo: Todo, near: Sequence[Path]) -> Repo:
         try:
             found = checkouts.find(place)
         except GitError as error:
-            failure = f"mend what git says in {place}: {error}"
+            failure = f"fix what git reports in {place}: {error}"
             continue
         if found and found.is_of(name):
             if not found.head:

@@ -130,7 +130,9 @@ class _Sheet:
     def _bounds(self, place: str, row: Row) -> Bounds:
         scopes = _pieces(_filled(row, "scope"), r"(?:\{[^{}]*\}|[^,;|\n])+")
         if not all(re.search(r"[/\\.*]", scope) for scope in scopes):
-            self.listing.warn(place, "scopes were read as the only paths that a todo may write")
+            self.listing.warn(
+                place, "scopes were read as write scopes: the only paths that a todo may change"
+            )
         checks = _pieces(_filled(row, "check"), r"(?:\\\n|.)+")
         if checks and all(words.status(c) and c not in ("true", "false") for c in checks):
             self.listing.warn(place, "checks that are ticks, and no commands, were left out")

@@ -68,7 +68,7 @@ def prepare(
                 start = target
         except (OutsideFailure, OSError) as error:
             top = repositories.checkout_directory(workspace.home, todo_id)
-            raise CheckoutError(f"mend or remove {top}: {error}") from None
+            raise CheckoutError(f"fix or remove {top}: {error}") from None
         with source.writing() as tx:
             rules.record_checkout(tx, todo_id, checkout, start)
             if not todo.branch_commit:

@@ -84,7 +84,7 @@ def run(
             if problem and to_do(workspace, tx, repository):
                 alerts.open_alert(tx, subject, ActionKind.RETRY, problem, None)
             else:
-                alerts.close(tx, subject, "it is mended")
+                alerts.close(tx, subject, "it works again")
             news = [alert for alert in troubles(tx, repository) if alert.key not in told]
         for alert in news:
             report(Step("waiting", alert.reason))

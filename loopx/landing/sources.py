@@ -122,7 +122,7 @@ class Source:
                 raise GitError("it only lies inside another")
         except GitError as error:
             if not remotes:
-                detail = f"{path} can't be used as a repository ({error}): mend that, or {mend}"
+                detail = f"{path} can't be used as a repository ({error}): fix that, or {mend}"
                 raise GitError(detail) from None
             return repos.clone_bare(remotes, home / "repositories" / self.name)
         if not all(_has_remote(repo, name, url) for name, url in remotes.items()):

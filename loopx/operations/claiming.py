@@ -67,7 +67,7 @@ def claim_as_person(
         if caller.changed or not directory.exists():  # else they are at work in it
             checkouts.prepare(caller.workspace, repository, todo.todo_id, locks.never)
     except (CheckoutError, checkouts.Unusable) as error:
-        hint = f"mend that, and claim it again; or give it back: loopx release {todo.todo_id}"
+        hint = f"fix that, and claim it again; or give it back: loopx release {todo.todo_id}"
         detail = f"{todo.todo_id} is yours, but has no checkout: {error}"
         raise OutsideFailure(detail, hint, "no_checkout") from None
     with caller.read() as state:

@@ -34,7 +34,9 @@ def check(
     place = repositories.checkout_directory(home, todo.key) if todo else checkouts.top_of(directory)
     source = Source(caller.workspace, repository)
     if requester.current and place != requester.current.directory:
-        raise Refused("a confined run checks only its own checkout", "loopx check", "not_yours")
+        raise Refused(
+            "a run in the sandbox can check only its own checkout", "loopx check", "not_yours"
+        )
     if place and place.is_dir():
         shell = Shell(source, place, stop)
         if todo and shell.launcher.confines:

@@ -29,4 +29,4 @@ def disable(caller: Caller, name: str) -> None:
     with caller.transaction() as tx:
         outbox.disable(tx, name)
         if not tx.get(Extension, name) and name not in registry.installed():
-            raise NotFound(f"there is no provider {name[:80]!r}", "loopx extension list")
+            raise NotFound(f"there is no extension {name[:80]!r}", "loopx extension list")

@@ -36,7 +36,7 @@ def prepare(workspace: Workspace, todo_id: str, near: Sequence[Path], stop: Stop
             assert checkout
             return Prepared(checkout, name, checkouts.trunk(repo.top), repo.common, behind)
         except GitError as error:
-            raise CheckoutError(f"mend what git says of its worktree: {error}") from None
+            raise CheckoutError(f"fix what git reports about its worktree: {error}") from None
 
 
 def sweep(workspace: Workspace) -> Iterator[Step]:

@@ -6,7 +6,7 @@ from loopx.kernel.notices import outbox
 from loopx.kernel.planning import routines
 from loopx_state import stamp
 
-UNHEARD = "no notification provider is enabled, so the digest goes to nobody"
+UNHEARD = "no extension that sends notifications is enabled, so the digest goes to nobody"
 
 
 def queue_due(tx: Transaction) -> list[Step]:

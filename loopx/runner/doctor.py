@@ -41,16 +41,18 @@ def finding(check: str, problem: str | None, fine: str, hint: str) -> Finding:
 
 def of_programs() -> Iterator[Finding]:
     problem = None if shutil.which("git") else "it is not on the PATH"
-    yield finding("git", problem, "it is installed", "install it: the guard and worktrees need it")
+    yield finding(
+        "git", problem, "it is installed", "install it: loopx needs it for work in any repository"
+    )
 
 
 def of_workspace(workspace: Workspace) -> Iterator[Finding]:
     home = workspace.store.home
     yield _of_store(workspace)
     yield _of_state_directory(workspace)
-    problem = "git tracks live state" if exclude.is_tracked(home) else None
+    problem = "git tracks loopx's own files" if exclude.is_tracked(home) else None
     hint = f"git rm -r --cached {home.name}, and then: loopx init"
-    yield finding("version control", problem, "state stays out of git", hint)
+    yield finding("version control", problem, "loopx's own files stay out of git", hint)
     with workspace.read() as state:
         team = [agent for agent in state.find(Agent) if agent.is_startable]
         is_registered = bool(state.every(Repository))
@@ -60,7 +62,9 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         stuck = state.first(Message, "state IN ('failed', 'queued') AND attempts > 0")
     yield from _of_repositories(workspace)
     for alert in unread:
-        yield Finding("forge", False, alert.reason, "mend that: the next poll then clears this")
+        yield Finding(
+            "forge", False, alert.reason, "fix that: this clears when loopx next reads the forge"
+        )
     if lack := unconfined.find(workspace):
         yield Finding("sandbox", True, lack.warning, lack.mend)
     if is_registered and not team:
@@ -70,10 +74,10 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
     yield from (of_provider(workspace, extension) for extension in extensions)
     if extensions:
         problem = f"{stuck.provider} can't send: {stuck.error}" if stuck else None
-        hint = f"mend that, and then: loopx extension enable {stuck and stuck.provider}"
-        yield finding("outbox", problem, "nothing is stuck", hint)
-    problem = f"stranded todos: {stranded:,}" if stranded else None
-    yield finding("work", problem, "nothing is stranded", "loopx status says what each needs")
+        hint = f"fix that, and then: loopx extension enable {stuck and stuck.provider}"
+        yield finding("outbox", problem, "no message is stuck", hint)
+    problem = f"stuck todos, which no agent will take: {stranded:,}" if stranded else None
+    yield finding("work", problem, "no todo is stuck", "loopx status says what each needs")
 
 
 def _of_store(workspace: Workspace) -> Finding:
@@ -81,8 +85,10 @@ def _of_store(workspace: Workspace) -> Finding:
     with closing(impatient.store) as store:
         checked, commits = store.check_up()
     if checked == commits:
-        return Finding("store", True, f"it is whole, up to commit {commits:,}")
-    detail = f"the newest {checked:,} of its {commits:,} commits are whole; loopx verify checks all"
+        return Finding("store", True, f"it is intact, up to commit {commits:,}")
+    detail = (
+        f"the newest {checked:,} of its {commits:,} commits are intact; loopx verify checks all"
+    )
     return Finding("store", True, detail)
 
 
@@ -103,7 +109,7 @@ def _of_agent(workspace: Workspace, agent: Agent, is_registered: bool) -> Findin
     is_confined = is_on and not support.here().problem
     starts, said = trials.of(workspace, agent, is_confined)
     if starts:
-        how = "and its runs are confined" if is_confined else "unconfined"
+        how = "in the sandbox" if is_confined else "outside the sandbox"
         return Finding(check, True, f"it can be started, {how}{f': {said}' if said else ''}")
     hint = f"reinstall it, or correct its command: loopx agent show {agent.name}"
     if is_confined and trials.of(workspace, agent, is_confined=False).starts:

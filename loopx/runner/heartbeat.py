@@ -247,7 +247,7 @@ class Heartbeat:
         if not self._starts.total() % 100:
             logs.prune(self._home)
         if not self._starts and (lack := unconfined.find(self._workspace)):
-            self._report(Step("unconfined", f"{lack.warning}. To mend it: {lack.mend}"))
+            self._report(Step("unconfined", f"{lack.warning}. To fix it: {lack.mend}"))
         self._starts[agent.name] += 1
         self._supervised[supervisor.fork(self._workspace, run, self._commands)] = run.run_id
         self._report(run)

@@ -48,7 +48,7 @@ def for_run(workspace: Workspace, run: Run, is_confined: bool, stop: Stop) -> Pl
     if todo.task_repository and holds and is_confined:
         raise CheckoutError(
             f"register {todo.task_repository} with loopx repo add, or give agent {agent.name} "
-            "--sandbox off: a confined run can commit only in a registered repository"
+            "--sandbox off: a run in the sandbox can commit only in a registered repository"
         )
     if todo.task_repository and holds:
         prepared = unregistered.prepare(workspace, todo.todo_id, [own, workspace.project], stop)

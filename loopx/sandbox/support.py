@@ -27,7 +27,7 @@ class Support(NamedTuple):
 
     @property
     def warning(self) -> str:
-        return f"runs and checks are not confined, since {self.problem}"
+        return f"runs and checks are not in the sandbox, since {self.problem}"
 
 
 @cache

@@ -117,7 +117,7 @@ def test_it_fits_a_screen_whatever_the_night_holds(loopx):
 
 def test_a_routine_sends_each_stretch_of_time_once(loopx, monkeypatch):
     adding = "routine add Morning --cron '0 7 * * *' --tz UTC --digest --user kim"
-    assert "warning: no notification provider" in loopx.text(adding)
+    assert "warning: no extension that sends notifications" in loopx.text(adding)
     assert "only --cron" in loopx.fails(2, f"{adding} --assign-agent ada")["message"]
     loopx("goal add Later --id h")
     with Slack() as fake:
