@@ -144,7 +144,7 @@ def launchd(job: Job) -> Entry:
         f"while launchctl print {domain}/{job.name} >/dev/null 2>&1; do sleep 1; done; }}"
     )
     return Entry(
-        plistlib.dumps(properties, sort_keys=False).decode().rstrip(),
+        plistlib.dumps(properties, sort_keys=False).decode().rstrip().expandtabs(2),
         f"mkdir -p ~/{_LOGS} && {_saving(job, 'launchd', _LAUNCH_AGENTS, file)} && {stop} && "
         f"launchctl bootstrap {domain} {_LAUNCH_AGENTS}/{file}",
         f"{stop} && rm {_LAUNCH_AGENTS}/{file}",

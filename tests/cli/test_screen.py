@@ -25,7 +25,8 @@ def test_a_screen_gets_colours_80_columns_and_no_control_from_users(terminal, ho
     rest, colours = re.subn(r"\x1b\[[0-9;]+m", "", screen.raw.decode())
     assert colours and not re.search(r"[\x00-\x09\x0e-\x1f\x7f-\x9f]", rest)
     assert r"\x1b[2J\x9b1m\x08 [red]me[/]" in rest
-    assert max(map(len, rest.splitlines())) <= 80
+    prose = [line for line in rest.splitlines() if not line.startswith("  $ loopx ")]
+    assert max(map(len, prose)) <= 80  # a command stays on one line, so that it can be copied
 
 
 @pytest.mark.parametrize("line", VIEWS)

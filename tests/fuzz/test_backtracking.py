@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from fuzz.effort import SCALE, SEED, no_hang
-from loopx.cli.overview import status
+from loopx.cli.framework import moments
 from loopx.kernel import store_url
 from loopx.kernel.model import limits, repository_names, scopes, times
 from loopx.kernel.model.errors import BadInput
@@ -34,7 +34,7 @@ def repository(typed):
 PARSERS = {
     "duration": times.parse_duration,
     "time": times.parse_time,
-    "moment": lambda typed: status._moment(typed, times.parse_time("2030-01-01")),
+    "moment": lambda typed: moments.past(typed, times.parse_time("2030-01-01")),
     "write scope": scope,
     "decision scope": authority.parse_scope,
     "repository": repository,

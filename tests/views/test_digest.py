@@ -83,7 +83,7 @@ def test_a_reviewer_returns_work_too(loopx):
 @pytest.mark.usefixtures("third_agent")
 def test_agents_that_waited_or_fell_back_and_a_budget_that_ran_out(loopx):
     loopx("agent set ada --fallback bob --run-cap-usd 5 --user kim")
-    loopx("budget set --runs 2 --per day --user kim")
+    loopx("budget set --runs 1 --per day --agent-name ada --user kim")
     loopx.add("a")
     loopx.add("b")
     refused(loopx, "b", "cy")
@@ -94,9 +94,8 @@ def test_agents_that_waited_or_fell_back_and_a_budget_that_ran_out(loopx):
     assert (budget["kind"], ada["kind"], cy["kind"]) == ("budget", "fell_back", "waited")
     assert ada["detail"].startswith("hit a rate limit; bob took over; waits until")
     assert cy["detail"] == "hit a rate limit"
-    assert (
-        night["spent"]["usd"] == 0
-    )  # a budget counts the run at its cap, but it cost nothing known
+    # A budget counts the run at its cap, but it cost nothing known.
+    assert night["spent"]["usd"] == 0
 
 
 def test_it_fits_a_screen_whatever_the_night_holds(loopx):

@@ -117,11 +117,11 @@ class Connection:
         """A long import keeps the lock for as long as it computes. A client that waits doesn't."""
         interval, spent = self._patience / 4, time.process_time()
         while not over.wait(interval):
-            before, spent = spent, time.process_time()
-            is_working = spent - before > interval / 100
+            is_working = time.process_time() - spent > interval / 100
             if is_working and (session := self._session):
                 with suppress(psycopg.Error), _watched(session, _SILENCE):
                     session.execute("")
+            spent = time.process_time()  # only now, or each sign of life would earn the next
 
     def _roll_back(self) -> None:
         if self._session and self._session.info.transaction_status != TransactionStatus.IDLE:

@@ -158,13 +158,13 @@ def test_diamonds_are_walked_once(loopx):
     assert loopx("why a199")["live"]
 
 
-@pytest.mark.parametrize("stop", ["mode set paused --user kim --agent-name", "agent retire"])
+@pytest.mark.parametrize("stop", ["mode set paused --user kim --agent-name", "agent retire --user kim"])
 def test_unowned_work_needs_a_person_once_no_agent_is_left(loopx, stop):
     loopx.add("t")
     loopx(f"{stop} ada")
     loopx(f"{stop} bob")
     command = loopx.section("needs_you")["t"]["command"]
-    loopx(command.removeprefix("loopx "), "--user", "kim")
+    loopx(command.removeprefix("loopx ").replace("NAME", "cy"), "--user", "kim")
     assert loopx("why t")["live"]
 
 
