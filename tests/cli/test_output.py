@@ -191,3 +191,10 @@ def test_a_pipe_or_a_descriptor_is_written_through(loopx):
     with Path("held").open("w+b") as held:
         loopx(f"attachment t big --output /dev/fd/{held.fileno()}")
         assert held.read() == CONTENT
+
+
+def test_a_heartbeat_reports_to_a_terminal_that_lacks_a_letter(loopx):
+    loopx("agent set ada --command /nowhere/café --user maria")
+    with Path("out").open("w", encoding="ascii") as file, redirect_stdout(file):
+        assert app.run(["heartbeat"]) == 0
+    assert "caf\\xe9" in Path("out").read_text()

@@ -46,7 +46,6 @@ def log(
         return Reply({"commits": [e._asdict() for e in first], "total": total}, [*chain(*lines)])
     if call.as_json:
         raise Exit(_stream_json(pages, total))
-    output.allow_any_text()
     with output.printing():
         for page in lines:
             print(*map(visible, page), sep="\n", flush=True)

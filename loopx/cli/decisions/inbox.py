@@ -56,7 +56,6 @@ def show(
     has_decisions = any(map(inbox_answers.of, found.entries))
     if only_list or not (has_decisions and sys.stdout.isatty() and confirmation.can_be_asked(call)):
         return Reply(found.fields(), lambda: _say(inbox_page.listing(found)))
-    output.allow_any_text()
     with suppress(ImportError):
         import_module("readline")  # with which `input` lets a line be edited
     _say([inbox_page.heading(found.total)])

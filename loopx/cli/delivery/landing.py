@@ -15,7 +15,7 @@ from loopx.operations import delivering
 from loopx.system.locks import Stopped
 from loopx.system.signals import Signals
 from loopx.views import items, serializers
-from loopx.views.text import NO_REPOSITORY, visible
+from loopx.views.text import NO_REPOSITORY
 
 commands = Commands()
 
@@ -36,9 +36,7 @@ def land(
     def tell(step: Step) -> None:
         steps.append(step)
         if not call.as_json and step.todo_id:
-            with output.printing():
-                output.allow_any_text()
-                print(visible(step.line))
+            output.say(step.line)
 
     with Signals() as signals, suppress(Stopped):
         if dry_run:

@@ -52,6 +52,8 @@ class _Outlet(io.FileIO):
 def watching(command: Callable[[], int]) -> int:
     """Run a command, and return its exit code, which is never 0 if its output was cut short."""
     given, code = sys.stdout, 0
+    if isinstance(given, io.TextIOWrapper):
+        given.reconfigure(errors="backslashreplace")  # for terminals that aren't UTF-8
     try:
         outlet = _Outlet(given.fileno(), "w", closefd=False)
     except io.UnsupportedOperation:  # it is in memory
@@ -81,17 +83,16 @@ def answer(call: Call, reply: Reply) -> None:
         changed = {} if call.changed is None else {"changed": call.changed}
         _print_json({"ok": True, **changed, **reply.fields})
         return
-    allow_any_text()
     if callable(reply.lines):
         reply.lines()
     else:
         sys.stdout.writelines(f"{visible(line)}\n" for line in reply.lines)
 
 
-def allow_any_text() -> None:
-    """For terminals that aren't UTF-8."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+def say(line: str) -> None:
+    """For a command that reports as it goes."""
+    with printing():
+        print(visible(line))
 
 
 def is_plain() -> bool:

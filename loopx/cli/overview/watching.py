@@ -36,7 +36,6 @@ class _Reading(NamedTuple):
 
 def watch(call: Call, goal_id: str | None) -> int:
     """Until a signal comes or the reader goes. Returns the exit code."""
-    output.allow_any_text()
     with Signals() as signals:
         readings = _readings(call, goal_id, signals)
         first = next(readings)  # any error shows before the screen is taken over

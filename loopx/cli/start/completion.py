@@ -121,7 +121,6 @@ def answer(root: Any, shell: str, line: str) -> int:
     # The shell inserts a word as it is, so none may hold what the shell would obey.
     fitting = (o for o in offers if o.word.startswith(last) and re.fullmatch(r"[\w.:=/-]+", o.word))
     with output.printing():
-        output.allow_any_text()
         for offer in fitting:
             print(_format_for_shell(shell, offer, last))
     return 0

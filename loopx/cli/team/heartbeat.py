@@ -23,7 +23,6 @@ from loopx.kernel.work.should_run import Decision
 from loopx.operations import unchecked
 from loopx.runner.heartbeat import Heartbeat, Pollers, Until
 from loopx.views import outcomes, serializers
-from loopx.views.text import visible
 
 commands = Commands()
 
@@ -131,9 +130,7 @@ class _StepReporter:
             self._started += not event.ended_at
             self._runs = dict([*(self._runs | {event.run_id: event}).items()][-options.LIMIT :])
         if not self._call.as_json:
-            line = event.line if isinstance(event, Step) else self._line(event)
-            with output.printing():
-                print(visible(line))
+            output.say(event.line if isinstance(event, Step) else self._line(event))
 
     def _line(self, run: Run) -> str:
         subject = f"{run.todo_id}: {run.agent}'s run {run.run_id}"
