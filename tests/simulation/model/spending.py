@@ -1,4 +1,4 @@
-"""What runs have spent: budgets as docs/budgets.md counts them, and slots as docs/scheduling.md."""
+"""What runs have spent: budgets and slots as docs/rules.md counts them."""
 
 from datetime import timedelta
 from math import ceil
