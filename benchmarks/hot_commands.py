@@ -25,7 +25,7 @@ class Target(NamedTuple):
 
 
 TARGETS = [
-    Target("quota should-run --agent ada", 1.5, 1024),
+    Target("quota should-run --agent ada", 1.2, 1024),
     Target("claim --agent bob --run {run}", 2),
     Target("status", 2, 8192),
     Target("recover", 2),

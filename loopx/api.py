@@ -338,7 +338,7 @@ class Claim:
         return _public(waiting.arm(caller, self.todo_id, _duration(duration), polling.Bounds()))
 
     def release(self, *, keep_owner: bool = False) -> Todo:
-        """Give the todo back to the pool, unfinished."""
+        """Give the todo back unfinished, for any agent to take."""
         caller, directory = self._caller("release"), self.loop._directory
         return _public(claiming.release(caller, directory, self.todo_id, keep_owner))
 

@@ -136,7 +136,7 @@ def assess(
 @commands.add("issue-fix comment")
 def comment(
     call: Call,
-    text: Annotated[str, Argument(metavar="TEXT", show_default=False)],
+    text: Annotated[str, Argument(metavar="TEXT", help="The comment.", show_default=False)],
     todo: HeldTodo = None,
 ) -> Reply:
     """Comment on the issue of the todo that --run holds. The todo then waits for a reply.
@@ -152,7 +152,9 @@ def comment(
 @commands.add("issue-fix validate")
 def validate(
     call: Call,
-    command: Annotated[list[str], Argument(metavar="-- COMMAND...", show_default=False)],
+    command: Annotated[
+        list[str], Argument(metavar="-- COMMAND...", help="The check.", show_default=False)
+    ],
     label: Annotated[str, Option("--label", metavar="LABEL", help="A name for the check.")],
     phase: Annotated[Literal["before", "after"], Option(help="Before or after the patch.")],
     todo: HeldTodo = None,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from loopx.extensions.contract import ProviderError, Rejected
 from loopx.kernel.model.errors import LoopxError
 from loopx.kernel.model.times import format_duration
+from loopx.system import forks
 from loopx.views.text import encodable
 
 if TYPE_CHECKING:
@@ -25,10 +26,7 @@ def isolated(work: Callable[[], T], timeout: timedelta) -> T:
     from multiprocessing import Pipe
 
     reader, writer = Pipe(duplex=False)
-    # A multiprocessing.Process closes sys.stdin, which hangs if another thread was reading it.
-    pid = os.fork()
-    if not pid:
-        _serve(work, writer)
+    pid = forks.start(lambda: _serve(work, writer))
     writer.close()
     value: T
     try:
@@ -47,16 +45,11 @@ def isolated(work: Callable[[], T], timeout: timedelta) -> T:
 
 
 def _serve(work: Callable[[], object], writer: "Connection") -> None:
+    forks.leave_streams()
     try:
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for stream in (0, 1, 2):  # whatever it prints would spoil a command's JSON
-            os.dup2(nowhere, stream)
-        try:
-            writer.send((work(), None))
-        except BaseException as error:
-            writer.send((None, as_provider_error(error, described(error))))
-    finally:
-        os._exit(0)
+        writer.send((work(), None))
+    except BaseException as error:
+        writer.send((None, as_provider_error(error, described(error))))
 
 
 def as_provider_error(error: BaseException, message: str) -> ProviderError:

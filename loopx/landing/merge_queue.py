@@ -250,5 +250,5 @@ class MergeQueue:
 
 
 def returned(todo: Todo, cause: str) -> Step:
-    to_whom = "a person" if todo.route else todo.claimed_by or todo.assignee_user or "the pool"
+    to_whom = "a person" if todo.route else todo.claimed_by or todo.assignee_user or "any agent"
     return Step("returned", f"returned to {to_whom}: {cause}", todo.todo_id)

@@ -13,7 +13,7 @@ from loopx.kernel.model import repositories
 from loopx.kernel.model.records import Agent, Repository, Run, Sandbox
 from loopx.kernel.team import confinement
 from loopx.kernel.workspace import Workspace
-from loopx.runner import environment, forks, logins
+from loopx.runner import environment, logins, workers
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.places import Place
 from loopx.sandbox import bubblewrap, server, variables
@@ -49,7 +49,7 @@ def confined(
     with TemporaryDirectory(prefix="loopx-run-") as name:
         served = Path(name) / "loopx"
         with server.listen(served) as listener:
-            pid = forks.start(
+            pid = workers.start(
                 workspace, lambda _: _serve(workspace, run, place, listener, commands)
             )
         try:

@@ -8,7 +8,7 @@ from math import inf
 from loopx.kernel.model.steps import Step
 from loopx.kernel.workspace import Workspace
 from loopx.landing import passes
-from loopx.runner.forks import Report, Worker
+from loopx.runner.workers import Report, Worker
 from loopx.system.locks import Stopped
 from loopx.system.signals import Signals
 

@@ -14,7 +14,7 @@ from loopx.kernel.model.records import Extension, ProviderKind
 from loopx.kernel.model.steps import Step
 from loopx.kernel.notices import outbox
 from loopx.kernel.workspace import Workspace
-from loopx.runner.forks import Report, Worker
+from loopx.runner.workers import Report, Worker
 from loopx.system.signals import Signals
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 10, 60

@@ -26,7 +26,7 @@ from loopx.kernel.workspace import NOBODY, Workspace
 from loopx.landing import remarks
 from loopx.landing.checkouts import Unusable
 from loopx.landing.confinement import mark_exposed
-from loopx.runner import confining, environment, forks, logins, logs, places, prompts
+from loopx.runner import confining, environment, logins, logs, places, prompts, workers
 from loopx.runner.adapters.protocol import Invocation, Launch
 from loopx.runner.adapters.registry import adapter_for
 from loopx.runner.adapters.sessions import Session
@@ -58,7 +58,7 @@ def fork(workspace: Workspace, run: Run, commands: Commands) -> int:
         agent, todo = state.require(Agent, run.agent), state.require(Todo, run.todo_id or "")
         sandbox = confinement.of_run(state, agent, todo)
     served = commands if bubblewrap.applies(sandbox) else None
-    pid = forks.start(
+    pid = workers.start(
         workspace, lambda signals: _Supervisor(workspace, run, signals, sandbox, served).run()
     )
     if served:

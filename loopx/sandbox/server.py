@@ -8,6 +8,7 @@ import struct
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -15,6 +16,7 @@ import psutil
 from loopx.kernel.model import limits
 from loopx.sandbox import client
 from loopx.sandbox.requests import Answer, Pace, Request
+from loopx.system import forks
 
 _LOOK = 0.005
 
@@ -40,6 +42,12 @@ def listen(folder: Path) -> socket.socket:
 def serve(listener: socket.socket, run_id: str, directory: Path, answer: Answer) -> None:
     """Until it is ended. This process is a child of the run's supervisor."""
     supervisor, pace, busy = os.getppid(), Pace(), set[int]()
+
+    def serve_one(link: socket.socket) -> None:
+        listener.close()
+        if _is_below(supervisor, link):
+            Request(link, run_id, directory).serve(answer)
+
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
     listener.settimeout(1)
@@ -50,15 +58,7 @@ def serve(listener: socket.socket, run_id: str, directory: Path, answer: Answer)
             continue
         with suppress(TimeoutError), listener.accept()[0] as link:
             pace.wait()
-            if pid := os.fork():
-                busy.add(pid)
-                continue
-            try:
-                listener.close()
-                if _is_below(supervisor, link):
-                    Request(link, run_id, directory).serve(answer)
-            finally:
-                os._exit(0)
+            busy.add(forks.start(partial(serve_one, link)))
 
 
 def _is_below(supervisor: int, link: socket.socket) -> bool:

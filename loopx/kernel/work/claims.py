@@ -147,7 +147,7 @@ def fence_lost_rivals(tx: Transaction, todo: Todo) -> Todo:
 def release(
     tx: Transaction, todo_id: str | None, keep_owner: bool = False, checkout: Checkout | None = None
 ) -> Todo:
-    """The owning run, or the person who has it, returns a todo to the pool."""
+    """The owning run, or the person who has it, gives a todo back for anyone to take."""
     if tx.actor.is_person and (todo := tx.get(Todo, todo_id)) and todo.owner == tx.actor.label:
         return force_release(tx, todo.todo_id, keep_owner)
     if todo := runs.replayed(tx, todo_id, "release", keep_owner):

@@ -148,7 +148,7 @@ def _loosening(state: State, before: Todo, after: Todo) -> str | None:
 def assign(
     tx: Transaction, todo_id: str, agent: str | None = None, user: str | None = None
 ) -> Todo:
-    """Give a todo to an agent, to a person, or with neither to the pool."""
+    """Give a todo to an agent, to a person, or with neither to whoever claims it."""
     before = tx.require(Todo, todo_id)
     statuses.require_open(before)
     confinement.require_reach(tx, before)

@@ -14,7 +14,7 @@ from loopx.kernel.work import claims, edits
 
 
 def resolve(tx: Transaction, action_id: str, release: bool = False, note: str = "") -> Action:
-    """Let the work go on as it is or, with `release`, put it back in the pool."""
+    """Let the work go on as it is or, with `release`, let any agent take it."""
     tx.actor.require_person("resolve an alert")
     action = tx.require(Action, action_id)
     if action.resolved_at:

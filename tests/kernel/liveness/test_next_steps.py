@@ -158,7 +158,9 @@ def test_diamonds_are_walked_once(loopx):
     assert loopx("why a199")["live"]
 
 
-@pytest.mark.parametrize("stop", ["mode set paused --user kim --agent-name", "agent retire --user kim"])
+@pytest.mark.parametrize(
+    "stop", ["mode set paused --user kim --agent-name", "agent retire --user kim"]
+)
 def test_unowned_work_needs_a_person_once_no_agent_is_left(loopx, stop):
     loopx.add("t")
     loopx(f"{stop} ada")

@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 
 from loopx.kernel.model.steps import Step
 from loopx.kernel.workspace import Workspace
+from loopx.system import forks
 from loopx.system.signals import Signals
 
 Report = Callable[[Step], None]
@@ -15,18 +16,15 @@ Report = Callable[[Step], None]
 
 def start(workspace: Workspace, work: Callable[[Signals], None]) -> int:
     """Returns its pid."""
-    workspace.store.close()  # an SQLite connection mustn't cross a fork
-    if pid := os.fork():
-        return pid
-    try:
+
+    def alone() -> None:
         os.setsid()
         with Signals() as signals:
-            nowhere = os.open(os.devnull, os.O_RDWR)
-            for stream in (0, 1, 2):  # or cron would wait for them after the heartbeat is gone
-                os.dup2(nowhere, stream)
+            forks.leave_streams()
             work(signals)
-    finally:
-        os._exit(0)
+
+    workspace.store.close()  # an SQLite connection mustn't cross a fork
+    return forks.start(alone)
 
 
 class Worker:
