@@ -9,11 +9,7 @@ from loopx.kernel.planning import plans
 from loopx.kernel.todos import documents
 from loopx.views import cards, graph, timeline, why
 from loopx.views.cards import Card
-
-
-class Related(NamedTuple):
-    cards: list[Card]
-    total: int
+from loopx.views.parts import Part
 
 
 class Detail(NamedTuple):
@@ -27,7 +23,7 @@ class Detail(NamedTuple):
     work: work.Work
     plan: Note | None
     why: why.Why
-    related: dict[str, Related]
+    related: dict[str, Part[Card]]
     runs: list[activity.RunSpan]
     thread: list[timeline.Entry]
     entries: int
@@ -58,7 +54,7 @@ def of(state: State, todo_id: str, limit: int) -> Detail:
         documents.get(state, todo_id, NoteKind.DOCUMENT, plans.DOCUMENT) if has_plan else None,
         why.of(state, todo_id),
         {
-            name: Related([cards.of(state, key) for key in keys[: limit or None]], len(keys))
+            name: Part([cards.of(state, key) for key in keys[: limit or None]], len(keys))
             for name, keys in related.items()
             if keys
         },

@@ -146,7 +146,7 @@ def _report(state: State) -> str:
     lines = [report.work_in_words or "No todos"]
     for name, (items, total) in report.sections().items():
         if total:
-            lines += ["", f"{name.replace('_', ' ').capitalize()} ({total:,})"]
+            lines += ["", f"{status.TITLES[name]} ({total:,})"]
         lines += [line for item in items for line in item._replace(detail="").lines()]
     lines += ["", f"Goals ({report.goals_total:,})"]
     lines += [

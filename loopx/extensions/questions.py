@@ -94,7 +94,7 @@ def _commands(entry: Entry) -> list[str]:
         return [f"Answer with: {_as_someone(entry.item.command)}"] if entry.item.command else []
     lines = ["Answer with one of these."]
     for choice in entry.choices:
-        said = f"Option {n}" if (n := _option(choice)) else f"{choice.label}: {choice.effect}"
+        said = f"Option {n}" if (n := choice.option) else f"{choice.label}: {choice.effect}"
         lines += [said, f"$ {_as_someone(choice.command)}"]
     return lines
 
@@ -103,10 +103,6 @@ def _as_someone(command: str) -> str:
     """A name with a sign that is sent as its look-alike would be another person's."""
     bare, _, user = command.partition(" --user ")
     return f"{bare} --user {user if user and without_markup(user) == user else 'YOUR_NAME'}"
-
-
-def _option(choice: Choice) -> str:
-    return choice.name.removeprefix("option") if choice.name.startswith("option") else ""
 
 
 def issue_buttons(tx: Transaction, message: Message) -> list[Button]:
@@ -128,7 +124,7 @@ def issue_buttons(tx: Transaction, message: Message) -> list[Button]:
 
 
 def _button(choice: Choice, secret: str) -> Button:
-    if number := _option(choice):
+    if number := choice.option:
         return Button(without_markup(f"{number}. {choice.label}"), "", secret)
     needs_words = bool(choice.asks) and choice.name not in WITHOUT_WORDS
     return Button(choice.label, choice.effect, secret, choice.asks, needs_words)

@@ -94,7 +94,7 @@ def apply(program: Program, top: Path, edits: list[Edit], home: Path | None) -> 
 
 
 def warnings(program: Program, top: Path, workspace: Workspace) -> Iterator[str]:
-    """What would keep the setup from working, and only its user can mend."""
+    """What would keep the setup from working, and only its user can fix."""
     if not shutil.which("loopx"):
         yield "loopx isn't on PATH, where the hooks and the agent look for it"
     for name in _naming(workspace):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from shlex import quote
-from typing import NamedTuple
 
 from loopx.kernel.delivery import merge_queue
 from loopx.kernel.model import repositories
@@ -14,16 +13,12 @@ from loopx.kernel.team import goals
 from loopx.kernel.todos import authority, dependencies, documents, holds, readiness, thread
 from loopx.views import comebacks
 from loopx.views.entries import Entry, is_imported
+from loopx.views.parts import Part
 from loopx.views.text import numbered
 
 MOST = 20
 """The entries read for each part."""
 _RUNS = 2
-
-
-class Part(NamedTuple):
-    entries: list[Entry]
-    total: int
 
 
 def facts(state: State, todo: Todo) -> dict[str, list[str]]:
@@ -45,7 +40,7 @@ def facts(state: State, todo: Todo) -> dict[str, list[str]]:
     }
 
 
-def parts(state: State, todo: Todo) -> dict[str, Part]:
+def parts(state: State, todo: Todo) -> dict[str, Part[Entry]]:
     key, chain = todo.todo_id, goals.chain(state, todo.goal_id)
     children = state.select("SELECT key FROM todos WHERE parent_id = ? ORDER BY seq", key)
     child_ids, awaited = [child for (child,) in children], set(todo.blocked_by)
@@ -77,7 +72,7 @@ def parts(state: State, todo: Todo) -> dict[str, Part]:
     }
 
 
-def _whole(entries: Iterable[Entry]) -> Part:
+def _whole(entries: Iterable[Entry]) -> Part[Entry]:
     listed = list(entries)
     return Part(listed, len(listed))
 
@@ -110,7 +105,7 @@ def _task(state: State, todo: Todo) -> Iterable[Entry]:
             yield Entry("Put on hold", hold.reason, hold.placed_by, hold.todo_id)
 
 
-def _ancestry(state: State, todo: Todo, chain: list[Goal]) -> Part:
+def _ancestry(state: State, todo: Todo, chain: list[Goal]) -> Part[Entry]:
     parent_ids = dependencies.ancestors(state, todo.todo_id)[1:]
     entries = [
         Entry(
@@ -167,7 +162,7 @@ def _gate(gate: Todo) -> Iterable[Entry]:
     )
 
 
-def _notes(state: State, kind: NoteKind, todo_ids: list[str]) -> Part:
+def _notes(state: State, kind: NoteKind, todo_ids: list[str]) -> Part[Entry]:
     where = (f"todo_id IN ({placeholders(todo_ids)}) AND kind = ?", *todo_ids, kind)
     notes = state.find(Note, *where, order="+seq DESC", limit=MOST)
     entries = [
@@ -183,7 +178,7 @@ def _notes(state: State, kind: NoteKind, todo_ids: list[str]) -> Part:
     return Part(entries, state.value(f"SELECT count(*) FROM notes WHERE {where[0]}", *where[1:]))
 
 
-def _runs(state: State, todo: Todo) -> Part:
+def _runs(state: State, todo: Todo) -> Part[Entry]:
     """How the last runs that the heartbeat started ended, so that a retry needn't end the same."""
     entries = []
     for note in thread.newest(state, todo.todo_id, NoteKind.SUMMARY, _RUNS):
@@ -193,7 +188,7 @@ def _runs(state: State, todo: Todo) -> Part:
     return _whole(entries)
 
 
-def _lessons(state: State, todo: Todo, chain: list[Goal]) -> Part:
+def _lessons(state: State, todo: Todo, chain: list[Goal]) -> Part[Entry]:
     """Those of runs in its goal or a goal above it, this todo's own first."""
     goal_ids = ["", *(goal.goal_id for goal in chain)]
     where = (
@@ -207,7 +202,7 @@ def _lessons(state: State, todo: Todo, chain: list[Goal]) -> Part:
     return Part(entries, state.value(f"SELECT count(*) FROM rewards WHERE {where}", *params))
 
 
-def _documents(state: State, todo: Todo) -> Part:
+def _documents(state: State, todo: Todo) -> Part[Entry]:
     newest = state.select(
         "SELECT kind, name, max(revision) FROM notes WHERE todo_id = ? "
         "AND kind IN ('document', 'attachment') GROUP BY kind, name ORDER BY max(seq) DESC",

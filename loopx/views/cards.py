@@ -23,10 +23,6 @@ class Phase(StrEnum):
     DONE = auto()
     CANCELLED = auto()
 
-    @property
-    def words(self) -> str:
-        return self.replace("_", " ")
-
 
 _BY_KIND = {
     "run": Phase.RUNNING,
@@ -48,7 +44,7 @@ class Card(NamedTuple):
 
     @property
     def words(self) -> str:
-        return self.label or self.phase.words
+        return self.label or self.phase.replace("_", " ")
 
 
 def of(state: State, todo_id: str) -> Card:

@@ -29,6 +29,11 @@ class Choice(NamedTuple):
     takes_note: bool = False
     """It passes on words, but can do without."""
 
+    @property
+    def option(self) -> str:
+        """The number of the gate's option that it chooses, if it chooses one."""
+        return self.name.removeprefix("option") if self.name.startswith("option") else ""
+
 
 class _Kind(NamedTuple):
     label: str

@@ -8,8 +8,8 @@ from loopx.kernel.model.records import Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.todos import conditions
 from loopx.views import briefing, serializers
-from loopx.views.briefing import Part
 from loopx.views.entries import Entry
+from loopx.views.parts import Part
 from loopx.views.text import clip, dumps, encodable, visible
 
 CONTEXT_BYTES = 7900
@@ -132,7 +132,7 @@ def _place(state: State, todo: Todo) -> dict[str, str]:
 
 
 def _within(
-    todo: Todo, facts: dict[str, list[str]], parts: dict[str, Part], size: int, count: int
+    todo: Todo, facts: dict[str, list[str]], parts: dict[str, Part[Entry]], size: int, count: int
 ) -> Context:
     cut: list[str] = []
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from loopx.kernel.model.records import Agent, Budget, Note, Run, Stage, Status, Todo
+from loopx.kernel.model.records import Agent, Budget, Note, Run, Stage, Todo
 from loopx.kernel.model.state import State, placeholders
 from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.notices import alerts
@@ -12,24 +12,9 @@ from loopx.kernel.notices.alerts import About
 from loopx.kernel.team import budgets, goals, refusals
 from loopx.views import inbox, outcomes, serializers
 from loopx.views.items import Item
-
-T = TypeVar("T")
+from loopx.views.parts import Part
 
 SHOWN = 20
-
-_STANDING = {
-    Status.BACKLOG: "parked",
-    Status.TODO: "open",
-    Status.IN_PROGRESS: "in progress",
-    Status.IN_REVIEW: "handed in",
-    Status.BLOCKED: "blocked",
-    Status.CANCELLED: "cancelled",
-}
-
-
-class Part(NamedTuple, Generic[T]):
-    items: list[T]
-    total: int
 
 
 class Finished(NamedTuple):
@@ -173,7 +158,7 @@ class _Night:
         return Finished(
             todo.key,
             todo.title,
-            outcomes.of_finished(todo),
+            outcomes.of_todo(todo),
             todo.claimed_by,
             todo.moved_at,
             todo.delivery.landed_commit if todo.delivery and has_landed else None,
@@ -199,7 +184,7 @@ class _Night:
         for key, last, times, _ in rows:
             todo = self._state.require(Todo, key)
             (note,) = self._state.find(Note, "todo_id = ? AND +seq = ?", key, last)
-            now = _STANDING.get(todo.status) or outcomes.of_finished(todo)
+            now = outcomes.of_todo(todo)
             found.append(Returned(key, todo.title, outcomes.of_return(note), times, now))
         return Part(found, rows[0][-1] if rows else 0)
 

@@ -11,7 +11,7 @@ from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.times import format_duration
 from loopx.views.digest import Digest, Finished, Returned, Spent
 from loopx.views.items import Item
-from loopx.views.sections import shares
+from loopx.views.parts import shares
 from loopx.views.text import counted, dollars, visible
 
 WIDTH = 80

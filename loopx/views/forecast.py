@@ -11,8 +11,8 @@ from loopx.kernel.model.state import State
 from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.todos import authority, readiness
 from loopx.views import items
-from loopx.views.digest import Part
 from loopx.views.items import Item
+from loopx.views.parts import Part
 
 _AHEAD = "queue_state NOT IN ('parked', 'finished', 'finalizing')"
 

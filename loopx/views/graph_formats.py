@@ -69,11 +69,11 @@ def _row(graph: Graph, card: Card) -> str:
 def _standing(card: Card) -> str:
     todo = card.todo
     if todo.is_gate:
-        return f"gate, {todo.decision or card.phase.words}"
+        return f"gate, {card.words}"
     is_theirs = card.phase in (Phase.RUNNING, Phase.LOST, Phase.READY, Phase.WATCHING)
     if is_theirs and todo.claimed_by:
-        return f"{card.phase.words}, {todo.claimed_by}"
-    return card.phase.words
+        return f"{card.words}, {todo.claimed_by}"
+    return card.words
 
 
 def _goal(goal: Goal) -> str:

@@ -9,6 +9,7 @@ from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.state import State
 from loopx.views import sentences
+from loopx.views.text import counted_records
 from loopx_state import Commit, Fields, Row
 
 _NAMED = 3
@@ -90,7 +91,7 @@ def _summary(counts: Mapping[str, int], rows: sentences.Rows) -> str:
     parts = []
     for ledger in [name for name in counts if name not in _BOOKKEEPING] or counts:
         if counts[ledger] > _NAMED:
-            parts.append(f"{counts[ledger]:,} {ledger}")
+            parts.append(counted_records(counts[ledger], ledger))
         else:
             parts += map(_named, rows(ledger))
     return ", ".join(parts)

@@ -209,6 +209,12 @@ def of_unanswered(state: State, request: PendingRequest) -> Item:
     return about(todo, "ignored", f"{detail} {asked}, and hasn't", hint)
 
 
+def of_unrecovered(request: PendingRequest) -> Item:
+    stop = request.obstacle
+    cause = stop.detail if stop else f"agent {request.agent.name} ignores that"
+    return about(request.todo, "ignored", f"its run is over, and {cause}", "loopx recover")
+
+
 def of_silent(state: State, run: Run) -> Item:
     todo = next(iter(runs.held(state, run)), None)
     lasting = format_duration(run_watchdog.lasting(state, run), 2)

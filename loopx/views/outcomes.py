@@ -33,6 +33,14 @@ REFUSED = {
     Refusal.LOGIN: "couldn't log in",
     Refusal.BILLING: "hit a billing problem",
 }
+_STANDING = {
+    Status.BACKLOG: "parked",
+    Status.TODO: "open",
+    Status.IN_PROGRESS: "in progress",
+    Status.IN_REVIEW: "handed in",
+    Status.BLOCKED: "blocked",
+    Status.CANCELLED: "cancelled",
+}
 _FINISHED = {
     Stage.LANDED: "landed",
     Stage.UNCHANGED: "finished with no change",
@@ -89,7 +97,10 @@ def sequel(state: State, run: Run) -> list[Step]:
     return steps
 
 
-def of_finished(todo: Todo) -> str:
+def of_todo(todo: Todo) -> str:
+    """What has become of it, such as "landed" or "parked"."""
+    if todo.status is not Status.DONE:
+        return _STANDING[todo.status]
     return _FINISHED.get(todo.delivery.stage, "finished") if todo.delivery else "finished"
 
 
@@ -136,12 +147,9 @@ def _left(state: State, run: Run, held: Todo, after: Sequence[Version]) -> str:
 
 
 def _taken(todo: Todo) -> str:
-    return {
-        Status.CANCELLED: "cancelled",
-        Status.BLOCKED: "blocked",
-        Status.DONE: "finished",
-        Status.BACKLOG: "parked",
-    }.get(todo.status, "taken away")
+    if todo.status in (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW):
+        return "taken away"
+    return _STANDING.get(todo.status, "finished")
 
 
 def _let_go(state: State, run: Run, after: Sequence[Version]) -> str:
@@ -173,11 +181,11 @@ def _handed_in(state: State, after: Sequence[Version]) -> str:
         again = next((later for _, later in decided if later.status is not Status.DONE), None)
         is_undone = again and again.delivery and again.delivery.stage is Stage.UNDONE
         sequel = ", then undone" if is_undone else ", then opened again" if again else ""
-        return of_finished(todo) + sequel
+        return of_todo(todo) + sequel
     for note in _notes(state, todo, commit):
         if note.kind in (NoteKind.RETURN, NoteKind.REVIEW):
             return f"returned: {of_return(note)}"
-    return f"handed in, then {'withdrawn' if todo.status is Status.TODO else todo.status}"
+    return f"handed in, then {'withdrawn' if todo.status is Status.TODO else of_todo(todo)}"
 
 
 def _blocked(state: State, run: Run, todo: Todo) -> str:

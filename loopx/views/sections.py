@@ -3,7 +3,7 @@
 Only those shown are read.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain, islice, tee
 from typing import NamedTuple
@@ -21,19 +21,16 @@ from loopx.kernel.todos import conditions, human_waits, ready_queue, thread
 from loopx.kernel.todos.ready_queue import Partition, PartitionKey
 from loopx.views import items
 from loopx.views.items import Item
+from loopx.views.parts import Part, shares
 
+Section = Part[Item]
 SHOWN = 10
 
 _TOLD = 3
 _NOT_WAITING = (*human_waits.IN_INBOX, QueueState.RUNNING)
 _UNLISTED = (QueueState.FINISHED, QueueState.PARKED, QueueState.LOST)
 _NOT_A_PERSONS = ("run_lost", "no_agent")
-"""Recovery mends the first. With the second, work only waits for a team to be set up."""
-
-
-class Section(NamedTuple):
-    items: list[Item]
-    total: int
+"""Recovery fixes the first. With the second, work only waits for a team to be set up."""
 
 
 class Group(NamedTuple):
@@ -146,7 +143,7 @@ class Sorter:
         ]
         queued = sum(partition.size for partition in self._free)
         total = max(queued + len(self.due) - len(passed) if len(first) == SHOWN else 0, len(ready))
-        return Section([items.of_ready(todo) for todo in ready], total), passed
+        return Part([items.of_ready(todo) for todo in ready], total), passed
 
     def _partition_of(self, todo: Todo) -> tuple[str, ...]:
         (key,) = self._state.select(
@@ -196,10 +193,8 @@ class Sorter:
                 yield items.of_silent(state, run)
         for action in alerts.all_open(state):
             about = state.get(Todo, action.todo_id)
-            is_shown = alerts.about(action)[0] == About.RUN or (
-                about and alerts.blocks(action, about)
-            )
             kind, name = alerts.about(action)
+            is_shown = kind == About.RUN or (about and alerts.blocks(action, about))
             goal_id = about.goal_id if about else name if kind == About.ALLOWANCE else None
             if not is_shown and (goal_id is None or self._covers(goal_id)):
                 yield items.of_action(action, about)
@@ -215,13 +210,7 @@ class Sorter:
                 yield items.of_unanswered(state, request)
         for request in repairs.ignored(state):
             if self._covers(request.todo.goal_id):
-                cause = (
-                    request.obstacle.detail
-                    if request.obstacle
-                    else f"agent {request.agent.name} ignores that"
-                )
-                detail = f"its run is over, and {cause}"
-                yield items.about(request.todo, "ignored", detail, "loopx recover")
+                yield items.of_unrecovered(request)
 
     def _covers(self, goal_id: str) -> bool:
         return self._under is None or goal_id in self._under
@@ -237,20 +226,13 @@ def _listed(found: Iterable[Item]) -> list[Group]:
     return [Group(len(layer), layer, layer.__getitem__) for layer in layers]
 
 
-def shares(sizes: Sequence[int], room: int) -> list[int]:
-    """How many rows each list gets. They take turns, so that a long one doesn't hide the others."""
-    turns = sorted((rank, n) for n, size in enumerate(sizes) for rank in range(min(size, room)))
-    takers = [n for _, n in turns[:room]]
-    return [takers.count(n) for n in range(len(sizes))]
-
-
 def _section(groups: list[Group]) -> Section:
     counts = shares([group.size for group in groups], SHOWN)
     shown = [
         item for group, share in zip(groups, counts, strict=True) for item in group.items(share)
     ]
     once = _distinct(shown)
-    return Section(once, sum(group.size for group in groups) - len(shown) + len(once))
+    return Part(once, sum(group.size for group in groups) - len(shown) + len(once))
 
 
 def _distinct(found: Iterable[Item]) -> list[Item]:

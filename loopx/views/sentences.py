@@ -8,6 +8,7 @@ from loopx.kernel.model.actors import Actor, party
 from loopx.kernel.model.reasons import format_list
 from loopx.kernel.model.records import FINISHED, NoteKind, RunStatus, Stage, Status, TaskClass
 from loopx.views import outcomes
+from loopx.views.text import counted_records
 from loopx_state import Commit, Fields, Row, stamp
 
 Rows = Callable[[str], list[Row]]
@@ -188,7 +189,7 @@ def _filled(form: _Form, commit: Commit, rows: Rows) -> str | None:
         return None
     count, keys = commit.ledgers[form.ledger].rows, format_list(row.key for row in fitting)
     if len(fitting) == len(read) < count:
-        keys = f"{count:,} {form.ledger}"
+        keys = counted_records(count, form.ledger)
     try:
         return form.words.format_map(
             {**(fitting[0].record or {}), "key": fitting[0].key, "keys": keys}

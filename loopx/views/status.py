@@ -11,10 +11,19 @@ from loopx.kernel.model.state import State
 from loopx.kernel.team import agents, goals, refusals
 from loopx.views import serializers
 from loopx.views.items import Item
+from loopx.views.parts import Part
 from loopx.views.sections import SHOWN, Section, Sorter
 from loopx.views.text import clip, dumps
 
 REPORT_BYTES = 7900
+TITLES = {
+    "needs_you": "Needs you",
+    "stranded": "Stuck",
+    "running": "Running",
+    "ready": "Ready",
+    "waiting": "Waiting",
+}
+"""The heading of each section, by its key in JSON."""
 
 _CLIPPED = 90
 _DONE_AS = {
@@ -68,12 +77,12 @@ class Report(NamedTuple):
 
     def with_items(self, change: Callable[[list[Item]], list[Item]]) -> "Report":
         changed: dict[str, Any] = {
-            name: Section(change(items), total) for name, (items, total) in self.sections().items()
+            name: Part(change(items), total) for name, (items, total) in self.sections().items()
         }
         return self._replace(**changed)
 
     def sections(self) -> dict[str, Section]:
-        return {name: value for name, value in self._asdict().items() if isinstance(value, Section)}
+        return {name: value for name, value in self._asdict().items() if isinstance(value, Part)}
 
     def fields(self) -> serializers.Shape:
         sections = self.sections()

@@ -63,6 +63,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def counted_records(count: int, ledger: str) -> str:
+    """Several records of a ledger, in the word that people know them by."""
+    nouns = {"actions": "alerts", "wakes": "notices", "leases": "reservations of paths"}
+    return f"{count:,} {nouns.get(ledger, ledger)}"
+
+
 def failure(error: LoopxError) -> dict[str, object]:
     """What a program is told of an error, by the command line, the MCP server or the dashboard."""
     told = {"code": error.code, "message": encodable(str(error)), "hint": error.hint}

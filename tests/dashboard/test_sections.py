@@ -217,7 +217,7 @@ def test_a_stranded_todo_is_not_ready(bare):
     for key in "abc":
         bare.add(key)
     assert columns(limit=1) == {"Waiting": (["a"], 3)}
-    assert words(report(bare), "card/a").startswith("a stranded")
+    assert words(report(bare), "card/a").startswith("a stuck")
     assert "[ready]" not in bare.text("graph")
     bare("agent add ada")
     assert columns(limit=1) == {"Ready": (["a"], 3)}

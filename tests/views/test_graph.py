@@ -111,3 +111,10 @@ def test_long_chains_and_deep_goals_need_no_recursion(loopx, format):
 
 def test_an_empty_workspace_says_how_to_start(bare):
     assert "loopx goal add" in bare.text("graph")
+
+
+def test_a_gate_is_drawn_in_the_word_that_the_list_of_gates_has(shop):
+    gate = shop("gate open Which? --for vat --user kim")["todo"]["todo_id"]
+    shop(f"gate answer {gate} Both --user kim")
+    assert f"{gate}  answered" in shop.text("gate list")
+    assert f"{gate} [gate, answered]" in shop.text("graph --all")

@@ -15,9 +15,9 @@ def examine(call: Call) -> Reply:
     """Check the installation and the workspace. Exit 1 if something needs fixing."""
     findings = list(doctor.of_programs())
     for name, loaded in capabilities.load_each():
-        mend = "reinstall or uninstall its package"
+        hint = "reinstall or uninstall its package"
         problem = f"it can't be loaded: {loaded}" if isinstance(loaded, str) else None
-        findings.append(doctor.finding(f"plug-in {name}", problem, "it loads", mend))
+        findings.append(doctor.finding(f"plug-in {name}", problem, "it loads", hint))
     try:
         for found in doctor.of_workspace(call.workspace):
             findings.append(found)

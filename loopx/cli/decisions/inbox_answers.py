@@ -42,8 +42,8 @@ def of(entry: Entry) -> list[Answer]:
 
 
 def _of(choice: Choice) -> list[Answer]:
-    if choice.name.startswith("option"):
-        return [Answer(f"[{choice.name.removeprefix('option')}]", "Answered", choice.name)]
+    if choice.option:
+        return [Answer(f"[{choice.option}]", "Answered", choice.name)]
     if choice.name not in _WORDING:
         return []
     answer = Answer(*_WORDING[choice.name], choice.name, choice.asks)

@@ -9,6 +9,7 @@ from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Action, Agent, Goal, Record, Routine, Run, Todo, Wake
 from loopx.kernel.model.schema import AFTER_TODO
 from loopx.kernel.model.state import State
+from loopx.views.text import counted_records
 
 STARTS_WITH = "key >= ?1 AND key < ?1 || '~'"
 """An SQL test that uses the index. Every character of an id sorts before the tilde."""
@@ -78,8 +79,9 @@ def _whole(state: State, kind: type[Record], typed: str) -> str:
     if len(found) > 1:
         total = state.value(f"SELECT count(*) {among}", typed)
         more = f" and {total - _LISTED:,} more" if total > _LISTED else ""
+        records = counted_records(total, kind.ledger)
         raise BadInput(
-            f"{typed!r} is the start of {total:,} {kind.ledger}: {', '.join(found)}{more}",
+            f"{typed!r} is the start of {records}: {', '.join(found)}{more}",
             "type more of the id",
             "ambiguous_id",
         )

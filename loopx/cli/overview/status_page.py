@@ -12,10 +12,11 @@ from loopx.cli.framework.output import COLUMN
 from loopx.kernel.model.reasons import format_list
 from loopx.views.items import Item
 from loopx.views.sections import Section
-from loopx.views.status import Report
+from loopx.views.status import TITLES, Report
 from loopx.views.text import NO_GOALS, visible
 
 _BAR = 10
+_COLOURS = dict(zip(TITLES, ("red", "magenta", "green", "cyan", "yellow"), strict=True))
 
 
 def page(report: Report) -> str:
@@ -40,25 +41,20 @@ def _draw(console: Console, report: Report) -> None:
     for wait in report.limited.values():
         console.print(Text(wait.detail[:1].upper() + wait.detail[1:], "yellow"))
     seen: set[str] = set()
-    for name, colour, section in [
-        ("Needs you", "red", report.needs_you),
-        ("Stranded", "magenta", report.stranded),
-        ("Running", "green", report.running),
-        ("Ready", "cyan", report.ready),
-        ("Waiting", "yellow", report.waiting),
-    ]:
+    for name, section in report.sections().items():
         if section.total:
-            _section(console, name, colour, section, seen)
-        elif name in ("Needs you", "Running"):
-            console.print(Text.assemble("\n", (f"{name}: ", "bold"), ("nothing", "dim")))
+            _section(console, name, section, seen)
+        elif name in ("needs_you", "running"):
+            console.print(Text.assemble("\n", (f"{TITLES[name]}: ", "bold"), ("nothing", "dim")))
         seen.update(item.todo_id for item in section.items)
     _goals(console, report)
 
 
-def _section(console: Console, name: str, colour: str, section: Section, seen: set[str]) -> None:
+def _section(console: Console, name: str, section: Section, seen: set[str]) -> None:
     """A todo is described once. Ids and commands are never broken, so that they can be copied."""
-    meaning = ": stuck, and no agent will take these" if name == "Stranded" else ""
-    console.print(Text.assemble((f"\n{name} ({section.total:,})", f"bold {colour}"), meaning))
+    title, colour = f"\n{TITLES[name]} ({section.total:,})", _COLOURS[name]
+    meaning = ": no agent will take these" if name == "stranded" else ""
+    console.print(Text.assemble((title, f"bold {colour}"), meaning))
     new = [item for item in section.items if item.todo_id not in seen]
     width = max((len(item.todo_id) for item in new if len(item.todo_id) <= COLUMN), default=0)
     margin = " " * (width + 4)

@@ -10,8 +10,8 @@ from loopx.kernel.work.should_run import Decision
 from loopx.runner import environment
 from loopx.runner.rehearsal import Rehearsal, Start
 from loopx.views import forecast, inbox, serializers
-from loopx.views.digest import Part
 from loopx.views.items import Item
+from loopx.views.parts import Part
 from loopx.views.text import counted
 
 _SHOWN = 10
