@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--idle", type=int, default=65, help="seconds")
     arguments = parser.parse_args()
     if not program():
-        sys.exit("ntfy is not installed: see docs/phone.md")
+        sys.exit("ntfy is not installed: see .ci/run")
     with tempfile.TemporaryDirectory() as directory:
         home, agent = Path(directory, "large"), Path(directory, "agent.sh")
         build(home, arguments.todos)

@@ -39,7 +39,7 @@ def check_the_night(said):
     assert len(re.findall(r"^name: .* started", night, re.MULTILINE)) == 20
     for news in ("bo takes over the todos of ada", "goal brand has stopped", "asked a question"):
         assert news in night
-    page = (ROOT / "docs" / "night.md").read_text()
+    page = (ROOT / "docs" / "run-agents.md").read_text()
     shown = re.search(r"\$ loopx digest\n(.*?)```", page, re.DOTALL)[1]
     assert outline(digest) == outline(shown)
 

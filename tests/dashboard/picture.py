@@ -1,4 +1,7 @@
-"""Renews docs/dashboard.png: `PYTHONPATH=tests .venv/bin/python -m dashboard.picture`."""
+"""Renews docs/dashboard.png: `PYTHONPATH=tests .venv/bin/python -m dashboard.picture`.
+
+Install the font Inter first (on Debian, fonts-inter), which the page prefers.
+"""
 
 import shutil
 import tempfile

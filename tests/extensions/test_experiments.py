@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import transcripts
+
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "examples" / "loopx-experiments"
 WATCH = "experiment watch tuning tuning.json --metric accuracy --target 0.9 --agent ada"
@@ -241,10 +243,18 @@ def test_a_wrong_call_writes_nothing(loopx, exit, old, new):
     loopx.fails(exit, WATCH.replace(old, new))
 
 
-def test_the_how_to_runs(loopx):
-    page = (ROOT / "docs" / "writing-a-capability.md").read_text()
+def test_its_readme_runs(loopx):
+    page = (PACKAGE / "README.md").read_text()
     (loopx.directory / "runs").mkdir()
     loopx.file("runs/tuning.json", re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
     for line in re.findall(r"^loopx (.+)$", page, re.MULTILINE):
         shown = loopx.text("", *shlex.split(line, comments=True))
     assert "promoting" in shown
+
+
+def test_the_how_to_prints_what_it_shows(loopx):
+    page = (ROOT / "docs" / "extend.md").read_text()
+    (_, result), *commands = transcripts.steps(page)
+    loopx.file("tuning.json", result)
+    for line, shown in commands:
+        transcripts.Reader().compare(shown, loopx.text(line.removeprefix("loopx ")))

@@ -20,7 +20,7 @@ from processes import is_gone
 @pytest.fixture(scope="module")
 def start_server():
     if not ntfy_server.program():
-        (pytest.skip if MAY_SKIP else pytest.fail)("ntfy is not installed: see docs/phone.md")
+        (pytest.skip if MAY_SKIP else pytest.fail)("ntfy is not installed: see .ci/run")
     started = []
     yield lambda **settings: started.append(ntfy_server.Server(**settings)) or started[-1]
     for server in started:

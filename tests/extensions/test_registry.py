@@ -10,8 +10,8 @@ import pytest
 from extensions.fake_services import OpenViking, Slack, enable, states
 from harness import PROGRAM
 
-PAGE = (Path(__file__).parents[2] / "docs" / "providers.md").read_text()
-JOURNAL = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
+PAGE = (Path(__file__).parents[2] / "docs" / "extend.md").read_text()
+JOURNAL = re.search(r"```python\n(.*?)```", PAGE.partition("## Write an ext")[2], re.DOTALL)[1]
 FAULTS = {
     "extension API 2": JOURNAL.replace("api_version=1", "api_version=2"),
     "ZeroDivisionError": "print('noise'); 1 / 0",

@@ -16,7 +16,7 @@ FORGES = ["gitea", "github"]
 @pytest.fixture(scope="session")
 def gitea():
     if not gitea_server.program():
-        (pytest.skip if MAY_SKIP else pytest.fail)("Gitea is not installed: see docs/gitea.md")
+        (pytest.skip if MAY_SKIP else pytest.fail)("Gitea is not installed: see .ci/run")
     server = gitea_server.Server()
     yield server
     server.remove()

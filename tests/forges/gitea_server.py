@@ -20,7 +20,7 @@ from processes import is_gone
 TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
 PASSWORD = "s3cret-of-everyone"
 SCOPES = ["write:repository", "write:issue", "read:user", "read:organization"]
-"""Those of loopx's token, as docs/gitea.md gives them."""
+"""Those of loopx's token, as docs/check-and-land.md gives them."""
 DRIVER = "the-tests"
 """The user agent of the requests that aren't loopx's."""
 

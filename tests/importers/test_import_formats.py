@@ -465,7 +465,7 @@ def test_a_pipe_is_recognised_and_meets_its_todos_again(loopx):
 
 @pytest.mark.parametrize("language", ["csv", "markdown", "json"])
 def test_the_manuals_examples(loopx, language):
-    page = (Path(__file__).parents[2] / "docs" / "import.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "plan-work.md").read_text()
     example = page.partition(f"```{language}\n")[2].partition("```")[0]
     report = loopx("import", loopx.file("example", example))
     assert (report["created"] > 1, report["warnings"]) == (True, [])

@@ -13,7 +13,7 @@ from loopx.cli.work import mcp as command
 from loopx.kernel.model.actors import Actor
 from loopx.mcp import server, tools
 
-PAGE = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "run-agents.md").read_text()
 
 
 class Session:
