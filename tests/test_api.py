@@ -11,9 +11,21 @@ import pytest
 
 import loopx as package
 from harness import Clone, Loopx
-from loopx import Answer, BadInput, Claim, Conflict, Loop, NotFound, Refused, Todo
+from loopx import (
+    Answer,
+    BadInput,
+    Claim,
+    Conflict,
+    Loop,
+    NotFound,
+    Refused,
+    Todo,
+    capability,
+    provider,
+)
 
-PAGE = (Path(__file__).parents[1] / "docs" / "python-api.md").read_text()
+MANUAL = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
+PAGE, _, FOR_PACKAGES = MANUAL.partition("\n## Plug-ins\n")
 
 
 @pytest.fixture
@@ -51,6 +63,11 @@ def test_the_page_names_everything_public():
             listed = re.search(rf"`{name}\(([^`]*)\)`", PAGE)[1]
             parameters = list(inspect.signature(method).parameters)[1:]
             assert re.findall(r"(?:^|, )(\w+)", listed) == parameters
+
+
+def test_the_page_names_all_that_plug_ins_and_extensions_import():
+    words = set(re.findall(r"\w+", FOR_PACKAGES))
+    assert {*capability.__all__, *provider.__all__} <= words
 
 
 def test_importing_the_package_loads_nothing():

@@ -163,7 +163,8 @@ def test_a_panel_is_text_and_its_failure_is_its_own(loopx, monkeypatch):
 
 
 def test_the_documented_panel_shows(loopx, monkeypatch):
-    page, module = (Path(__file__).parents[2] / "docs" / "capabilities.md").read_text(), {}
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    page, module = manual.partition("\n## Plug-ins\n")[2], {}
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), module)
     monkeypatch.setattr(capabilities, "installed", lambda: [module["commands"]])
     loopx("job-failed j1 --agent ada")
