@@ -97,7 +97,6 @@ def commands(page):
 
 
 def test_the_readmes_three_commands_lead_to_its_digest(shell):
-    require_bubblewrap()
     for line in commands(README)[:3]:
         shell(line)
     follow(README, shell)
