@@ -1,50 +1,39 @@
-"""Writes reference.md, beside this file, from the commands and settings themselves."""
+"""Writes the tables of reference.md, beside this file, from the commands and settings."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from loopx.cli import app
-from loopx.cli.framework import capabilities
 from loopx.kernel.model import settings
 from loopx_issue_fix.commands import commands as issue_fix
 
 PAGE = Path(__file__).with_name("reference.md")
-_EVERYWHERE = {"agent", "run", "user", "json"}
-_LAYOUT = """\
-<!-- Don't edit this page. Run: .venv/bin/python docs/write_reference.py -->
-# Command reference
-
-Every command also takes `--agent NAME`, `--run RUN`, `--user NAME`, `--json` and `--help`, which
-explains its options. Brackets mark what is optional, and `...` what may be repeated.
-[Command line](command-line.md) has the JSON, exit codes and limits.
-
-## Commands
-
-| `loopx` | Does | Options |
-|---|---|---|
-{commands}
-
-## Settings
-
-`config get` shows their values. A person changes one with `config set NAME VALUE`.
-
-| Name | Default | Meaning |
-|---|---|---|
-{settings}
-"""
+_EVERYWHERE = {"--agent", "--run", "--user", "--json", "--idempotency-key", "--seen"}
+_MARKED = re.compile(r"(<!-- (\w+): written by .+? -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def page() -> str:
-    others = [found for found in capabilities.installed() if found is not issue_fix]
-    foreign = {path for found in others for path in found.by_path}
-    return _LAYOUT.format(
-        commands="\n".join(_command(*one) for one in _walk(app.root()) if one[0] not in foreign),
-        settings="\n".join(
-            _row(f"`{name}`", known.default, known.meaning)
-            for name, known in settings.KNOWN.items()
-        ),
-    )
+    """The page as it is, with what stands between each pair of marks written anew."""
+    tables = {"commands": "\n".join(_commands()), "settings": "\n".join(_settings())}
+    return _MARKED.sub(lambda mark: f"{mark[1]}{tables[mark[2]]}\n\n{mark[3]}", PAGE.read_text())
+
+
+def _commands() -> Iterator[str]:
+    """Under the headings of `loopx --help`, and without any plug-in but the built-in one."""
+    headings = {heading: " ".join(group.values()).split() for heading, group in app._GROUPS.items()}
+    headings["The issue-fix plug-in"] = [path.split()[0] for path in issue_fix.by_path]
+    known = list(_walk(app.root()))
+    for heading, words in headings.items():
+        yield f"\n### {heading}\n\n| `loopx` | Does | Options |\n|---|---|---|"
+        yield from (_command(path, found) for path, found in known if path.split()[0] in words)
+
+
+def _settings() -> Iterator[str]:
+    yield "\n| Name | Default | Meaning |\n|---|---|---|"
+    for name, known in settings.KNOWN.items():
+        yield _row(f"`{name}`", known.default, known.meaning)
 
 
 def _walk(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -57,7 +46,7 @@ def _walk(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _command(path: str, command: Any) -> str:
-    own = [param for param in command.params if param.name not in _EVERYWHERE]
+    own = [param for param in command.params if param.opts[0] not in _EVERYWHERE]
     inline = [param for param in own if param.required or param.param_type_name == "argument"]
     inline.sort(key=lambda param: (_spelled(param).startswith("-- "), param.opts[0][0] == "-"))
     return _row(

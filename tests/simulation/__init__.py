@@ -1,1 +1,1 @@
-"""A seeded simulation of the real kernel and store, judged by a model. See docs/architecture.md."""
+"""A seeded simulation of the real kernel and store. See docs/architecture.md."""
