@@ -145,9 +145,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
         print("loopx", version("loopx"), flush=True)
         return 0
     if len(arguments) == 3 and arguments[0] == "__complete":
-        from loopx.cli.start import completion
+        from loopx.cli.start import completing
 
-        return completion.answer(root(), *arguments[1:])
+        return completing.answer(root(), *arguments[1:])
     code = root().main(list(arguments), "loopx", standalone_mode=False)
     return int(code or 0)
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from loopx.dashboard.paging import Page
 from loopx.kernel.model.records import Run, Todo
-from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.state import State
 from loopx.kernel.runs import runs
 from loopx.views import outcomes
+from loopx.views.listings import in_goals
 
 _RUNS = 100
 _LONGEST, _SHORTEST = timedelta(hours=24), timedelta(minutes=5)
@@ -60,7 +61,7 @@ class Activity(NamedTuple):
 
 def latest(state: State, under: Collection[str] | None) -> Activity | None:
     """The day that ends with the last run, or as much of it as the latest runs take."""
-    here, goal_ids = _in_goals(under)
+    here, *goal_ids = in_goals(under)
     found = [
         *state.find(Run, f"live IS NOT NULL AND {here}", *goal_ids, limit=_RUNS),
         *state.find(Run, f"live IS NULL AND {here}", *goal_ids, order="seq DESC", limit=_RUNS),
@@ -76,7 +77,7 @@ def latest(state: State, under: Collection[str] | None) -> Activity | None:
 
 def listed(state: State, under: Collection[str] | None, page: Page) -> tuple[list[RunSpan], int]:
     """Of all the runs that there have been, the newest first."""
-    here, goal_ids = _in_goals(under)
+    here, *goal_ids = in_goals(under)
     keys = state.select(
         f"SELECT key FROM runs WHERE {here} ORDER BY seq DESC {page.sql}", *goal_ids
     )
@@ -87,7 +88,3 @@ def listed(state: State, under: Collection[str] | None, page: Page) -> tuple[lis
 def span(state: State, run: Run) -> RunSpan:
     todo = state.get(Todo, run.todo_id)
     return RunSpan(run, todo, outcomes.of_run(state, run), runs.active_until(state, run))
-
-
-def _in_goals(under: Collection[str] | None) -> tuple[str, list[str]]:
-    return f"goal_id IN ({placeholders(under)})" if under else "true", list(under or ())

@@ -8,12 +8,13 @@ from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model import settings
 from loopx.kernel.model.records import Imported, Todo
 from loopx.kernel.model.schema import PARTITION, QueueState
-from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.state import State
 from loopx.kernel.model.times import relative
-from loopx.kernel.todos import conditions, human_waits, ready_queue
+from loopx.kernel.todos import human_waits, ready_queue
 from loopx.kernel.todos.ready_queue import PartitionKey
-from loopx.views import cards
+from loopx.views import cards, sections
 from loopx.views.cards import Card, Phase
+from loopx.views.listings import in_goals
 from loopx.views.text import dumps
 from loopx_state import stamp
 
@@ -71,9 +72,7 @@ def columns(state: State, under: Collection[str] | None, limit: int) -> list[Col
 
 def open_todos(state: State, under: Collection[str] | None) -> dict[Phase, tuple[str, ...]]:
     """SQL for each column's todos, as far as the index can tell, and then its parameters."""
-    due, *params = conditions.due_sql(state)
-    rows = state.select(f"SELECT key, goal_id FROM todos WHERE {due}", *params)
-    resumed = dumps([key for key, goal_id in rows if under is None or goal_id in under]).decode()
+    resumed = dumps(sections.resumed(state, under)).decode()
     parts: dict[Phase, list[list[str]]] = {phase: [] for phase in TITLES if phase != Phase.DONE}
     for phase, partition, after, until in _parts(state, under):
         parts[phase].append([*partition, after, until])
@@ -111,9 +110,8 @@ def _stranded(state: State, under: Collection[str] | None) -> Iterator[tuple[Par
         if some.partition:
             yield some.partition.key, _EVER
         elif some.code == "lapsed":
-            sql = f"SELECT {', '.join(PARTITION)} FROM queue WHERE key = ?"
-            (key,) = state.select(sql, next(some.todo_ids))
-            yield PartitionKey(*key), stamp(state.now - settings.duration(state, "lapse_after"))
+            key = sections.partition_of(state, next(some.todo_ids))
+            yield key, stamp(state.now - settings.duration(state, "lapse_after"))
 
 
 def finished_when(state: State, todo: Todo) -> str:
@@ -126,10 +124,8 @@ def finished_when(state: State, todo: Todo) -> str:
 
 def _done(state: State, under: Collection[str] | None, limit: int) -> tuple[list[Card], int]:
     """The latest first."""
-    goal_ids = list(under or ())
-    where = DONE
-    if goal_ids:
-        where += f" AND goal_id IN ({placeholders(goal_ids)})"
+    here, *goal_ids = in_goals(under)
+    where = f"{DONE} AND {here}"
     total = state.value(f"SELECT coalesce(sum(n), 0) FROM queue_counts WHERE {where}", *goal_ids)
     latest = f"SELECT key FROM queue WHERE {where} ORDER BY since DESC LIMIT {limit or -1}"
     return [cards.of(state, key) for (key,) in state.select(latest, *goal_ids)], total

@@ -10,10 +10,11 @@ from loopx.kernel.liveness.next_steps import Liveness
 from loopx.kernel.model import limits
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Goal, Todo
-from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.state import State
 from loopx.kernel.team import goals
 from loopx.views import cards, search
 from loopx.views.cards import Card, Phase
+from loopx.views.listings import in_goals
 from loopx.views.search import Match
 from loopx.views.text import dumps
 
@@ -65,7 +66,7 @@ def wanted(query: Mapping[str, str]) -> Wanted:
 def find(state: State, wanted: Wanted, page: Page) -> Found:
     """Open todos by priority, and then the latest finished. A search has an order of its own."""
     tests = list(_tests(state, wanted))
-    matching = f"FROM queue WHERE {' AND '.join(test for test, *_ in tests) or 'true'}"
+    matching = f"FROM queue WHERE {' AND '.join(test for test, *_ in tests)}"
     params = [param for _, *own in tests for param in own]
     if not (phrases := _phrases(wanted.q)):
         keys = state.select(
@@ -94,8 +95,7 @@ def _phrases(typed: str) -> list[str]:
 def _tests(state: State, wanted: Wanted) -> Iterator[tuple[str, ...]]:
     """Each is SQL, and then its parameters."""
     under = goals.under(state, wanted.goal or None)
-    if under is not None:
-        yield f"goal_id IN ({placeholders(under)})", *under
+    yield in_goals(under)
     if wanted.agent:
         yield "key IN (SELECT key FROM todos WHERE claimed_by = ?)", wanted.agent
     if wanted.awaits:

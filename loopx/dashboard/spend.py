@@ -5,11 +5,12 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from loopx.kernel.model.records import Budget, Period
-from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.state import State
 from loopx.kernel.model.times import format_duration, relative
 from loopx.kernel.runs import quota
 from loopx.kernel.team import budgets, goals
 from loopx.kernel.team.budgets import Amounts
+from loopx.views.listings import in_goals
 from loopx.views.text import dollars
 
 _DAYS = 14
@@ -60,11 +61,10 @@ def meters(state: State, goal_id: str | None) -> Iterator[Meter]:
 def days(state: State, goal_id: str | None) -> Days | None:
     """The last days as budgets count them: in UTC, with a run at its cap until it reports."""
     first = budgets.period(Period.DAY, state.now)[0] - timedelta(days=_DAYS - 1)
-    goal_ids = goals.subtree(state, goal_id) if goal_id else []
-    here = f"AND goal_id IN ({placeholders(goal_ids)})" if goal_ids else ""
+    here, *goal_ids = in_goals(goals.under(state, goal_id))
     rows = state.select(
         "SELECT substr(charged_at, 1, 10), total(charged_usd), total(tokens), count(*) FROM runs "
-        f"WHERE charged_at >= ? {here} GROUP BY 1",
+        f"WHERE charged_at >= ? AND {here} GROUP BY 1",
         first,
         *goal_ids,
     )

@@ -18,7 +18,7 @@ from loopx.kernel.model.records import (
 from loopx.kernel.model.state import State, Transaction
 from loopx.kernel.notices import outbox
 from loopx.kernel.notices.alerts import About
-from loopx.views import inbox, status, versions
+from loopx.views import hold_ups, status, versions
 from loopx.views.items import Item
 from loopx.views.sections import Sorter
 from loopx.views.text import visible
@@ -124,7 +124,7 @@ def _to_repeat(state: State, needs: list[_Asked]) -> list[_Asked]:
         for asked in needs
         if 0 < asked.times <= _REMINDERS and _is_old(state, asked.messages[-1])
     ]
-    held = inbox.held_up(state, {asked.need.item.todo_id for asked in old}) if old else {}
+    held = hold_ups.counted(state, {asked.need.item.todo_id for asked in old}) if old else {}
 
     def holds_up_work(item: Item) -> bool:
         if alert := state.get(Action, item.todo_id):  # it is about a goal, an agent or a queue

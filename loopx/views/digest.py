@@ -5,13 +5,14 @@ from datetime import datetime
 from typing import NamedTuple
 
 from loopx.kernel.model.records import Agent, Budget, Note, Run, Stage, Todo
-from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.state import State
 from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.team import budgets, goals, refusals
 from loopx.views import inbox, outcomes, serializers
 from loopx.views.items import Item
+from loopx.views.listings import in_goals
 from loopx.views.parts import Part
 
 SHOWN = 20
@@ -120,8 +121,8 @@ class _Night:
         self, state: State, since: datetime, under: Collection[str] | None, limit: int
     ) -> None:
         self._state, self._since, self._under, self._limit = state, since, under, limit
-        self._here = "true" if under is None else f"+goal_id IN ({placeholders(under)})"
-        self._params = (since, *(under or ()))
+        self._here, *goal_ids = in_goals(under, "+goal_id")
+        self._params = (since, *goal_ids)
 
     def done(self) -> tuple[Part[Finished], int, int, Part[Finished]]:
         """What landed, the lines that it added and removed, and what was finished otherwise."""

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from loopx.kernel.model.records import Decision, Goal, Status, Todo
 from loopx.kernel.model.schema import QueueState, at_or_above, at_or_below
-from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.state import State
 from loopx.kernel.team import goals
 from loopx.kernel.todos import conditions, readiness, ready_queue
 from loopx.views import cards, serializers
 from loopx.views.cards import Card
+from loopx.views.listings import in_goals
 
 _ACTIVE_STATES = (
     QueueState.RUNNING,
@@ -135,18 +136,16 @@ def around(state: State, todo_id: str, finished: bool, limit: int) -> Graph:
 
 def dependencies(state: State, goal_id: str | None, limit: int) -> Graph:
     """The open todos that have blockers, which alone are counted, and those blockers."""
-    under = [] if goal_id is None else goals.subtree(state, goal_id)
+    under = goals.under(state, goal_id)
+    here, *goal_ids = in_goals(under, "q.goal_id")
     blocked = "FROM (SELECT DISTINCT key FROM todos_awaits) a CROSS JOIN queue q ON q.key = a.key"
-    if under:
-        blocked += f" WHERE q.goal_id IN ({placeholders(under)})"
+    blocked += f" WHERE {here}"
     first = state.select(
-        f"SELECT q.key {blocked} ORDER BY priority, created_at, seq LIMIT {limit}", *under
+        f"SELECT q.key {blocked} ORDER BY priority, created_at, seq LIMIT {limit}", *goal_ids
     )
     near = _neighbours(state)
     lively = islice(
-        ready_queue.in_order(
-            state, ready_queue.partitions(state, _ACTIVE_STATES, None, under or None)
-        ),
+        ready_queue.in_order(state, ready_queue.partitions(state, _ACTIVE_STATES, None, under)),
         limit,
     )
     seeds = chain((p.todo_id for p in lively if near(p.todo_id)), (key for (key,) in first))
@@ -155,7 +154,7 @@ def dependencies(state: State, goal_id: str | None, limit: int) -> Graph:
         todo.is_open and bool(blockers(todo)) and (not under or todo.goal_id in under)
         for todo, *_ in graph.cards.values()
     )
-    return graph._replace(left_out=state.value(f"SELECT count(*) {blocked}", *under) - shown)
+    return graph._replace(left_out=state.value(f"SELECT count(*) {blocked}", *goal_ids) - shown)
 
 
 def blockers(todo: Todo) -> list[str]:

@@ -9,6 +9,7 @@ from loopx.kernel.model.actors import Actor
 from loopx.kernel.model.records import Todo
 from loopx.kernel.model.state import State
 from loopx.views import sentences
+from loopx.views.chores import Rows
 from loopx.views.text import counted_records
 from loopx_state import Commit, Fields, Row
 
@@ -87,7 +88,7 @@ def _entry(state: State, commit: Commit) -> Entry:
     )
 
 
-def _summary(counts: Mapping[str, int], rows: sentences.Rows) -> str:
+def _summary(counts: Mapping[str, int], rows: Rows) -> str:
     parts = []
     for ledger in [name for name in counts if name not in _BOOKKEEPING] or counts:
         if counts[ledger] > _NAMED:

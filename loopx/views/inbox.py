@@ -1,7 +1,5 @@
 """All that waits for a person, with what it takes to answer, the most blocking first."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,11 +11,10 @@ from loopx.kernel.notices.alerts import About
 from loopx.kernel.planning import plans
 from loopx.kernel.team import goals
 from loopx.kernel.todos import documents, thread
-from loopx.views import choices, graph, items, serializers, versions
+from loopx.views import choices, graph, hold_ups, items, serializers, versions
 from loopx.views.choices import Choice
 from loopx.views.items import Item
 from loopx.views.sections import Sorter
-from loopx.views.text import dumps
 
 _WAITING = 5
 _OWN_KINDS = ("gate", "review", "plan")
@@ -87,7 +84,7 @@ def inbox(
     everyones = len(asked)
     if user and (theirs := _for_others(state, user)):
         asked = [(key, group) for key, group in asked if key not in theirs]
-    weights = held_up(state, {key for key, _ in asked})
+    weights = hold_ups.counted(state, {key for key, _ in asked})
     weights.update(_stopped(state))
     asked.sort(key=lambda pair: -weights[pair[0]])
     shown = asked[: limit or None]
@@ -160,52 +157,3 @@ def _findings(todo: Todo) -> tuple[str, ...]:
         return ()
     results = [f"`{result.command}` {result.verdict}" for result in todo.delivery.checks]
     return *results, f"read it: loopx diff {todo.key}" if todo.delivery.commit else "no change"
-
-
-def held_up(state: State, keys: Collection[str]) -> Counter[str]:
-    """For each key, the open todos at or behind it, each counted once. A gate isn't one."""
-    listed = dumps(list(keys)).decode()
-    edges = state.select(
-        "WITH RECURSIVE behind (id) AS (SELECT value FROM json_each(?) UNION "
-        "SELECT a.key FROM behind JOIN todos_awaits a ON a.value = behind.id) "
-        "SELECT a.key, a.value FROM behind CROSS JOIN todos_awaits a ON a.value = behind.id",
-        listed,
-    )
-    own = state.select(
-        "SELECT q.key FROM json_each(?) j CROSS JOIN queue q ON q.key = j.value "
-        "WHERE +q.queue_state NOT IN ('gate', 'finished', 'finalizing')",
-        listed,
-    )
-    counts = _count_behind(edges, keys)
-    counts.update(key for (key,) in own)
-    return counts
-
-
-def _count_behind(edges: list[tuple[str, str]], keys: Collection[str]) -> Counter[str]:
-    """One pass from the far ends, since a walk from each key would be quadratic.
-
-    A todo that awaits one thing just adds to its count. One that awaits several could arrive
-    by two ways, so it and all that it has counted become bits, which merge.
-    """
-    awaits = defaultdict(list)
-    for todo, awaited in edges:
-        awaits[todo].append(awaited)
-    unheard = Counter(awaited for _, awaited in edges)
-    counts, bits, used = Counter[str](), dict[str, int](), 0
-    pending = [todo for todo in awaits if todo not in unheard]
-    while pending:
-        todo = pending.pop()
-        count, behind = counts.get(todo, 0) + 1, bits.pop(todo, 0)
-        if behind and todo in keys:
-            counts[todo] += behind.bit_count()
-        above = awaits.get(todo, ())
-        if len(above) > 1:
-            count, behind, used = 0, behind | ((1 << count) - 1) << used, used + count
-        for awaited in above:
-            counts[awaited] = counts.get(awaited, 0) + count
-            if behind:
-                bits[awaited] = bits[awaited] | behind if awaited in bits else behind
-            unheard[awaited] -= 1
-            if not unheard[awaited]:
-                pending.append(awaited)
-    return counts

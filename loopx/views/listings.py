@@ -1,6 +1,6 @@
 """Todos, listed and one at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -28,19 +28,20 @@ class Filter(NamedTuple):
     task_class: TaskClass | None = None
 
 
+def in_goals(under: Collection[str] | None, column: str = "goal_id") -> tuple[str, ...]:
+    """An SQL test for what `goals.under` lets through, and then its parameters."""
+    return ("true",) if under is None else (f"{column} IN ({placeholders(under)})", *under)
+
+
 def todos(state: State, wanted: Filter, limit: int) -> tuple[list[Todo], int]:
     """The first `limit` todos, or with 0 all of them, and how many there are."""
     due, *due_params = conditions.due_sql(state)
     status = f"CASE WHEN key IN (SELECT key FROM todos WHERE {due}) THEN 'todo' ELSE status END"
-    tests: list[str] = ["true"]
-    params: list[str] = []
+    here, *params = in_goals(goals.under(state, wanted.goal_id))
+    tests = [here]
     if wanted.statuses:
         tests.append(f"{status} IN ({placeholders(wanted.statuses)})")
         params += [*due_params, *wanted.statuses]
-    if wanted.goal_id is not None:
-        under = goals.subtree(state, wanted.goal_id)
-        tests.append(f"goal_id IN ({placeholders(under)})")
-        params += under
     if wanted.task_class:
         tests.append("task_class = ?")
         params.append(wanted.task_class)

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from loopx.kernel.model import limits
 from loopx.kernel.model.folding import caseless, folded, tidy
 from loopx.kernel.model.records import Goal, Note, Todo
-from loopx.kernel.model.state import State, placeholders
+from loopx.kernel.model.state import State
 from loopx.kernel.team import goals
 from loopx.kernel.todos import conditions
 from loopx.views import serializers
+from loopx.views.listings import in_goals
 
 PHRASES = 20
 
@@ -88,12 +89,12 @@ def _ranked(state: State, wanted: list[str], under: set[str] | None) -> list[str
         "THEN 2 END"
         for n in range(1, len(wanted) + 1)
     )
-    within = "" if under is None else f"AND goal_id IN ({placeholders(under)})"
+    here, *goal_ids = in_goals(under)
     rows = state.select(
         f"SELECT 2 * max(0, {', '.join(places)}) + (status IN ('done', 'cancelled')) AS rank, key "
-        f"FROM todos WHERE rank IS NOT NULL {within} ORDER BY seq DESC",
+        f"FROM todos WHERE rank IS NOT NULL AND {here} ORDER BY seq DESC",
         *wanted,
-        *(under or ()),
+        *goal_ids,
     )
     return [key for _, key in sorted(rows, key=itemgetter(0))]
 

@@ -53,10 +53,7 @@ class Sorter:
         self._liveness = Liveness(state)
         self._unread: dict[str, Iterator[str]] = {}
         """The ids of each kind of stranded work, kept from the start: two sections show them."""
-        due, *params = conditions.due_sql(state)
-        rows = state.select(f"SELECT key, goal_id FROM todos WHERE {due}", *params)
-        self.due = {key for key, goal_id in rows if self._covers(goal_id)}
-        """Deferred todos whose time has come, which the index has yet to hear of."""
+        self.due = set(resumed(state, under))
 
     def sections(self) -> tuple[Section, Section, Section, Section, Section]:
         """Needs you, stranded, running, ready and waiting."""
@@ -133,9 +130,8 @@ class Sorter:
         """Also those met on the way that a lease or an expired grant stops: no partition does."""
         search = ready_queue.Search(self._state, None, self._under)
         first = list(islice((t for t in search if not (t.checkout_run_id or t.lost_run)), SHOWN))
-        ready = [
-            todo for todo in first if self._partition_of(todo) not in self._stranded_partitions
-        ]
+        stuck = self._stranded_partitions
+        ready = [todo for todo in first if partition_of(self._state, todo.key) not in stuck]
         passed = [
             items.of_todo(self._state, todo)
             for todo, reason in search.passed
@@ -144,12 +140,6 @@ class Sorter:
         queued = sum(partition.size for partition in self._free)
         total = max(queued + len(self.due) - len(passed) if len(first) == SHOWN else 0, len(ready))
         return Part([items.of_ready(todo) for todo in ready], total), passed
-
-    def _partition_of(self, todo: Todo) -> tuple[str, ...]:
-        (key,) = self._state.select(
-            f"SELECT {', '.join(PARTITION)} FROM queue WHERE key = ?", todo.key
-        )
-        return tuple(key)
 
     def _stranded(self) -> dict[str, Group]:
         groups = {}
@@ -173,9 +163,9 @@ class Sorter:
             for p in ready_queue.in_order(self._state, partitions)
             if p.todo_id not in self.due
         )
-        resumed = len(self.due) if queue_state == QueueState.DEFERRED else 0
+        due = len(self.due) if queue_state == QueueState.DEFERRED else 0
         return Group(
-            max(sum(partition.size for partition in partitions) - resumed, 0), ids, self._describe
+            max(sum(partition.size for partition in partitions) - due, 0), ids, self._describe
         )
 
     def _describe(self, todo_id: str) -> Item:
@@ -214,6 +204,18 @@ class Sorter:
 
     def _covers(self, goal_id: str) -> bool:
         return self._under is None or goal_id in self._under
+
+
+def resumed(state: State, under: Collection[str] | None) -> list[str]:
+    """Deferred todos whose time has come, which the index has yet to hear of."""
+    due, *params = conditions.due_sql(state)
+    rows = state.select(f"SELECT key, goal_id FROM todos WHERE {due}", *params)
+    return [key for key, goal_id in rows if under is None or goal_id in under]
+
+
+def partition_of(state: State, todo_id: str) -> PartitionKey:
+    (key,) = state.select(f"SELECT {', '.join(PARTITION)} FROM queue WHERE key = ?", todo_id)
+    return PartitionKey(*key)
 
 
 def _listed(found: Iterable[Item]) -> list[Group]:

@@ -4,7 +4,7 @@ import signal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loopx.views.inbox import _count_behind
+from loopx.views.hold_ups import _count_behind
 
 ASKS = "[q]uit? "
 

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import subprocess
 import sys
 import textwrap
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loopx.kernel.model.errors import LoopxError
+from loopx.system import live_output
 
 _WIDTH = 80
 
@@ -59,39 +59,25 @@ class Stage:
         self._execute(command, lambda _: None)
 
     def _execute(self, command: str, show: Callable[[str], None]) -> Step:
-        process, lines = self._start(command), []
-        assert process.stdout
-        try:
-            for line in process.stdout:
-                lines.append(line)
-                show(line)
-        except BaseException:
-            process.terminate()  # a heartbeat ends its agents before their directory goes
-            process.communicate()
-            raise
-        process.communicate()
-        step = Step(command, process.returncode, "".join(lines))
-        if step.exit_code:
-            raise _stopped(step, f"exited with {step.exit_code}")
-        return step
-
-    def _start(self, command: str) -> "subprocess.Popen[str]":
         program, *arguments = shlex.split(command)
         start = [sys.executable, "-m", "loopx"] if program == "loopx" else [program]
+        encoding, lines = self._environment["PYTHONIOENCODING"], []
+
+        def hear(line: str) -> None:
+            lines.append(line)
+            show(line)
+
         try:
-            return subprocess.Popen(
-                [*start, *arguments],
-                cwd=self.directory,
-                env=self._environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding=self._environment["PYTHONIOENCODING"],
-                errors="replace",
+            code = live_output.run(
+                [*start, *arguments], self.directory, self._environment, encoding, hear
             )
         except FileNotFoundError:
             detail = f"the demo needs {program}"
             raise LoopxError(detail, f"install {program}", "demo_failed") from None
+        step = Step(command, code, "".join(lines))
+        if code:
+            raise _stopped(step, f"exited with {code}")
+        return step
 
     def _print(self, lines: list[str]) -> None:
         if self._aloud:

@@ -24,18 +24,20 @@ To pause only one todo and those below it, use `hold`. To limit work without sto
 
 commands = Commands({"agent": "Add agents, and say how each is started.", "mode": _MODE})
 
+Capabilities = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="Something that it can do, which todos ask for with --needs. Repeatable.",
+    ),
+]
+
 
 @commands.add("agent add")
 def add(
     call: Call,
     name: options.AgentName,
-    capability: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME",
-            help="Something that it can do, which todos ask for with --needs. Repeatable.",
-        ),
-    ] = None,
+    capability: Capabilities = None,
 ) -> Reply:
     """Add an agent, or replace its capabilities.
 
@@ -125,13 +127,7 @@ def set_(
             help="The directory that it works in. By default, the one that holds .loopx.",
         ),
     ] = None,
-    capability: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME",
-            help="Something that it can do, which todos ask for with --needs. Repeatable.",
-        ),
-    ] = None,
+    capability: Capabilities = None,
     sandbox: SandboxOptions,
     max_memory: Annotated[
         str | None,
