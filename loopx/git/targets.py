@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loopx.git import remote_branches
+from loopx.git import git, remote_branches
 from loopx.git.git import GitError
 from loopx.git.repos import Repo
 from loopx.system import locks
@@ -49,6 +49,14 @@ class Target(NamedTuple):
                 self._fast_forward(behind, new)
         return has_moved
 
+    def uncommitted(self, with_untracked: bool) -> set[str]:
+        """The files that can't be landed on, since a person has changed them in its checkout."""
+        if self.remote or not (checkout := self._local_state()[1]):
+            return set()
+        untracked = f"--untracked-files={'normal' if with_untracked else 'no'}"
+        shape = ("--porcelain", "-z", "--no-renames", "--ignore-submodules")
+        return {entry[3:] for entry in git.names(checkout.run("status", *shape, untracked))}
+
     @property
     def _local(self) -> str:
         return f"refs/heads/{self.branch}"
@@ -69,16 +77,21 @@ class Target(NamedTuple):
 
     def _fast_forward(self, old: str, new: str) -> None:
         """A checkout's files follow. Nothing in it is stashed, reset or overwritten."""
-        shape = "--format=%(objectname)%09%(HEAD)%09%(worktreepath)"
-        listed = self.repo.run("for-each-ref", "--count=1", shape, self._local).rstrip("\n")
-        commit, is_here, elsewhere = (listed or "\t\t").split("\t", 2)
+        commit, checkout = self._local_state()
         if commit != old:
             return
-        if checkout := self._checkout(is_here == "*", elsewhere):
+        if checkout:
             careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
             checkout.run("-c", "maintenance.auto=false", "merge", "--quiet", *careful, new)
         else:  # unlike update-ref, this leaves a branch alone while it is being rebased
             self.repo.fetch(".", f"{new}:{self._local}")
+
+    def _local_state(self) -> tuple[str, Repo | None]:
+        """The local branch's commit, and where it is checked out."""
+        shape = "--format=%(objectname)%09%(HEAD)%09%(worktreepath)"
+        listed = self.repo.run("for-each-ref", "--count=1", shape, self._local).rstrip("\n")
+        commit, is_here, elsewhere = (listed or "\t\t").split("\t", 2)
+        return commit, self._checkout(is_here == "*", elsewhere)
 
     def _checkout(self, is_here: bool, elsewhere: str) -> Repo | None:
         if is_here and not self.repo.is_bare:

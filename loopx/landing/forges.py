@@ -30,12 +30,15 @@ class Client:
         self._extension = Extension(name, ProviderKind.FORGE, settings)
 
     def call(self, work: Callable[[Forge], T], patience: int = 2) -> T:
+        return self._use(lambda forge, _: work(forge), patience)
+
+    def _use(self, work: Callable[[Forge, Callable[[str], str]], T], patience: int) -> T:
         from loopx.extensions import registry  # finding entry points is slow
 
         if self._pause.exists() and self._pause.stat().st_mtime > time.time():
             raise ProviderError(self._pause.read_text())
         try:
-            return registry.use(self._workspace, self._extension, lambda f, _: work(f), patience)
+            return registry.use(self._workspace, self._extension, work, patience)
         except ProviderError as error:
             if error.wait:
                 self._pause.parent.mkdir(parents=True, exist_ok=True)
@@ -43,8 +46,8 @@ class Client:
                 os.utime(self._pause, (until := time.time() + error.wait.total_seconds(), until))
             raise
 
-    def check(self) -> None:
-        self.call(lambda forge: forge.check())
+    def check(self) -> str:
+        return self._use(lambda forge, without_secrets: without_secrets(forge.check()), 2)
 
     def read(self, numbers: list[int], target: str) -> dict[int, Pull | str]:
         """One that was merged into another branch hasn't brought its work to the target."""

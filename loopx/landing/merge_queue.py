@@ -30,8 +30,19 @@ class MergeQueue:
         self._source, self._repository = source, source.repository
         self._trials, self._report, self._rechecks = trials, report, rechecks
         self.target, self._is_red = "", False
+        self._in_the_way: dict[str, set[str]] = {}
+        """By todo, the files of its change that a person has edited and not committed."""
 
     def drain(self) -> None:
+        self._rounds()
+        if self._in_the_way:
+            files = format_list(map(encodable, sorted(set().union(*self._in_the_way.values()))))
+            raise Refusal(
+                f"your uncommitted changes to {files} are in the way of "
+                f"{format_list(self._in_the_way)}. Commit or stash them"
+            )
+
+    def _rounds(self) -> None:
         """Until nothing is due, or a round leaves all as it was."""
         overtaken = 0
         while overtaken < _OVERTAKEN:
@@ -76,10 +87,11 @@ class MergeQueue:
         )
 
     def _land_batch(self, todos: Sequence[Todo]) -> None:
-        batch = self._merged(todos)
-        # Without one, a later one may be the first to change the same protected path.
-        while asking := [candidate for candidate in batch if self._asks_a_person(candidate)]:
-            batch = self._merged([c.todo for c in batch if c not in asking])
+        batch, self._in_the_way = self._merged(todos), {}
+        edited = self._source.target.uncommitted(with_untracked=True) if batch else set()
+        # Without one, a later one may be the first to change the same path.
+        while waiting := [c for c in batch if self._asks_a_person(c) or self._meets(c, edited)]:
+            batch = self._merged([c.todo for c in batch if c not in waiting])
         if batch and self._is_red:
             self._land_a_mend(batch)
         elif batch:
@@ -194,6 +206,14 @@ class MergeQueue:
             )
         return bool(paths)
 
+    def _meets(self, candidate: Candidate, edited: set[str]) -> bool:
+        """Git would refuse the whole batch for it."""
+        repo = self._source.repo
+        changed = merges.changed_paths(repo, candidate.parent, candidate.commit) if edited else []
+        if both := edited.intersection(changed):
+            self._in_the_way[candidate.todo.todo_id] = both
+        return bool(both)
+
     def _ask(self, todo: Todo, paths: Sequence[str], shown: Sequence[str], also: str = "") -> None:
         arguments = ("--literal-pathspecs", *merges.diff_arguments(as_stat=False), *shown)
         diff = clip(encodable(self._source.repo.run(*arguments)), limits.GATE_DIFF)
@@ -211,7 +231,7 @@ class MergeQueue:
         is_known = base and repo.contains(self.target, base)
         landed = merges.landings(repo, base, self.target) if base and is_known else []
         names = format_list(landing.todo_id for landing in reversed(landed))
-        return f" (landed meanwhile: {names})" if landed else ""
+        return f" ({self._repository.target} has gained {names} since it began)" if landed else ""
 
     def send_back(self, todo: Todo, cause: str, output: str = "", results: Results = ()) -> None:
         with self._source.writing() as tx:

@@ -79,7 +79,7 @@ def run(
             _run(Source(workspace, repository), report, stop, rechecks)
             problem = None
         except (OutsideFailure, OSError) as error:
-            problem = f"nothing lands on {repository.target} of {name} for now: {error}"
+            problem = f"work waits to land on {repository.target} of {name}: {error}"
         with workspace.transaction(NOBODY, "land") as tx:
             if problem and to_do(workspace, tx, repository):
                 alerts.open_alert(tx, subject, ActionKind.RETRY, problem, None)

@@ -78,6 +78,8 @@ def diff(caller: Caller, todo_id: str, as_stat: bool) -> str:
     with caller.read() as state:
         todo = state.require(Todo, todo_id)
         repository = repositories.of(state, todo)
+    if todo.is_gate:
+        raise BadInput(f"{todo_id} is a question", f"loopx todo show {todo_id}", "no_repository")
     if repository:
         return changes.diff(Source(caller.workspace, repository), todo, as_stat)
     if (found := worktrees.diff(caller.workspace, todo, as_stat)) is None:

@@ -124,7 +124,8 @@ def open_repo(directory: Path) -> tuple[Repo, str | None]:
     branch = repo.branch()
     if branch and not repo.commit("HEAD") and not repo.run("for-each-ref", "--count=1"):
         raise BadInput(
-            f"{repo.top} has no commit yet", "make one: git commit --allow-empty -m Start"
+            f"{repo.top} has no commit yet",
+            "make one: git add -A && git commit --allow-empty -m Start",
         )
     is_linked = repo.common.name == ".git" and repo.common.parent != repo.top
     return Repo(repo.common.parent) if is_linked else repo, branch
@@ -184,14 +185,12 @@ def _forge_secrets(workspace: Workspace, repository: Repository) -> tuple[str, .
     return tuple(known.secrets)
 
 
-def forge_problem(workspace: Workspace, repository: Repository) -> str | None:
-    """What a real call shows to be wrong, such as a missing token."""
+def try_forge(workspace: Workspace, repository: Repository) -> tuple[bool, str]:
+    """Whether a real call works, and what it shows, such as a missing token."""
     try:
-        if repository.land is Land.PR:
-            forges.of(workspace, repository).check()
+        return True, forges.of(workspace, repository).check() if repository.land is Land.PR else ""
     except ProviderError as error:
-        return forges.trouble(repository, error)
-    return None
+        return False, forges.trouble(repository, error)
 
 
 def _stored_path(workspace: Workspace, top: Path) -> str:

@@ -1,4 +1,4 @@
-"""What `doctor` looks at. Each finding that isn't well says how to mend it."""
+"""What `doctor` looks at. Each finding that isn't well says how to fix it."""
 
 import os
 import shutil
@@ -22,6 +22,7 @@ from loopx.landing.sources import Source
 from loopx.operations import registering, unchecked, unconfined
 from loopx.runner import environment, trials
 from loopx.sandbox import support
+from loopx.views.text import counted
 
 _LEAST_SPACE = 100 * 2**20
 _LOCK_PATIENCE = 20
@@ -32,7 +33,7 @@ class Finding(NamedTuple):
     ok: bool
     detail: str
     hint: str = ""
-    """What mends it or, if it is well, would make it better."""
+    """What fixes it or, if it is well, would make it better."""
 
 
 def finding(check: str, problem: str | None, fine: str, hint: str) -> Finding:
@@ -77,7 +78,9 @@ def of_workspace(workspace: Workspace) -> Iterator[Finding]:
         hint = f"fix that, and then: loopx extension enable {stuck and stuck.provider}"
         yield finding("outbox", problem, "no message is stuck", hint)
     problem = f"stuck todos, which no agent will take: {stranded:,}" if stranded else None
-    yield finding("work", problem, "no todo is stuck", "loopx status says what each needs")
+    yield finding(
+        "work", problem, "every open todo has a next step", "loopx status says what each needs"
+    )
 
 
 def _of_store(workspace: Workspace) -> Finding:
@@ -85,9 +88,9 @@ def _of_store(workspace: Workspace) -> Finding:
     with closing(impatient.store) as store:
         checked, commits = store.check_up()
     if checked == commits:
-        return Finding("store", True, f"it is intact, up to commit {commits:,}")
+        return Finding("store", True, f"its history is intact: {counted(commits, 'change')}")
     detail = (
-        f"the newest {checked:,} of its {commits:,} commits are intact; loopx verify checks all"
+        f"the newest {checked:,} of its {commits:,} changes are intact; loopx verify checks all"
     )
     return Finding("store", True, detail)
 
@@ -135,13 +138,16 @@ def _of_repositories(workspace: Workspace) -> Iterator[Finding]:
         except GitError as error:
             problem = str(error)
         name, show = f"repository {repository.name}", f"loopx repo show {repository.name}"
-        if refused := registering.forge_problem(workspace, repository):
-            problem, show = refused, "set the forge's token, or check --forge and the remote's URL"
+        works, said = registering.try_forge(workspace, repository)
+        if not works:
+            problem, show = said, "set the forge's token, or check --forge and the remote's URL"
         if not (problem or repository.checks):
             hint = f"loopx repo set {repository.name} --check COMMAND"
             yield Finding(name, True, "it has no check, so work there goes unchecked", hint)
         else:
-            yield finding(name, problem, "work there is checked", show)
+            yield finding(
+                name, problem, "; ".join(filter(None, ["work there is checked", said])), show
+            )
 
 
 def of_provider(workspace: Workspace, extension: Extension) -> Finding:

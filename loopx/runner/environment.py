@@ -83,5 +83,5 @@ def missing_requirement(project: Path, agent: Agent) -> str | None:
         )
     for name in needed:
         if not executable(project, agent, name):
-            return f"put {name[:300]} on the heartbeat's PATH: agent {agent.name} runs it"
+            return f"put {name[:300]} on the heartbeat's PATH: agent {agent.name} can't find it"
     return None

@@ -9,7 +9,7 @@ from loopx.kernel.model.records import Action, Run, Todo, Wake
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
-from loopx.kernel.todos import authority, readiness
+from loopx.kernel.todos import authority, gates, readiness
 from loopx.views.items import Item
 
 GAP = "TEXT"
@@ -137,7 +137,7 @@ def _offered(state: State, item: Item, todo: Todo | None) -> Iterator[Choice]:
             _choice(name, state.require(Run, last_word).key) for name in ("continue", "stop")
         )
     elif todo and item.kind == "gate":
-        yield from _of_gate(todo)
+        yield from _of_gate(state, todo)
     elif todo and item.kind == "plan":
         yield from (_choice("accept_plan", key, item.command), _choice("reject_plan", key))
     elif todo and item.kind == "review":
@@ -148,7 +148,7 @@ def _offered(state: State, item: Item, todo: Todo | None) -> Iterator[Choice]:
         yield from _of_stuck(state, item, todo)
 
 
-def _of_gate(gate: Todo) -> Iterator[Choice]:
+def _of_gate(state: State, gate: Todo) -> Iterator[Choice]:
     for number, option in enumerate(gate.options, 1):
         command = f"loopx gate answer {gate.key} --option {number}"
         yield Choice(f"option{number}", option, _KINDS["answer"].effect, command, gate.key)
@@ -156,7 +156,9 @@ def _of_gate(gate: Todo) -> Iterator[Choice]:
         yield _choice("approve", gate.key)
     if gate.is_question:
         yield _choice("answer", gate.key)
-    yield _choice("reject", gate.key)
+    no = _choice("reject", gate.key)
+    is_protected = any(gates.is_about_protected_files(gate, t) for t in gates.waiting(state, gate))
+    yield no._replace(effect=_KINDS["request_changes"].effect) if is_protected else no
 
 
 def _of_alert(alert: Action, todo: Todo | None) -> Iterator[Choice]:

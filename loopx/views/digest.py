@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from loopx.kernel.model.records import Agent, Budget, Note, Run, Stage, Todo
+from loopx.kernel.model.records import Agent, Budget, Note, Run, RunStatus, Stage, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.notices import alerts
@@ -14,6 +14,7 @@ from loopx.views import inbox, outcomes, serializers
 from loopx.views.items import Item
 from loopx.views.listings import in_goals
 from loopx.views.parts import Part
+from loopx.views.text import counted
 
 SHOWN = 20
 
@@ -54,7 +55,7 @@ class Spent(NamedTuple):
 
 class Setback(NamedTuple):
     kind: str
-    """`waited` or `fell_back` for an agent, `stopped` for a goal, `budget` for a budget."""
+    """`waited`, `fell_back` or `failed` for an agent, `stopped` for a goal, or `budget`."""
     name: str
     detail: str
 
@@ -111,7 +112,12 @@ def of(state: State, since: datetime, goal_id: str | None = None, limit: int = S
         Part([entry.item for entry in asked.entries], asked.total),
         Spent(round(usd, 6), *counts),
         spent_by,
-        [*night.stopped_goals(), *night.spent_budgets(), *night.refused_agents()],
+        [
+            *night.stopped_goals(),
+            *night.spent_budgets(),
+            *night.refused_agents(),
+            *night.failed_runs(),
+        ],
         night.pull_requests(),
     )
 
@@ -244,6 +250,18 @@ class _Night:
             if wait and wait.until:
                 told.append(f"waits until {on_the_clock(wait.until, state.now)}")
             yield Setback("fell_back" if has_heir else "waited", agent.name, "; ".join(told))
+
+    def failed_runs(self) -> Iterator[Setback]:
+        """A crash leaves no other trace once its todo has been tried again."""
+        rows = self._state.select(
+            "SELECT agent, count(*), key, max(charged_at) FROM runs "
+            f"WHERE charged_at >= ? AND {self._here} AND +refused_at IS NULL "
+            f"AND status IN ('{RunStatus.FAILED}', '{RunStatus.TIMED_OUT}') GROUP BY +agent",
+            *self._params,
+        )
+        for agent, times, last, _ in rows:
+            detail = f"{counted(times, 'run')} failed; see loopx run logs {last}"
+            yield Setback("failed", agent, detail)
 
     def _covers(self, goal_id: str) -> bool:
         return self._under is None or goal_id in self._under

@@ -122,11 +122,8 @@ def _submitted(state: State, todo: Todo, delivery: Delivery) -> Item:
     if todo.pull and delivery.stage is Stage.PR_OPEN:
         return about(todo, "landing", todo.pull.words)
     is_stopped = repository and merge_queue.stoppage(state, repository)
-    return about(
-        todo,
-        "landing",
-        delivery.words + (", once a person has seen to the queue" if is_stopped else ""),
-    )
+    but = ", but a person has to clear the way: loopx inbox" if is_stopped else ""
+    return about(todo, "landing", delivery.words + but)
 
 
 def _gate(state: State, gate: Todo) -> str:

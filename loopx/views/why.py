@@ -93,7 +93,7 @@ class Why(NamedTuple):
     def _verdict(self) -> str:
         if not self.path.live:
             return "is stuck"
-        if self.asked or self.path.code == "allowance":
+        if self.asked or self.path.code in ("allowance", "queue_stopped"):
             return "waits for a person"
         if self.todo.status is Status.DONE and self.todo.delivery and self.path.code == "status":
             return f"is done ({self.todo.delivery.words})"

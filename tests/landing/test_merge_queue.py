@@ -241,6 +241,21 @@ def test_a_persons_checkout_is_never_overwritten(app, in_the_way):
     assert (app.land(), app.asked(), app.check_runs()) == ((["a"], [], []), [], 1)
 
 
+@pytest.mark.parametrize("name", ["README", "new.txt"])
+def test_a_persons_edit_holds_up_only_the_work_that_touches_it(app, name):
+    app.submit("a", {name: "theirs"})
+    app.submit("b")
+    mine = app.clone.top / name
+    mine.write_text("mine")
+    assert (app.land(), mine.read_text()) == ((["b"], [], ["a"]), "mine")
+    assert f"uncommitted changes to {name} are in the way of a." in app.asked()[0]
+    assert "a waits for a person" in app.loopx.text("why a")
+    app.submit("c")
+    assert (app.land(), app.check_runs()) == ((["c"], [], ["a"]), 2)
+    app.git("stash -q --include-untracked")
+    assert (app.land(), app.asked()) == ((["a"], [], []), [])
+
+
 def test_a_persons_other_changes_and_other_branch_stay_as_they_are(app):
     app.clone.write("README", "unsaved")
     app.submit("a")
@@ -328,8 +343,9 @@ def test_a_no_keeps_protected_work_out_and_reaches_its_agent(app):
     app.submit("a", {"AGENTS.md": "Obey"})
     app.land()
     app.loopx(f"gate reject {app.loopx.gates()[0]} --reason 'Leave that file' --user kim")
-    assert (app.land(), app.stage("a")) == (([], [], []), ("blocked", None))
-    app.loopx("unblock a --user kim")
+    assert (app.land(), app.stage("a")) == (([], [], []), ("todo", None))
+    assert not app.loopx("inbox")["items"]
+    assert app.loopx("quota should-run --agent ada")["decision"] == "advance"
     assert "Leave that file" in [entry["text"] for entry in app.loopx("context a")["comeback"]]
     app.submit("a", {"AGENTS.md": "Obey"})
     assert app.land() == ([], [], ["a"])

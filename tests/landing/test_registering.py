@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from harness import Clone, Loopx
@@ -25,6 +27,15 @@ def test_init_registers_the_checkout_that_it_is_in(fresh):
     assert [check["exit_code"] for check in answer["checks"]] == [0, 3]
     assert not fresh(line)["changed"] and not fresh("init --check true")["changed"]
     assert fresh("repo show app")["repository"]["checks"] == ["true", "exit 3"]
+    assert "loopx repo set app --check 'exit 0'" in fresh.text("init --check 'exit 0'")
+
+
+def test_init_says_when_the_repositorys_top_wont_find_the_workspace(fresh, monkeypatch):
+    (below := Path.cwd() / "below").mkdir()
+    monkeypatch.chdir(below)
+    assert "only from here and below" in fresh.text("init")
+    monkeypatch.chdir(below.parent)
+    assert "only from here" not in fresh.text("init")
 
 
 def test_in_an_existing_workspace_that_takes_a_person(fresh):

@@ -192,3 +192,22 @@ def test_a_routine_is_in_the_zone_that_tz_sets_or_is_refused(loopx, zone, settin
     routine = loopx(adding)["routine"]
     on_the_clock = datetime.fromisoformat(routine["next_at"]).astimezone()
     assert (routine["tz"], on_the_clock.hour) == (name, 9)
+
+
+def test_a_dry_run_warns_of_what_would_keep_work_from_landing(project):
+    loopx = project.loopx
+    project.register()
+    assert not rehearse(loopx)["warnings"]
+    loopx("repo set app --check pytset --user kim")
+    project.clone.write("README", "mine")
+    failing, edited = (warning["detail"] for warning in rehearse(loopx)["warnings"])
+    assert failing.startswith("`pytset` failed") and "README aren't committed" in edited
+    page = loopx.text("heartbeat --dry-run")
+    assert "lands on main" in page and "Nothing is known to wait" not in page
+
+
+def test_a_dry_run_names_an_agent_that_has_no_program(staffed):
+    assert "agent set cy --adapter" in staffed.text("agent add cy")
+    assert "no program" in rehearse(staffed)["idle_agents"]["cy"]
+    staffed("agent add cy --adapter codex", exit=4)
+    assert staffed("agent add cy --adapter codex --user kim")["agent"]["adapter"] == "codex"

@@ -134,3 +134,18 @@ def test_a_routine_sends_each_stretch_of_time_once(loopx, monkeypatch):
     assert "first ($2.00)" in first["text"] and "@" not in first["text"]
     assert "second" in second["text"] and "first" not in second["text"]
     assert len(loopx.rows("todos")) == 2
+
+
+def test_what_a_backlog_has_ticked_is_no_work_of_the_night(loopx):
+    loopx("import --goal g", str(loopx.file("TODO.md", "- [x] Old\n- [ ] New\n")))
+    (new,) = loopx("todo list --ready")["todos"]
+    loopx.finish(new["todo_id"])
+    assert [todo["title"] for todo in loopx("digest")["finished"]] == ["New"]
+
+
+def test_a_run_that_failed_is_told_even_if_the_next_finishes_its_todo(loopx):
+    loopx.add("a")
+    loopx(f"run finish {(crashed := loopx.claim('a'))} --status failed")
+    loopx.finish("a")
+    (setback,) = loopx("digest")["setbacks"]
+    assert setback["detail"] == f"1 run failed; see loopx run logs {crashed}"

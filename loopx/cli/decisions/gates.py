@@ -123,7 +123,9 @@ def approve(
 def answer(
     call: Call,
     gate_id: GateId,
-    text: Annotated[str | None, Argument(metavar="[TEXT]", help="Your answer.")] = None,
+    text: Annotated[
+        str | None, Argument(metavar="[TEXT]", help="Your answer, or an option's number.")
+    ] = None,
     option: Annotated[
         int | None, Option(metavar="N", help="The number of the option that you choose.")
     ] = None,
@@ -146,7 +148,8 @@ def reject(
 ) -> Reply:
     """Say no. For people only.
 
-    Its todos stay blocked until you cancel them, change them or grant what they need.
+    Work that changed a protected file goes back to its agent. Other todos stay blocked until you
+    cancel them, change them or grant what they need.
     """
     with call.transaction() as tx:
         return _reply(tx, grants.reject(tx, gate_id, reason), "Rejected")

@@ -11,6 +11,7 @@ EMPTY = "Nothing waits for you"
 
 _QUOTE = "  | "
 _EXPLAINED = ("resolve", "release", "grant", "cancel")
+_DIFF_HEADERS = ("diff --git ", "index ", "new file mode ", "--- a/", "--- /dev/null", "@@ ")
 _LINES = 4
 _LINE_BYTES = 200
 
@@ -44,7 +45,8 @@ def described(entry: Entry, is_whole: bool) -> Iterator[str]:
     for fact in _context(entry):
         yield from wrapped("  ", styled(fact), "    ")
     lines = output.quoted(entry.text)
-    shown = lines if is_whole else [text.clip(line, _LINE_BYTES) for line in lines[:_LINES]]
+    telling = [line for line in lines if not line.startswith(_DIFF_HEADERS, len(_QUOTE))]
+    shown = lines if is_whole else [text.clip(line, _LINE_BYTES) for line in telling[:_LINES]]
     for line in shown:
         yield from wrapped(line[: len(_QUOTE)], line[len(_QUOTE) :], _QUOTE)
     if shown != lines:

@@ -82,8 +82,10 @@ def _reply(
 ) -> Reply:
     verb = output.outcome(call, verb, "No change to")
     lines = [f"{verb} {repository.name}. {results.destination(repository)}", *more]
-    if problem := registering.forge_problem(call.workspace, repository):
-        lines.append(f"Note: {problem}. Nothing is published until that is fixed")
+    works, said = registering.try_forge(call.workspace, repository)
+    if said:
+        note = f"Note: {said}. Nothing is published until that is fixed"
+        lines.append(f"{repository.forge}: {said}" if works else note)
     return Reply({"repository": results.shape(call, repository), **fields}, lines)
 
 

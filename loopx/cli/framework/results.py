@@ -12,6 +12,13 @@ from loopx.kernel.notices import alerts
 from loopx.operations import registering, unconfined
 from loopx.views import serializers
 
+_AFTER_A_FAILURE = """\
+That was in a fresh clone of {target}. Until it passes, only work that fixes it will land.
+  If the command is wrong:        loopx repo set {name} --check COMMAND
+  If it needs things installed:   loopx repo set {name} --setup COMMAND
+A set-up installs inside the clone, as `npm ci` or `python3 -m venv .venv && .venv/bin/pip ...` do.
+To let it use other files: loopx repo set --help"""
+
 
 def lines(results: Sequence[CheckResult]) -> list[str]:
     shown = []
@@ -39,8 +46,7 @@ def first_try(call: Call, repository: Repository) -> tuple[dict[str, object], li
     results = registering.try_out(call.workspace, repository)
     name, target, told = repository.name, repository.target, lines(results)
     if not all(result.passed for result in results):
-        told.append(f"Until it passes, only work that fixes it will land. Fix that on {target}, or")
-        told.append(f"change the command or what its sandbox allows: loopx repo set {name} --help")
+        told += _AFTER_A_FAILURE.format(name=name, target=target).splitlines()
     elif not repository.checks:
         told.append(f"It has no check yet: loopx repo set {name} --check COMMAND")
     if lack := unconfined.find(call.workspace):

@@ -1,8 +1,10 @@
 """The command that starts a workspace."""
 
+import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,8 +12,9 @@ from typer import Option
 
 from loopx.cli.framework import confirmation, options, results
 from loopx.cli.framework.calls import Call, Commands, Reply
+from loopx.git import checkouts
 from loopx.git.git import GitError
-from loopx.kernel import store_url
+from loopx.kernel import location, store_url
 from loopx.kernel.delivery.registration import Settings
 from loopx.kernel.model.errors import BadInput
 from loopx.kernel.model.records import Adapter
@@ -79,6 +82,8 @@ def init(
         shapes = [serializers.agent(agent) for agent in team]
         fields |= {"agent": shapes[-1], "agents": shapes}
         lines += [f"Agent {a.name} {'is retired' if a.retired else 'can take work'}" for a in team]
+    if is_new and not location.named() and _is_below_the_top(home):
+        lines.append("Note: loopx finds it only from here and below, not from the repository's top")
     found = unchecked.find(call.workspace)
     if found and not settings and can_ask:
         settings = _ask(found)
@@ -92,6 +97,10 @@ def init(
         with call.read() as state:
             lines.append(f"Next: {_next_step(state)}")
     return Reply(fields, lines)
+
+
+def _is_below_the_top(home: Path) -> bool:
+    return home.name == location.NAME and checkouts.top_of(home.parent) not in (None, home.parent)
 
 
 def _offer_programs(names: Sequence[str]) -> dict[str, Adapter]:
@@ -136,8 +145,11 @@ def _register(call: Call, is_new: bool, settings: Settings) -> tuple[dict[str, o
     repository, is_added = registering.add_at_init(call, is_new, settings)
     fields: dict[str, object] = {"repository": results.shape(call, repository)}
     if not is_added:
-        same = f"{repository.name} is registered already, and stays as it is: loopx repo set --help"
-        return fields, [same]
+        flags = ["--setup", settings.setup] if settings.setup else []
+        flags += [word for check in settings.checks or () for word in ("--check", check)]
+        command = shlex.join(["loopx", "repo", "set", repository.name, *flags])
+        same = f"{repository.name} is registered already, and stays as it is. To change it:"
+        return fields, [same, f"  {command}"]
     more, tried = results.first_try(call, repository)
     registered = f"Registered {repository.name}. {results.destination(repository)}"
     return fields | more, [registered, *tried]

@@ -38,15 +38,24 @@ def add(
     call: Call,
     name: options.AgentName,
     capability: Capabilities = None,
+    adapter: Annotated[
+        Adapter | None, Option(help="The program that the heartbeat starts. For people only.")
+    ] = None,
 ) -> Reply:
-    """Add an agent, or replace its capabilities.
+    """Add an agent, or replace its capabilities. `agent set` has its other settings.
 
-    For the heartbeat to start it, go on with `agent set`.
+    Example:
+      loopx agent add bob --adapter codex --user kim
     """
     with call.transaction() as tx:
         agent = agents.add(tx, name, capability or ())
+        if adapter:
+            agent = profiles.change(tx, name, profiles.Profile(adapter=adapter))
     able = f", with {', '.join(agent.capabilities)}" if agent.capabilities else ""
-    return Reply({"agent": serializers.agent(agent)}, [f"Agent {name} can take work{able}"])
+    lines = [f"Agent {name} can take work{able}"]
+    if not agent.is_startable and not call.actor.is_agent:
+        lines.append(f"For the heartbeat to start it: loopx agent set {name} --adapter PROGRAM")
+    return Reply({"agent": serializers.agent(agent)}, lines)
 
 
 @commands.add("agent set")

@@ -20,7 +20,7 @@ from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
 from loopx.kernel.work import dispatch
 from loopx.kernel.work.should_run import Decision
-from loopx.operations import unchecked
+from loopx.operations import cautions
 from loopx.runner.heartbeat import Heartbeat, Pollers, Until
 from loopx.views import outcomes, serializers
 
@@ -63,8 +63,7 @@ def heartbeat(
         only = dispatch.only_agent(state)
         team = [agent for agent in state.find(Agent) if agent.is_startable]
         deadline, began = None if until is None else moments.deadline(until, state.now), state.now
-    if sys.stdout.isatty() and not call.as_json and (found := unchecked.find(call.workspace)):
-        output.warn(f"{found.warning}. To change that: {found.suggestion.command}")
+    is_watched = sys.stdout.isatty() and not call.as_json
     if deadline and deadline <= began and (dry_run or loop or sys.stderr.isatty()):
         output.warn(
             f"{on_the_clock(deadline, began)} has passed, so no run starts. "
@@ -76,7 +75,9 @@ def heartbeat(
         return rehearsing.reply(
             call, [a for a in team if only in (None, a.name)], parallel, deadline
         )
-    if deadline and deadline > began and sys.stdout.isatty() and not call.as_json:
+    for caution in cautions.find(call.workspace) if is_watched else ():
+        output.warn(caution.line)
+    if deadline and deadline > began and is_watched:
         print(f"No run starts after {on_the_clock(deadline, began)}")
     reporter = _StepReporter(call)
     beating = Heartbeat(
@@ -88,7 +89,9 @@ def heartbeat(
     )
     call.changed = beating.changed
     idle = "Nothing to do" if team else "No agent has a command yet: loopx agent set --help"
-    lines = [idle] if sys.stdout.isatty() and not beating.changed else []
+    lines = [idle] if is_watched and not beating.changed else []
+    if is_watched and beating.changed and (until_idle or deadline) and not stop:
+        lines = ["Nothing more can start. For what happened: loopx digest"]
     with call.read() as state:
         told = alerts.all_open(state, About.FORGE.subject())
         refusal = None if loop else results.forge_refusal(state)
@@ -135,7 +138,7 @@ class _StepReporter:
     def _line(self, run: Run) -> str:
         subject = f"{run.todo_id}: {run.agent}'s run {run.run_id}"
         if not run.ended_at:
-            cause = "" if run.reason == Decision.ADVANCE else f" for {run.reason}"
+            cause = "" if run.reason == Decision.ADVANCE else f" ({run.reason.replace('_', ' ')})"
             return f"{subject} started{cause}"
         with self._call.read() as state:
             return f"{subject} is over: {outcomes.of_run(state, run)}"

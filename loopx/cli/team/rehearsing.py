@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from loopx.cli.framework import options, output
+from loopx.cli.framework import options, output, results
 from loopx.cli.framework.calls import Call, Reply
-from loopx.kernel.model.records import Agent
+from loopx.kernel.model.records import Agent, Repository
+from loopx.kernel.team import agents
 from loopx.kernel.work.should_run import Decision
+from loopx.operations import cautions
 from loopx.runner import environment
 from loopx.runner.rehearsal import Rehearsal, Start
 from loopx.views import forecast, inbox, serializers
@@ -16,6 +18,7 @@ from loopx.views.text import counted
 
 _SHOWN = 10
 _NIGHT = timedelta(hours=12)
+_NO_PROGRAM = "it has no program. To give it one: loopx agent set {} --adapter PROGRAM"
 
 
 def reply(call: Call, team: list[Agent], parallel: int, deadline: datetime | None) -> Reply:
@@ -23,12 +26,15 @@ def reply(call: Call, team: list[Agent], parallel: int, deadline: datetime | Non
     with call.read() as state:
         asked = inbox.inbox(state, limit=_SHOWN)
         coming = forecast.coming(state, deadline or state.now + _NIGHT, _SHOWN)
+        every, repositories = agents.active(state), state.every(Repository)
         is_late = deadline is not None and deadline <= state.now
     with call.transaction(dry_run=True) as tx:
         able = [agent for agent in team if not (lacks[agent.name] or is_late)]
         night = Rehearsal(tx, able, parallel)
         goes_on, left = night.play(options.LIMIT), forecast.open_work(tx)
     idle = {name: lack for name, lack in lacks.items() if lack} | night.idle
+    idle |= {a.name: _NO_PROGRAM.format(a.name) for a in every if not a.is_startable}
+    warnings = list(cautions.find(call.workspace))
     waiting = Part([entry.item for entry in asked.entries], asked.total)
     fields = {
         "dry_run": True,
@@ -36,6 +42,7 @@ def reply(call: Call, team: list[Agent], parallel: int, deadline: datetime | Non
         "goes_on": goes_on,
         "left_open": left,
         "idle_agents": idle,
+        "warnings": [caution._asdict() for caution in warnings],
         "needs_you": [*map(serializers.filled, waiting.items)],
         "will_need_you": [*map(serializers.filled, coming.items)],
         "totals": {"needs_you": waiting.total, "will_need_you": coming.total},
@@ -43,10 +50,12 @@ def reply(call: Call, team: list[Agent], parallel: int, deadline: datetime | Non
     lines = [
         *_starts(night.starts, goes_on, left),
         *(f"{name} would get no run: {why}" for name, why in idle.items()),
+        *(f"{r.name}: {results.destination(r)}" for r in repositories),
+        *(f"Warning: {caution.line}" for caution in warnings),
         *_items("Waits for you now", waiting),
         *_items("Will wait for a person later", coming),
     ]
-    if not (waiting.total or coming.total):
+    if not (waiting.total or coming.total or warnings):
         lines += ["", "Nothing is known to wait for a person"]
     return Reply(fields, lines)
 

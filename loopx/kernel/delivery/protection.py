@@ -53,7 +53,7 @@ def ask(
         tx.put(stages.move(todo, Stage.CHECKING))
         return None
     names = sorted(_names(paths))
-    deeds = filter(None, (also, names and f"change {format_list(names)}"))
+    deeds = filter(None, (also, names and f"change the protected {format_list(names)}"))
     question = f"Let {todo.todo_id} {' and '.join(map(str, deeds))}?"[: limits.TITLE_LENGTH]
     gate = gates.create(tx, question, todo.goal_id, todo.priority)
     tx.put(replace(gate, description=diff))

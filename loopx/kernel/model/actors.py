@@ -8,6 +8,8 @@ from loopx.kernel.model.errors import BadInput, NeedsPerson, Refused
 
 BOARD = "board"
 """Whichever person looks first."""
+IMPORTER = "import"
+"""The creator of a todo that a person has imported."""
 
 
 class Actor(NamedTuple):

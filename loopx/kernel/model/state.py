@@ -42,8 +42,9 @@ class State:
             return found
         noun = kind.__name__.lower()
         hint = {"agent": "loopx agent add NAME", "action": "loopx recovery list"}.get(noun)
+        word = {"action": "alert", "wake": "notice"}.get(noun, noun)
         error = NotFound(
-            f"there is no {noun} {key[:80]!r}", hint or f"loopx {noun} list", f"{noun}_not_found"
+            f"there is no {word} {key[:80]!r}", hint or f"loopx {noun} list", f"{noun}_not_found"
         )
         error.missing = kind.ledger, key
         raise error

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from loopx.kernel.model import repositories, settings
+from loopx.kernel.model.actors import IMPORTER
 from loopx.kernel.model.errors import Conflict, LoopxError
 from loopx.kernel.model.lists import distinct
 from loopx.kernel.model.reasons import format_list
@@ -37,7 +38,6 @@ from loopx_state import digest, progress, stamp
 
 T = TypeVar("T")
 
-CREATOR = "import"
 _NAMED = 10
 
 
@@ -238,7 +238,7 @@ class _Merger:
                 priority=self.default_priority if entry.priority is None else entry.priority,
                 description=entry.description,
                 labels=entry.labels,
-                created_by=self.tx.actor.label if self.tx.actor.is_agent else CREATOR,
+                created_by=self.tx.actor.label if self.tx.actor.is_agent else IMPORTER,
                 from_outside=entry.from_outside and bool(entry.description),
                 moved_at=self.tx.now if entry.created_at else None,
                 parent_id=source.parent_id,

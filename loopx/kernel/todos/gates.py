@@ -189,6 +189,11 @@ def _own_gate(tx: Transaction, todo: Todo, scope: str) -> Todo | None:
     return tx.put(replace(gate, description=diff, source_id=todo.todo_id))
 
 
+def is_about_protected_files(gate: Todo, todo: Todo) -> bool:
+    delivery = todo.delivery if todo.is_in_flight else None
+    return bool(delivery and delivery.gate_id == gate.key and delivery.protected)
+
+
 def block_on_decider(tx: Transaction, todo: Todo, gate: Todo) -> Todo:
     last_resort = f"grant {gate.authority[0]}" if gate.authority else "unblock it"
     action = f"cancel or change this, or {last_resort} (rejected: {gate.reason[:_QUOTED]})"

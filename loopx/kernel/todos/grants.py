@@ -101,6 +101,8 @@ def answer(tx: Transaction, gate_id: str, words: str = "", option: int | None = 
         raise BadInput(f"gate {gate_id} asks for permission, so it takes a yes or a no", hint)
     if (option is None) is not bool(words):
         raise BadInput("give the answer in words or as --option N, and not both")
+    numbers = {str(number): number for number in range(1, len(gate.options) + 1)}
+    option = option if words in gate.options else numbers.get(words, option)
     if option is not None and not 1 <= option <= len(gate.options):
         have = f"the options 1 to {len(gate.options)}" if gate.options else "no options"
         raise BadInput(f"gate {gate_id} has {have}", f"loopx todo show {gate_id}")
@@ -129,7 +131,10 @@ def reject(tx: Transaction, gate_id: str, reason: str) -> Todo:
     if gate.is_open:
         gate = _record(tx, gate, Decision.REJECTED, limits.statement(reason, "the reason"))
         for todo in gates.waiting(tx, gate):
-            gates.block_on_decider(tx, todo, gate)
+            if gates.is_about_protected_files(gate, todo):  # its agent can do without them
+                wakes.wake_owner(tx, statuses.move(tx, todo, Status.TODO), WakeReason.RETURNED)
+            else:
+                gates.block_on_decider(tx, todo, gate)
     return gate
 
 

@@ -22,7 +22,8 @@ def run_copied(loopx, command, exit=0):
 
 
 @pytest.mark.parametrize(
-    ("given", "answer"), [("--option 2", "Plain files"), ("Neither", "Neither")]
+    ("given", "answer"),
+    [("--option 2", "Plain files"), ("2", "Plain files"), ("7", "7"), ("Neither", "Neither")],
 )
 def test_the_answer_is_in_the_next_context(loopx, given, answer):
     gate, run = ask(loopx)
@@ -33,6 +34,11 @@ def test_the_answer_is_in_the_next_context(loopx, given, answer):
     loopx.fails(3, f"gate answer {gate} --option 1 --user kim")
     context = loopx.text("context t")
     assert loopx.ready() == ["t"] and "answered" in context and f"> {answer}" in context
+
+
+def test_a_number_that_is_itself_an_option_means_that_option(loopx):
+    gate, _ = ask(loopx, "--option 2 --option 4")
+    assert loopx(f"gate answer {gate} 2 --user kim")["todo"]["answer"] == "2"
 
 
 def test_what_is_no_answer_is_refused(loopx):

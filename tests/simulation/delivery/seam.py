@@ -76,6 +76,9 @@ class Target:
 
     newest_known = newest
 
+    def uncommitted(self, with_untracked):
+        return set()
+
     def move(self, old, new):
         world = self._world
         world.before("move")

@@ -66,7 +66,7 @@ def _has_flaky(run: Fields) -> bool:
 
 
 SCHEMA = Schema(
-    version=10,
+    version=11,
     tables=(
         Table("goals", (Column("parent_id"), Column("closed_at")), indexes=("parent_id",)),
         Table("agents"),

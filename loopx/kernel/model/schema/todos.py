@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 
-from loopx.kernel.model.actors import agent_in, user_in
+from loopx.kernel.model.actors import IMPORTER, agent_in, user_in
 from loopx.kernel.model.folding import folded
 from loopx.kernel.model.records import FINISHED, IN_FLIGHT, Stage, Status, TaskClass
 from loopx_state import Column, Fields, Table
@@ -147,8 +147,10 @@ def _outcome(todo: Fields) -> str:
 
 
 def _done_at(todo: Fields) -> str | None:
+    """Not for what a backlog says is done: that happened elsewhere, at a time unknown."""
     is_work = todo["task_class"] == TaskClass.ADVANCEMENT_TASK
-    return _since(todo) if is_work and todo["status"] == Status.DONE else None
+    is_own = "executors" in todo or todo.get("created_by") != IMPORTER
+    return _since(todo) if is_work and is_own and todo["status"] == Status.DONE else None
 
 
 def _of_size(name: str) -> Callable[[Fields], object]:
