@@ -63,7 +63,7 @@ def finding(loopx, flags, exit):
 def test_doctor_starts_a_known_program_and_never_a_plain_command(loopx, install, monkeypatch):
     assert "put codex on the heartbeat's PATH" in finding(loopx, "--adapter codex", 1)
     install("codex", '#!/bin/sh\necho "codex-cli 9.9 $*"')
-    assert "unconfined: codex-cli 9.9 --version" in finding(loopx, "--adapter codex", 0)
+    assert "outside the sandbox: codex-cli 9.9 --version" in finding(loopx, "--adapter codex", 0)
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
     install("codex", '#!/bin/sh\necho "no library for $OPENAI_API_KEY" >&2; exit 1')
     assert "doesn't start: no library for [secret]" in finding(loopx, "--adapter codex", 1)
@@ -84,4 +84,4 @@ def test_doctor_finds_a_program_that_the_sandbox_keeps_from_its_files(loopx, ins
     install("claude", f"#!/bin/sh\ncat {hidden}/version")
     said = finding(loopx, "--adapter claude-code --sandbox on", 1)
     assert "starts only outside the sandbox" in said and "--readable PATH" in said
-    assert "are confined: 1.0" in finding(loopx, f"--readable {hidden}", 0)
+    assert "in the sandbox: 1.0" in finding(loopx, f"--readable {hidden}", 0)

@@ -208,7 +208,7 @@ def test_a_missing_token_shows_everywhere_and_nothing_is_pushed(desk, team, monk
 def test_an_outage_is_told_as_one_and_not_as_the_refusal_before_it(desk, team, number):
     fake, bare = desk.site.fake, desk.site.repo.bare
     fake.before = lambda request: Response(401)
-    assert "401" in desk.loopx("land")["problems"][0]
+    assert "401" in desk.loopx("land", exit=7)["problems"][0]
     fake.before = lambda request: Response(502)
     away = bare.rename(bare.with_name("away"))
     (problem,) = (said for said in desk.loopx("land")["problems"] if "github fails" in said)

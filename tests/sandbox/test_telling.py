@@ -78,5 +78,5 @@ def test_status_run_show_and_doctor_say_which_runs_are_confined(box, is_confined
     assert box.loopx(f"run show {run['run_id']}")["run"]["confined"] is is_confined
     for line in ("status", f"run show {run['run_id']}", "doctor"):
         text = " ".join(box.loopx.raw(line)[1].split())
-        is_denied = re.search(r"not confined|unconfined|[Cc]onfined:? (no|False)", text)
-        assert "confined" in text.lower() and bool(is_denied) is not is_confined, text
+        is_denied = re.search(r"no sandbox|outside the sandbox|sandbox:? no", text)
+        assert "sandbox" in text and bool(is_denied) is not is_confined, text
