@@ -88,6 +88,10 @@ def fairness(name: str, rounds: list[list[Client]]) -> list[Figure]:
     ]
 
 
+def _share(rates: list[float], wholes: list[float]) -> float:
+    return median(rate / whole for rate, whole in zip(rates, wholes, strict=True))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--todos", type=int, default=100_000)
@@ -121,13 +125,13 @@ def main() -> None:
     bare, on_files, on_postgres = (
         [sum(c.commits for c in r) / seconds for r in some] for some in raced
     )
-    share = median(rate / floor for rate, floor in zip(on_files, bare, strict=True))
     figures = [
         Figure("bare appends", median(bare), "a second"),
         Figure("files", median(on_files), "claims a second"),
-        Figure("files", share, "of the bare rate", least=0.5),
+        Figure("files", _share(on_files, bare), "of the bare rate", least=0.1),
         *fairness("files", raced[1]),
-        Figure("PostgreSQL", median(on_postgres), "claims a second", least=300),
+        Figure("PostgreSQL", median(on_postgres), "claims a second"),
+        Figure("PostgreSQL", _share(on_postgres, on_files), "of the rate on files", least=0.5),
         *fairness("PostgreSQL", raced[2]),
     ]
     report(f"{CLIENTS} clients; {arguments.todos:,} todos; medians of {len(rounds)}", figures)

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from loopx.runner.places import Place
 from loopx.sandbox import bubblewrap, server, variables
 from loopx.sandbox.requests import Answer
 from loopx.system import process_trees
+from loopx.system.signals import Signals
 
 Commands = Callable[[], Answer]
 """Loads all the commands that a run may use, and gives what runs one."""
@@ -49,9 +51,8 @@ def confined(
     with TemporaryDirectory(prefix="loopx-run-") as name:
         served = Path(name) / "loopx"
         with server.listen(served) as listener:
-            pid = workers.start(
-                workspace, lambda _: _serve(workspace, run, place, listener, commands)
-            )
+            serve = partial(_serve, workspace, run, place, listener, commands)
+            pid = workers.start(workspace, serve)
         try:
             with sandboxed(workspace, agent, sandbox, place, command, served) as inside:
                 given = inside.variables | identity
@@ -90,8 +91,14 @@ def sandboxed(
 
 
 def _serve(
-    workspace: Workspace, run: Run, place: Place, listener: socket.socket, commands: Commands
+    workspace: Workspace,
+    run: Run,
+    place: Place,
+    listener: socket.socket,
+    commands: Commands,
+    signals: Signals,
 ) -> None:
+    signals.let_through()  # a short run may be over before the commands are loaded
     os.environ.update(workspace.environment() | {"LOOPX_AGENT": run.agent, "LOOPX_RUN": run.run_id})
     os.chdir(workspace.project)
     server.serve(listener, run.run_id, place.directory, commands())

@@ -246,10 +246,12 @@ class Heartbeat:
             return False
         if not self._starts.total() % 100:
             logs.prune(self._home)
-        if not self._starts and (lack := unconfined.find(self._workspace)):
+        is_first = not self._starts.total()
+        if is_first and (lack := unconfined.find(self._workspace)):
             self._report(Step("unconfined", f"{lack.warning}. To fix it: {lack.mend}"))
         self._starts[agent.name] += 1
-        self._supervised[supervisor.fork(self._workspace, run, self._commands)] = run.run_id
+        pid = supervisor.fork(self._workspace, run, self._commands, is_first)
+        self._supervised[pid] = run.run_id
         self._report(run)
         return True
 

@@ -52,18 +52,17 @@ _INTERRUPTED = Outcome(RunStatus.CANCELLED, "its heartbeat was interrupted", int
 _NEVER_STARTED = Outcome(RunStatus.CANCELLED, "it was never started")
 
 
-def fork(workspace: Workspace, run: Run, commands: Commands) -> int:
+def fork(workspace: Workspace, run: Run, commands: Commands, is_first: bool) -> int:
     """Start supervising a queued run, and return the supervisor's pid."""
     with workspace.read() as state:
         agent, todo = state.require(Agent, run.agent), state.require(Todo, run.todo_id or "")
         sandbox = confinement.of_run(state, agent, todo)
     served = commands if bubblewrap.applies(sandbox) else None
-    pid = workers.start(
+    if served and not is_first:
+        served()  # a heartbeat that starts many runs loads them once, for all to inherit
+    return workers.start(
         workspace, lambda signals: _Supervisor(workspace, run, signals, sandbox, served).run()
     )
-    if served:
-        served()  # slow the first time: this run needn't wait for that, and later ones inherit it
-    return pid
 
 
 class _Supervisor:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import signal
 import socket
 import struct
 import sys
@@ -48,8 +47,6 @@ def serve(listener: socket.socket, run_id: str, directory: Path, answer: Answer)
         if _is_below(supervisor, link):
             Request(link, run_id, directory).serve(answer)
 
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD):
-        signal.signal(number, signal.SIG_DFL)
     listener.settimeout(1)
     while os.getppid() == supervisor:
         busy = {pid for pid in busy if not os.waitpid(pid, os.WNOHANG)[0]}

@@ -40,6 +40,13 @@ class Signals:
             self.stop = number
             self._on_stop()
 
+    def let_through(self) -> None:
+        """From now on a request to stop ends this process at once, as does one that has come."""
+        for number in self._handlers:
+            signal.signal(number, signal.SIG_DFL)
+        if self.stop:
+            signal.raise_signal(self.stop)
+
     def is_stopping(self) -> bool:
         return self.stop is not None
 

@@ -184,4 +184,6 @@ def _shape(state: State, run: Run) -> serializers.Shape:
 def _reply(state: State, run: Run) -> Reply:
     shape = _shape(state, run) | {"holds": [todo.todo_id for todo in runs.held(state, run)]}
     facts = {name: value for name, value in shape.items() if name not in ("run_id", "outcome")}
+    if "confined" in facts:
+        facts["sandbox"] = "yes" if facts.pop("confined") else "no"
     return Reply({"run": shape}, [f"Run {run.run_id}: {shape['outcome']}", *output.details(facts)])
