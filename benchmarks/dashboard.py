@@ -133,7 +133,7 @@ def answering(home: Path, page: Page, rounds: int) -> Iterator[float]:
 
 
 def most(name: str) -> float:
-    return 0.3 if name.startswith("search") else 2 if "answer" in name else 1
+    return 3 if name.startswith("search") else 20 if "answer" in name else 10
 
 
 def main() -> None:
@@ -156,7 +156,7 @@ def main() -> None:
         samples["an answer starts its run"] += answering(home, page, arguments.rounds)
     floor, memory = median(floors), Figure("server", max(samples.pop("MB")), "MB", 120)
     found = [
-        Figure(name, median(seconds), f"s, or {median(seconds) / floor:.1f} floors", most(name))
+        Figure(name, median(seconds) / floor, f"floors, or {median(seconds):.2f} s", most(name))
         for name, seconds in samples.items()
     ]
     heading = f"floor {floor * 1000:.0f} ms; {arguments.todos:,} todos; medians of {len(floors)}"

@@ -59,7 +59,8 @@ def main() -> None:
         home = Path(directory, "large")
         build(home, arguments.todos)
         loopx(home, f"agent set ada --command true --max-runs {RUNS} --user kim")
-        loopx(home, "config set failure_streak 1000000 --user kim")  # `true` finishes nothing
+        for bound in ("failure_streak", "runs_without_progress"):  # `true` finishes nothing
+            loopx(home, f"config set {bound} 1000000 --user kim")
         loopx(home, "agent set bob --command true --user kim")
         loopx(home, "mode set paused --agent-name bob --user kim")
         floors, dispatches, idles = [], [], []

@@ -45,6 +45,14 @@ def long_histories() -> Iterator[dict[str, object]]:
     yield parked | {"id": "talkative", "comments": comments}
 
 
+def import_in_floors(home: Path, size: int) -> float:
+    """It is timed once, so against floors from just before and after it."""
+    floors = [measure(FLOOR).seconds for _ in range(10)]
+    seconds = build(home, size).seconds
+    floors += [measure(FLOOR).seconds for _ in range(10)]
+    return seconds / median(floors)
+
+
 def figures(
     target: Target, small: list[Sample], large: list[Sample], floor: float
 ) -> Iterator[Figure]:
@@ -69,7 +77,8 @@ def main() -> None:
     samples: dict[tuple[Target, int], list[Sample]] = {}
     with tempfile.TemporaryDirectory() as directory:
         homes = {size: Path(directory, str(size)) for size in (SMALL, arguments.todos)}
-        imports = {size: build(home, size) for size, home in homes.items()}
+        build(homes[SMALL], SMALL)
+        importing = import_in_floors(homes[arguments.todos], arguments.todos)
         for home in homes.values():
             imported(home, long_histories())
         for provider in ("apprise", "slack --set channel=C1"):  # only a heartbeat would send
@@ -84,7 +93,7 @@ def main() -> None:
                 loopx(home, f"done --run r{number} --evidence measured")
 
     floor = median(floors)
-    found = [Figure("import", imports[arguments.todos].seconds / floor, "floors", IMPORT_FLOORS)]
+    found = [Figure("import", importing, "floors", IMPORT_FLOORS)]
     for target in TARGETS:
         found += figures(target, *(samples[target, size] for size in homes), floor)
     report(

@@ -18,9 +18,8 @@ from measuring import FLOOR, LOOPX, Figure, build, environment, measure, report
 
 SMALL = 100
 CALLS = 50
-MILLISECONDS = 5
 GROWTH = 1.2
-FLOORS = 0.1
+FLOORS = 0.05
 
 
 async def should_run(client: Client) -> float:
@@ -63,7 +62,7 @@ def main() -> None:
         f"floor {floor * 1000:.0f} ms; {arguments.todos:,} todos; "
         f"medians of {arguments.rounds * CALLS}",
         [
-            Figure("should_run", large * 1000, "ms", MILLISECONDS),
+            Figure("should_run", large * 1000, "ms"),
             Figure("should_run", large / floor, "floors", FLOORS),
             Figure("should_run", large / small, f"times its time at {SMALL}", GROWTH),
         ],

@@ -88,9 +88,9 @@ def main() -> None:
             server.remove()
     floor = median(floors)
     found = [
-        Figure("from a tap to its run", median(answers) / floor, "floors"),
-        Figure("from a tap to its run", median(answers), "s", 2),
-        Figure("the slowest", max(answers), "s", 2),
+        Figure("from a tap to its run", median(answers) / floor, "floors", 20),
+        Figure("from a tap to its run", median(answers), "s"),
+        Figure("the slowest", max(answers), "s"),
         *idle,
     ]
     report(

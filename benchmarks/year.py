@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -52,7 +51,7 @@ def whole_log(home: Path) -> list[Figure]:
 
 def restoring(home: Path) -> list[Figure]:
     loopx(home, f"export {(backup := home.with_name('backup.jsonl'))}")
-    shutil.rmtree(home / "cache")
+    assert not (home / "cache").exists()
     rebuilt = loopx(home, "agent list")
     restored = loopx(home.with_name("restored"), f"restore {backup} --user kim")
     return [

@@ -3,7 +3,6 @@
 import os
 import stat
 from contextlib import suppress
-from hashlib import file_digest
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
@@ -47,6 +46,8 @@ def _open(top: Path, name: Path) -> BinaryIO | None:
 
 def _copy_if_whole(original: BinaryIO, size: int, to: Path) -> None:
     """An object is named by its hash. The copy is what is hashed, since the original may change."""
+    from hashlib import file_digest  # slow to load, and most work has no large file
+
     to.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=to.parent) as copy:
         while size > 0 and (chunk := original.read(limits.MB)):

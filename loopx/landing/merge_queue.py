@@ -16,6 +16,7 @@ from loopx.landing import candidates, proofs
 from loopx.landing.candidates import Candidate
 from loopx.landing.sources import Source
 from loopx.landing.trials import Results, Trials
+from loopx.system import threads
 from loopx.views.text import clip, encodable
 
 _OVERTAKEN = 5
@@ -87,8 +88,11 @@ class MergeQueue:
         )
 
     def _land_batch(self, todos: Sequence[Todo]) -> None:
-        batch, self._in_the_way = self._merged(todos), {}
-        edited = self._source.target.uncommitted(with_untracked=True) if batch else set()
+        self._in_the_way = {}
+        if not todos:
+            return
+        looking = threads.meanwhile(lambda: self._source.target.uncommitted(with_untracked=True))
+        batch, edited = self._merged(todos), looking()
         # Without one, a later one may be the first to change the same path.
         while waiting := [c for c in batch if self._asks_a_person(c) or self._meets(c, edited)]:
             batch = self._merged([c.todo for c in batch if c not in waiting])

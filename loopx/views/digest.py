@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from loopx.kernel.model.records import Agent, Budget, Note, Run, RunStatus, Stage, Todo
+from loopx.kernel.model.records import Agent, Budget, Note, Run, Stage, Todo
 from loopx.kernel.model.state import State
 from loopx.kernel.model.times import on_the_clock
 from loopx.kernel.notices import alerts
@@ -254,9 +254,8 @@ class _Night:
     def failed_runs(self) -> Iterator[Setback]:
         """A crash leaves no other trace once its todo has been tried again."""
         rows = self._state.select(
-            "SELECT agent, count(*), key, max(charged_at) FROM runs "
-            f"WHERE charged_at >= ? AND {self._here} AND +refused_at IS NULL "
-            f"AND status IN ('{RunStatus.FAILED}', '{RunStatus.TIMED_OUT}') GROUP BY +agent",
+            "SELECT agent, count(*), key, max(failed_at) FROM runs "
+            f"WHERE failed_at >= ? AND {self._here} GROUP BY +agent",
             *self._params,
         )
         for agent, times, last, _ in rows:

@@ -61,6 +61,11 @@ def _trusted_until(run: Fields) -> str | None:
     return "" if "process" in run or "supervisor" in run else str(run["expires_at"])
 
 
+def _failed_at(run: Fields) -> str | None:
+    has_failed = run["status"] in (RunStatus.FAILED, RunStatus.TIMED_OUT) and "refusal" not in run
+    return run.get("ended_at") if has_failed else None
+
+
 def _has_flaky(run: Fields) -> bool:
     return any("flaky" in result for result in run.get("results", ()))
 
@@ -80,6 +85,7 @@ SCHEMA = Schema(
                 Column("tokens", type="BIGINT"),
                 Column("cost_usd", type="REAL"),
                 Column("refused_at", lambda run: run.get("ended_at") if "refusal" in run else None),
+                Column("failed_at", _failed_at),
                 Column("live", _until("ended_at", "agent")),
                 Column("trusted_until", _trusted_until),
             ),
@@ -90,6 +96,7 @@ SCHEMA = Schema(
                 "todo_id",
                 "charged_at, agent, goal_id, charged_usd, tokens, cost_usd",
                 "refused_at",
+                "failed_at",
             ),
         ),
         Table(
