@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal -rs
 SCHEMA := node_modules/@octokit/graphql-schema/schema.json
 ON_NTFY := tests/extensions/test_ntfy.py
 IN_BROWSER := tests/dashboard/browser
-ON_GITEA := $(addprefix tests/forges/,test_story.py test_contract.py test_gitea.py test_hosts.py)
+EXAMPLES := tests/test_examples.py tests/cli/test_demo.py
 AGENTS := tests/agents/node_modules/.bin
 
 # Or every process that a test or a benchmark starts would compile loopx again.
@@ -12,13 +12,13 @@ unexport PYTHONDONTWRITEBYTECODE
 
 BENCHMARKS := hot_commands scale taskwarrior commit_rate locks rebuild year heartbeat phone landing real_project whole_job sandbox mcp_calls dashboard night
 
-.PHONY: demo test test-agents test-browser test-forges test-phone test-postgres lint bench soak fuzz
+.PHONY: demo test test-agents test-browser test-examples test-forges test-phone test-postgres lint bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/loopx demo
 
 test: .venv/installed $(SCHEMA)
-	$(PYTEST) $(addprefix --ignore=,$(IN_BROWSER) $(ON_NTFY) $(ON_GITEA) tests/agents)
+	$(PYTEST) $(addprefix --ignore=,$(IN_BROWSER) $(ON_NTFY) $(EXAMPLES) tests/forges tests/agents)
 
 # In one process, so that they share one Chromium.
 test-browser: .venv/installed
@@ -27,8 +27,11 @@ test-browser: .venv/installed
 test-agents: .venv/installed $(AGENTS)
 	$(PYTEST) tests/agents
 
+test-examples: .venv/installed $(SCHEMA)
+	$(PYTEST) $(EXAMPLES)
+
 test-forges: .venv/installed $(SCHEMA)
-	$(PYTEST) $(ON_GITEA)
+	$(PYTEST) tests/forges
 
 test-phone: .venv/installed
 	$(PYTEST) $(ON_NTFY)

@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ import warm
 from deadlines import deadline
 from fuzz.effort import SCALE, pytest_runtest_call  # noqa: F401
 from harness import MAY_SKIP, Loopx
+from loopx.sandbox import support
 from projects import Project
 from teams import Team
 
@@ -76,6 +78,13 @@ def clean_environment(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture(autouse=True)
+def real_bubblewrap():
+    """loopx looks for it once in a process, and that may have been on an earlier test's PATH."""
+    if support.here.cache_info().currsize and support.here().program != shutil.which("bwrap"):
+        support.here.cache_clear()
 
 
 @pytest.fixture

@@ -77,7 +77,7 @@ def test_of_two_that_fail_only_together_the_later_returns(app):
         app.submit(todo_id)
     assert app.land() == (["right", "other"], ["left"], [])
     (why,) = app.loopx("context left")["comeback"]
-    assert why["text"] == "left and right clash" and "meanwhile: other, right" in why["about"]
+    assert why["text"] == "left and right clash" and "has gained other, right" in why["about"]
 
 
 def test_a_conflict_comes_back_with_the_merge_begun(app):
