@@ -30,7 +30,9 @@ def test_what_it_reports(night, name):
 
 
 @pytest.mark.parametrize(
-    ("adapter", "tokens"), [("claude-code", 2000), ("codex", 1050), ("gemini", None)]
+    ("adapter", "tokens"),
+    # Codex counts an answer's tokens about when that answer's command starts.
+    [("claude-code", {2000}), ("codex", {1050, 2100}), ("gemini", {None})],
 )
 def test_a_run_that_is_cancelled_ends_with_its_commands_and_keeps_its_tokens(
     night, adapter, tokens
@@ -40,11 +42,11 @@ def test_a_run_that_is_cancelled_ends_with_its_commands_and_keeps_its_tokens(
     heartbeat = night.team.start()
     until((night.checkout / "begun").exists)
     (run_id,) = night.loopx.rows("runs")
+    until(lambda: "$ touch begun; tail -f README\n" in night.loopx.text(f"run logs {run_id}"))
     night.loopx(f"run cancel {run_id} --user kim")
     assert heartbeat.wait() == 0
     run = night.loopx.rows("runs")[run_id]
-    assert (run["status"], run.get("tokens")) == ("cancelled", tokens)
-    assert "$ touch begun; tail -f README\n" in night.loopx.text(f"run logs {run_id}")
+    assert run["status"] == "cancelled" and run.get("tokens") in tokens
 
 
 def test_codex_waits_until_its_plans_limit_resets(night):
@@ -82,6 +84,8 @@ def test_doctor_starts_each_and_asks_no_model(night):
     night.hire("gemini", is_confined=True)
     night.loopx("agent set bob --adapter claude-code --sandbox off --user kim")
     said = night.loopx.text("doctor")
-    assert f"are confined: gemini-cli {night.version('@google/gemini-cli')}\n" in said
-    assert f"unconfined: {night.version('@anthropic-ai/claude-code')} (Claude Code)\n" in said
+    assert f"in the sandbox: gemini-cli {night.version('@google/gemini-cli')}\n" in said
+    assert (
+        f"outside the sandbox: {night.version('@anthropic-ai/claude-code')} (Claude Code)\n" in said
+    )
     assert not night.model.requests
