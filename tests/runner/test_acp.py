@@ -30,6 +30,7 @@ def test_requests_are_answered_by_the_rule_and_the_log_reads_as_a_transcript(
     assert run["summary"] == "exit 0; it was denied `make deploy`, `Edit above`"
     assert {*team.loopx.text(f"run logs {run['run_id']}").splitlines()} == {
         "A banner, which is no message",
+        "$ git commit -m 'a; b'",
         "It uses large",
         "allow_once reject_once allow_once reject_once [secret]",
     }

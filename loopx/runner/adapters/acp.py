@@ -70,7 +70,7 @@ class AcpTranscript(EventTranscript):
         super().__init__(directory, resumed)
         self._is_prompted = False
         self._cost, self._tokens = Meter(), Meter()
-        self._calls, self._saying = ToolCalls(), ""
+        self._calls, self._asked, self._saying = ToolCalls(), ToolCall(), ""
 
     def _read(self, event: Any) -> None:
         match event:
@@ -81,7 +81,10 @@ class AcpTranscript(EventTranscript):
             case {"method": "session/update", "params": {"update": update}} if self._is_prompted:
                 self._read_update(update)
             case {"method": "session/request_permission", "params": {"toolCall": fields}}:
-                self._calls.update(fields)
+                self._asked = self._calls.update(fields)
+            case {"result": {"outcome": {"outcome": "selected"}}}:
+                if self._asked.command not in self.denied:  # Gemini CLI won't say that it began
+                    self._show_command(self._asked)
             case {"result": {"stopReason": reason} as result}:
                 self._end()
                 self.error = "" if reason == "end_turn" else _STOPS.get(reason, str(reason))
@@ -111,9 +114,8 @@ class AcpTranscript(EventTranscript):
     def _read_call(self, call: ToolCall) -> None:
         """A command is shown when it starts, and the rest when they have ended."""
         is_command, is_failed = call.kind == "execute", call.status == "failed"
-        if is_command and call.status != "pending" and not call.is_shown:
-            call.is_shown = True
-            self._add(Kind.RAN, call.command)
+        if call.status != "pending":
+            self._show_command(call)
         if call.status not in ("completed", "failed"):
             return
         self._calls.forget(call)
@@ -124,6 +126,12 @@ class AcpTranscript(EventTranscript):
             self._add(Kind.DID, f"{call.kind} {call.title}".removeprefix("other "))
         if is_command or is_failed:
             self._add(Kind.OUTPUT, call.output)
+
+    def _show_command(self, call: ToolCall) -> None:
+        if call.kind == "execute" and not call.is_shown:
+            call.is_shown = True
+            self._end()
+            self._add(Kind.RAN, call.command)
 
     def _end(self) -> None:
         """A message comes in pieces, and is whole when something else follows it."""
