@@ -139,7 +139,9 @@ def _do_as_shown(world):
 
 def _review(world, todo_id):
     """What has gained a blocker since it was handed in can't be approved, so it is sent back."""
-    kind, _, name = world.model.facts.todos[todo_id].get("reviewer", "board").partition(":")
+    todo = world.model.facts.todos[todo_id]
+    kind, _, name = todo.get("reviewer", "board").partition(":")
     reviewer = Who(user=name) if kind == "user" else _OUTSIDER
-    if not world.call("review approve", reviewer, todo=todo_id).accepted:
+    comment = f"stage {len(todo.get('approvals', ()))}"  # as loopx asks, for a second in a row
+    if not world.call("review approve", reviewer, todo=todo_id, comment=comment).accepted:
         world.call("review reject", reviewer, todo=todo_id, comment="it has to wait")
