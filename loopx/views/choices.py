@@ -9,7 +9,7 @@ from loopx.kernel.model.records import Action, Run, Todo, Wake
 from loopx.kernel.model.state import State
 from loopx.kernel.notices import alerts
 from loopx.kernel.notices.alerts import About
-from loopx.kernel.todos import authority, gates, readiness
+from loopx.kernel.todos import gates, readiness
 from loopx.views.items import Item
 
 GAP = "TEXT"
@@ -175,8 +175,8 @@ def _of_alert(alert: Action, todo: Todo | None) -> Iterator[Choice]:
 def _of_stuck(state: State, item: Item, todo: Todo) -> Iterator[Choice]:
     key, (verb, _, last_word) = todo.todo_id, item.command.removeprefix("loopx ").rpartition(" ")
     is_refused = todo.route is not None and todo.route.gate_id is not None
-    if authority.missing(state, todo) and (is_refused or item.kind == "authority"):
-        needs = next(r for r in readiness.unmet(state, todo) if r.code == "authority")
+    needs = next((r for r in readiness.unmet(state, todo) if r.code == "authority"), None)
+    if needs and (is_refused or item.kind == "authority"):
         yield _choice("grant", key, needs.hint)
     elif todo.route and (verb == "unblock" or not agent_in(todo.route.owner)):
         yield _choice("unblock", key)

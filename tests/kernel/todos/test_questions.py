@@ -157,3 +157,10 @@ def test_every_choice_of_every_entry_answers_it_once(loopx, wait, monkeypatch, t
         assert caller.changed
         with pytest.raises(Conflict):
             answers.give(caller, question, choice["name"], "bob")
+
+
+def test_a_rejected_question_is_in_the_inbox_beside_an_open_request_for_permission(loopx):
+    gate, _ = ask(loopx, "")
+    loopx("todo edit t --authority publish --user kim")
+    loopx(f"gate reject {gate} --reason No --user kim")
+    assert "$ loopx unblock t" in loopx.text("inbox --list")
