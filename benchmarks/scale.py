@@ -13,7 +13,7 @@ import histories
 from measuring import FLOOR, Figure, in_child, loopx, measure, report
 
 SHOULD_RUN = "quota should-run --agent ada"
-TARGETS = {SHOULD_RUN: 1.5, "claim --agent bob --run {run}": 2, "status": 2}
+TARGETS = {SHOULD_RUN: 1.2, "claim --agent bob --run {run}": 2, "status": 2}
 
 
 def main() -> None:

@@ -323,3 +323,11 @@ def test_work_in_the_queue_keeps_a_goal_from_asking_a_person(app):
     assert dispatching.start() is None and app.asked() == []
     app.land()
     assert dispatching.start().todo_id == "next"
+
+
+def test_a_request_for_changes_that_hands_the_review_to_a_person_can_be_repeated(app):
+    app.loopx("config set review_rounds 1 --user kim")
+    app.submit("a", flags="--reviewer agent:bob")
+    app.land()
+    line = "review request-changes a --comment No --agent bob"
+    assert app.loopx(line)["changed"] and not app.loopx(line)["changed"]

@@ -53,7 +53,8 @@ def _is_repeated(state: State, todo_id: str, verdict: str, comment: str) -> bool
     said = thread.newest(state, todo_id, NoteKind.REVIEW, 1)
     stands = verdict == "approved" and todo.approvals[-1:] == (state.actor.label,)
     is_last = any((note.author, note.name, note.text) == call for note in said)
-    return is_last and (stands or not (_is_asked(state, todo) or todo.is_in_flight))
+    may_decide = _is_asked(state, todo) or (todo.is_in_flight and state.actor.is_person)
+    return is_last and (stands or not may_decide)
 
 
 def _is_asked(state: State, todo: Todo) -> bool:

@@ -12,12 +12,14 @@ from loopx_state import Fields, stamp
 
 T = TypeVar("T")
 
+_NUMBERS = (int, float)
+
 
 def encode(record: object) -> dict[str, Any]:
     return {
         name: value if type(value) is str else plain(value)
         for name, value in vars(record).items()
-        if value or type(value) in (int, float)
+        if value is not None and (value or type(value) in _NUMBERS)
     }
 
 
