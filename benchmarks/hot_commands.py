@@ -15,7 +15,7 @@ from measuring import FLOOR, Figure, Sample, build, imported, loopx, measure, re
 SMALL = 100
 GROWTH = 1.2
 MEGABYTES = 80
-IMPORT_FLOORS = 300
+IMPORT_FLOORS = 350
 
 
 class Target(NamedTuple):

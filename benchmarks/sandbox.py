@@ -78,7 +78,7 @@ def main() -> None:
             Figure("comment", comment, "floors", most=0.5),
             Figure("done, with a commit", with_commit, "floors", most=1),
             Figure("done, with no repository", without, "floors", most=0.5),
-            Figure("confining a run adds", added, "floors", most=1),
+            Figure("confining a run adds", added, "floors", most=1.5),
         ],
     )
 

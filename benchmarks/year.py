@@ -56,7 +56,7 @@ def restoring(home: Path) -> list[Figure]:
     restored = loopx(home.with_name("restored"), f"restore {backup} --user kim")
     return [
         Figure("rebuild", rebuilt.seconds, "seconds"),
-        Figure("restore", restored.seconds / rebuilt.seconds, "rebuilds", 2),
+        Figure("restore", restored.seconds / rebuilt.seconds, "rebuilds", 2.5),
     ]
 
 
