@@ -331,3 +331,12 @@ def test_a_request_for_changes_that_hands_the_review_to_a_person_can_be_repeated
     app.land()
     line = "review request-changes a --comment No --agent bob"
     assert app.loopx(line)["changed"] and not app.loopx(line)["changed"]
+
+
+def test_an_edit_that_finishes_a_todo_can_be_repeated(app):
+    app.loopx.add("a", "--check false --user kim")
+    app.take("a")
+    app.done("a", "--no-change 'It works already'")
+    assert app.loopx("todo edit a --check '' --user kim")["todo"]["status"] == "done"
+    assert not app.loopx("todo edit a --check '' --user kim")["changed"]
+    app.loopx.fails(3, "todo edit a --check true --user kim")

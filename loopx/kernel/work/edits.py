@@ -6,6 +6,7 @@ from typing import NamedTuple
 from loopx.kernel.delivery import completion, reviews
 from loopx.kernel.liveness import monitors, pending
 from loopx.kernel.model import clones, repositories, scopes
+from loopx.kernel.model.codec import plain
 from loopx.kernel.model.errors import Conflict, Refused
 from loopx.kernel.model.reasons import refuse
 from loopx.kernel.model.records import Repository, Status, Todo, WakeReason, replace
@@ -49,9 +50,11 @@ _OPTIONAL = ("action_kind", "parent_id", "task_repository")
 
 
 def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
+    given = {name: value for name, value in changes._asdict().items() if value is not None}
+    if _is_repeated(known := tx.require(Todo, todo_id), given):
+        return known
     before = dependencies.require_changeable(tx, todo_id)
     runs.refuse_status_only(tx, "edit a todo")
-    given = {name: value for name, value in changes._asdict().items() if value is not None}
     given |= {name: None for name in _OPTIONAL if given.get(name) == ""}
     if changes.reviewers is not None:
         given["reviewers"] = creation.stages(tx, changes.reviewers)
@@ -92,6 +95,13 @@ def edit(tx: Transaction, todo_id: str, changes: Edit) -> Todo:
     if todo.status is Status.BLOCKED:  # its gates may have stayed behind in the old goal
         todo = blocking.resume_if_clear(tx, todo, WakeReason.GATE_APPROVED)
     return todo
+
+
+def _is_repeated(todo: Todo, given: dict[str, object]) -> bool:
+    """Dropping the last check or reviewer that handed-in work waits for can finish it."""
+    is_finished = todo.status is Status.DONE and todo.delivery is not None
+    stands = (plain(getattr(todo, name)) == plain(value) for name, value in given.items())
+    return is_finished and all(stands)
 
 
 def _demands(todo: Todo) -> tuple[object, ...]:
