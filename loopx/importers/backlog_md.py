@@ -177,7 +177,7 @@ def _yaml(text: str) -> dict[str, Any]:
     people = re.compile(r"^(?:assignee|reporter):.*(?:\n[ \t]*- .*)*", re.M)
     try:
         found = yaml.load(people.sub(lambda m: m[0].replace("@", ""), text), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise BadInput(f"its front matter is not YAML: {getattr(error, 'problem', '')}") from None
     if not isinstance(found, dict):
         raise BadInput("its front matter has no fields")

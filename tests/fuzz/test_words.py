@@ -68,7 +68,7 @@ def test_a_time_is_read_back(typed):
 
 @fuzz(60, made_of("at:", "todo_done:", "2030-01-31", "pr_merged:", "a", "#1", " "))
 def test_a_stored_condition_is_its_own_spelling_and_of_one_kind(typed):
-    state = SimpleNamespace(now=NOW, need=lambda *_: SimpleNamespace(is_gate=False))
+    state = SimpleNamespace(now=NOW, require=lambda *_: SimpleNamespace(is_gate=False))
     if condition := read(conditions.parse, state, typed):
         assert conditions.parse(state, condition) == condition
         assert bool(conditions.awaited_time(condition)) is typed.strip().startswith("at:")
