@@ -316,6 +316,7 @@ def test_a_boards_own_statuses_and_its_odd_files(loopx):
         write(loopx, f"tasks/task-{number}", status, status)
     write(loopx, "tasks/task-4", "a: b")
     write(loopx, "tasks/task-5", "Old").write_bytes(b"---\ntitle: Caf\xe9\n---\n")
+    write(loopx, "tasks/task-6", r'"\UFFFFFFFF"')
     write(loopx, "docs/doc-1", "Guide")
     loopx.file("backlog/config.yml", 'statuses: ["Offen", "Klären", "Fertig"]\n')
     said = "\n".join(loopx("import backlog")["warnings"])
